@@ -1,0 +1,605 @@
+openapi: 3.1.0
+info:
+  title: hopgate
+  version: "1"
+  summary: Policy decisions for AI agents that delegate work to each other.
+  description: >-
+    A request body is read as UTF-8 JSON whatever its content type, up to 1 MiB and 64 levels of nesting.
+    An unknown member is an error. No failure yields an allow.
+  license: { name: Apache-2.0, identifier: Apache-2.0 }
+servers:
+  - url: http://127.0.0.1:8181
+security:
+  - client: []
+
+paths:
+  /v1/decide:
+    post:
+      operationId: decide
+      summary: Allow or deny a hand-over or a tool call. Needs the role `decide`.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/DecideRequest" }
+      responses:
+        "200":
+          description: The decision, whether allow or deny. It is already in the log.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Decision" }
+        default: { $ref: "#/components/responses/Problem" }
+
+  /v1/prepare:
+    post:
+      operationId: prepare
+      summary: Build a token for an agent to sign. Decides nothing. Needs the role `decide`.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/PrepareRequest" }
+      responses:
+        "200":
+          description: Sign `signing_input`, then append `.` and the signature in unpadded base64url.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [signing_input]
+                additionalProperties: false
+                properties:
+                  signing_input: { type: string }
+        default: { $ref: "#/components/responses/Problem" }
+
+  /v1/revocations:
+    post:
+      operationId: revoke
+      summary: Revoke. Needs the role `admin`, or an `acts_for` that matches `issuer`.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/RevocationRequest" }
+      responses:
+        "201":
+          description: The revocation is durable, and in force on every worker and replica.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Revocation" }
+        default: { $ref: "#/components/responses/Problem" }
+    get:
+      operationId: listRevocations
+      summary: List the revocations in force, oldest first. Needs the role `admin`.
+      parameters:
+        - { name: limit, in: query, description: Only the newest this many., schema: { type: integer, minimum: 1 } }
+      responses:
+        "200":
+          description: The revocations.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [revocations, total]
+                additionalProperties: false
+                properties:
+                  revocations: { type: array, items: { $ref: "#/components/schemas/Revocation" } }
+                  total: { type: integer }
+        default: { $ref: "#/components/responses/Problem" }
+
+  /v1/revocations/{id}:
+    delete:
+      operationId: liftRevocation
+      summary: Lift a revocation. Needs the role `admin`.
+      parameters:
+        - { name: id, in: path, required: true, schema: { type: string } }
+      responses:
+        "204": { description: It is lifted. }
+        default: { $ref: "#/components/responses/Problem" }
+
+  /v1/decisions:
+    get:
+      operationId: searchDecisions
+      summary: Search this replica's decision log, newest first. Needs the role `admin`.
+      parameters:
+        - { name: since, in: query, description: An ISO 8601 time or Unix seconds., schema: { type: string } }
+        - { name: until, in: query, description: An ISO 8601 time or Unix seconds., schema: { type: string } }
+        - { name: principal, in: query, description: The chain's `sub`., schema: { type: string } }
+        - { name: agent, in: query, description: The holder of any token of the chain., schema: { type: string } }
+        - { name: task, in: query, description: The task's `id`., schema: { type: string } }
+        - { name: code, in: query, description: The code of any reason., schema: { type: string } }
+        - { name: decision, in: query, schema: { enum: [allow, deny] } }
+        - { name: limit, in: query, description: 50 unless given., schema: { type: integer, minimum: 1, maximum: 1000 } }
+        - { name: cursor, in: query, description: The `next` of the page before., schema: { type: string } }
+      responses:
+        "200":
+          description: One page. `next` is absent on the last.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [decisions]
+                additionalProperties: false
+                properties:
+                  decisions: { type: array, items: { $ref: "#/components/schemas/LoggedDecision" } }
+                  next: { type: string }
+        default: { $ref: "#/components/responses/Problem" }
+
+  /v1/decisions/{id}:
+    get:
+      operationId: getDecision
+      summary: One decision's record, with the grants of its chain. Needs the role `admin`.
+      parameters:
+        - { name: id, in: path, required: true, schema: { type: string } }
+      responses:
+        "200":
+          description: The record.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/ExplainedDecision" }
+        default: { $ref: "#/components/responses/Problem" }
+
+  /v1/policy:
+    get:
+      operationId: getPolicy
+      summary: The policy in force, and why the last edit was rejected, if it was. Needs the role `admin`.
+      responses:
+        "200":
+          description: The policy's status.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/PolicyStatus" }
+        default: { $ref: "#/components/responses/Problem" }
+
+  /healthz:
+    get:
+      operationId: health
+      summary: The process is alive.
+      security: []
+      responses:
+        "200": { $ref: "#/components/responses/Ok" }
+
+  /readyz:
+    get:
+      operationId: readiness
+      summary: Every worker can decide.
+      security: []
+      responses:
+        "200": { $ref: "#/components/responses/Ok" }
+        default: { $ref: "#/components/responses/Problem" }
+
+  /metrics:
+    get:
+      operationId: metrics
+      summary: Prometheus metrics, summed over the workers.
+      security: []
+      responses:
+        "200":
+          description: The text exposition format.
+          content:
+            text/plain:
+              schema: { type: string }
+
+components:
+  securitySchemes:
+    client: { type: http, scheme: bearer }
+
+  responses:
+    Ok:
+      description: All is well.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [status]
+            additionalProperties: false
+            properties:
+              status: { const: ok }
+    Problem:
+      description: The request was not decided (400, 401, 403, 404, 405, 413, 429 or 503). Treat it as a denial.
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+
+  schemas:
+    Phase:
+      enum: [send, receive, act]
+
+    Chain:
+      description: Compact JWS tokens, root first.
+      type: array
+      maxItems: 16
+      items: { type: string }
+
+    Context:
+      type: object
+      additionalProperties: { type: string }
+
+    Scopes:
+      type: array
+      maxItems: 256
+      items: { type: string }
+
+    Constraint:
+      description: >-
+        `key` and one bound: `max`, `min`, `one_of`, `not_one_of`, `prefix`, `rank` (with `order`),
+        `max_lifetime` or `max_subtree`.
+      type: object
+      required: [key]
+      additionalProperties: true
+      properties:
+        key: { type: string }
+      examples:
+        - { key: max_rows, max: 2000 }
+        - { key: egress, rank: internal, order: [none, internal, any] }
+
+    Constraints:
+      type: array
+      maxItems: 64
+      items: { $ref: "#/components/schemas/Constraint" }
+
+    Grant:
+      type: object
+      required: [scopes]
+      additionalProperties: false
+      properties:
+        scopes: { $ref: "#/components/schemas/Scopes" }
+        constraints: { $ref: "#/components/schemas/Constraints" }
+
+    Narrow:
+      description: A further limit. Without `scopes` it narrows no scope. It takes no budget.
+      type: object
+      additionalProperties: false
+      properties:
+        scopes: { $ref: "#/components/schemas/Scopes" }
+        constraints: { $ref: "#/components/schemas/Constraints" }
+
+    Action:
+      type: object
+      required: [scope]
+      additionalProperties: false
+      properties:
+        scope:
+          description: one operation, such as crm.read or fs:read, with no space, quote, backslash or *
+          type: string
+          pattern: '^[!#-)+-\[\]-~]+$'
+        resource:
+          description: A path or pattern for `fs:<action>`, a URL or host for `net:<action>`. At most 4 KiB.
+          type: string
+          maxLength: 4096
+        args:
+          description: The values that constraints read.
+          type: object
+          additionalProperties: true
+        resolved:
+          description: From an enforcer only. Every absolute, normal path that a file resource stands for.
+          type: array
+          minItems: 1
+          items: { type: string }
+      if: { properties: { scope: { pattern: "^(fs|net):[^:]+$" } } }
+      then: { required: [resource] }
+      else: { properties: { resource: { description: "only fs:<action> and net:<action> take one", not: {} } } }
+      dependentSchemas:
+        resolved: { properties: { scope: { description: "fs:<action>, as the action has resolved", pattern: "^fs:[^:]+$" } } }
+
+    Task:
+      type: object
+      required: [actions]
+      additionalProperties: false
+      properties:
+        id: { description: For the log., type: string }
+        context: { $ref: "#/components/schemas/Context" }
+        actions:
+          type: array
+          maxItems: 256
+          items: { $ref: "#/components/schemas/Action" }
+
+    Proof:
+      description: An RFC 9449 DPoP JWT, with the method and URL of the request that carried it.
+      type: object
+      required: [jwt, method, url]
+      additionalProperties: false
+      properties:
+        jwt: { type: string }
+        method: { type: string }
+        url: { type: string }
+
+    Card:
+      description: An Agent Card, exactly as served. At most 4 signatures.
+      type: object
+      additionalProperties: true
+      if: { required: [signatures], properties: { signatures: { type: array } } }
+      then: { properties: { signatures: { maxItems: 4 } } }
+
+    Target:
+      description: Where a `send` goes. Other phases ignore it.
+      type: object
+      additionalProperties: false
+      properties:
+        card: { $ref: "#/components/schemas/Card" }
+        url: { type: string }
+        certificates:
+          description: PEM, leaf first, from the connection that will carry the task.
+          type: array
+          maxItems: 8
+          items: { type: string }
+        attestation: { description: The endpoint's `Agent-Identity` response header., type: string }
+
+    DecideRequest:
+      type: object
+      required: [phase, chain, audience, task]
+      additionalProperties: false
+      properties:
+        phase: { $ref: "#/components/schemas/Phase" }
+        chain: { $ref: "#/components/schemas/Chain" }
+        audience: { description: The agent or service that the last token must be addressed to., type: string }
+        task: { $ref: "#/components/schemas/Task" }
+        narrow: { $ref: "#/components/schemas/Narrow" }
+        proof: { $ref: "#/components/schemas/Proof" }
+        target: { $ref: "#/components/schemas/Target" }
+      if: { required: [phase], properties: { phase: { const: act } } }
+      then: { properties: { task: { properties: { actions: { minItems: 1 } } } } }
+      examples:
+        - phase: act
+          chain: ["<root>", "<child>"]
+          audience: spiffe://acme.example/executor
+          task:
+            context: { tenant: acme }
+            actions:
+              - { scope: "fs:read", resource: "/data/reports/${tenant}/*.csv" }
+              - { scope: crm.read, args: { rows: 1800 } }
+          narrow: { constraints: [{ key: max_rows, max: 2000 }] }
+
+    Gate:
+      enum: [verification, intersection, holder, depth, attenuation, freshness, context, scope, endpoint, site]
+
+    GateStatus:
+      enum: [pass, fail, waived, not_checked]
+
+    Fault:
+      enum: [AttestationInvalid, DelegationUnprovable, DelegationRefused, DelegationAuthorityError]
+
+    Profile:
+      enum: [intersect-v1, adc-04, adc-01]
+
+    Reason:
+      type: object
+      required: [code, gate, message]
+      additionalProperties: false
+      properties:
+        code: { type: string }
+        gate: { $ref: "#/components/schemas/Gate" }
+        hop: { description: An index into `chain`., type: integer }
+        action: { description: An index into `task.actions`., type: integer }
+        message: { type: string }
+
+    Effective:
+      description: The intersection of every grant and every `narrow`.
+      type: object
+      required: [scopes, constraints, expires_at]
+      additionalProperties: false
+      properties:
+        scopes: { type: array, items: { type: string } }
+        constraints: { type: array, items: { $ref: "#/components/schemas/Constraint" } }
+        expires_at: { type: number }
+
+    Budget:
+      type: object
+      required: [hop, key, type, remaining]
+      additionalProperties: false
+      properties:
+        hop: { type: integer }
+        key: { type: string }
+        type: { type: string }
+        remaining: { description: What is left once this decision has taken effect., type: number }
+
+    Waiver:
+      type: object
+      required: [code, reason, expires_at]
+      additionalProperties: false
+      properties:
+        code: { type: string }
+        reason: { type: string }
+        expires_at: { type: number }
+
+    DecisionMembers:
+      type: object
+      required: [decision_id, allow, reasons, gates, policy]
+      properties:
+        decision_id: { type: string }
+        allow: { type: boolean }
+        fault: { $ref: "#/components/schemas/Fault" }
+        profile: { $ref: "#/components/schemas/Profile" }
+        reasons: { type: array, maxItems: 50, items: { $ref: "#/components/schemas/Reason" } }
+        gates:
+          description: All ten gates. What was not checked is never shown as passing.
+          type: object
+          minProperties: 10
+          propertyNames: { $ref: "#/components/schemas/Gate" }
+          additionalProperties: { $ref: "#/components/schemas/GateStatus" }
+        effective: { $ref: "#/components/schemas/Effective" }
+        resolved:
+          description: On an allow, for each action, the paths or hosts to open.
+          type: array
+          items: { type: array, items: { type: string } }
+        budgets: { type: array, items: { $ref: "#/components/schemas/Budget" } }
+        waived:
+          description: The endpoint checks that an exception waived.
+          type: array
+          items: { $ref: "#/components/schemas/Waiver" }
+        policy: { description: The revision of the policy that decided., type: string }
+
+    Decision:
+      allOf: [{ $ref: "#/components/schemas/DecisionMembers" }]
+      unevaluatedProperties: false
+      examples:
+        - decision_id: 0-000001-9f3ac2d1-00001a40
+          allow: false
+          fault: DelegationRefused
+          profile: intersect-v1
+          reasons:
+            - code: scope_not_granted
+              gate: scope
+              action: 0
+              message: "/data/reports/latest resolves to /data/secrets/key, outside the grant; the task may use: fs:read:/data/reports"
+          gates:
+            { verification: pass, intersection: pass, holder: pass, depth: pass, attenuation: pass,
+              freshness: pass, context: pass, scope: fail, endpoint: not_checked, site: not_checked }
+          effective: { scopes: ["fs:read:/data/reports"], constraints: [], expires_at: 1800000000 }
+          policy: 3f1c9a7e52b04d86
+
+    LoggedDecision:
+      description: A record of the decision log. The answer's members are at the top.
+      allOf:
+        - $ref: "#/components/schemas/DecisionMembers"
+        - type: object
+          required: [time, client, phase, audience, task, chain]
+          properties:
+            time: { description: Unix seconds., type: number }
+            client: { type: string }
+            phase: { $ref: "#/components/schemas/Phase" }
+            audience: { type: string }
+            task: { $ref: "#/components/schemas/Task" }
+            narrow: { $ref: "#/components/schemas/Narrow" }
+            principal: { description: Absent if the chain did not verify., type: string }
+            agents: { description: Each token's holder., type: array, items: { type: string } }
+            chain: { description: The hash of each token's signing input., type: array, items: { type: string } }
+
+    Hop:
+      type: object
+      required: [iss, client_id, jti, signed_by, scopes, constraints, ctx, iat, exp]
+      additionalProperties: false
+      properties:
+        iss: { type: string }
+        client_id: { description: The holder., type: string }
+        jti: { type: string }
+        signed_by: { enum: [issuer, holder] }
+        scopes: { $ref: "#/components/schemas/Scopes" }
+        constraints: { $ref: "#/components/schemas/Constraints" }
+        ctx: { $ref: "#/components/schemas/Context" }
+        iat: { type: number }
+        exp: { type: number }
+
+    ExplainedDecision:
+      allOf:
+        - $ref: "#/components/schemas/LoggedDecision"
+        - type: object
+          required: [hops]
+          properties:
+            hops:
+              description: Each token's grant as signed. Empty if the chain did not verify.
+              type: array
+              items: { $ref: "#/components/schemas/Hop" }
+
+    Jwk:
+      type: object
+      required: [kty]
+      additionalProperties: true
+      properties:
+        kty: { type: string }
+
+    PrepareRequest:
+      type: object
+      required: [chain, signer, to, grant, ttl_s]
+      additionalProperties: false
+      properties:
+        chain: { $ref: "#/components/schemas/Chain" }
+        signer:
+          description: "`jwk` for a holder's public key, or `kid` for one of the issuer's."
+          type: object
+          required: [alg]
+          additionalProperties: false
+          properties:
+            alg: { type: string }
+            jwk: { $ref: "#/components/schemas/Jwk" }
+            kid: { type: string }
+        to:
+          type: object
+          required: [id, jwk]
+          additionalProperties: false
+          properties:
+            id: { type: string, minLength: 1 }
+            jwk: { $ref: "#/components/schemas/Jwk" }
+            card: { $ref: "#/components/schemas/Card" }
+        grant: { $ref: "#/components/schemas/Grant" }
+        ttl_s: { type: integer, minimum: 1 }
+        ctx: { $ref: "#/components/schemas/Context" }
+        iss: { description: For a root., type: string }
+        sub: { description: For a root., type: string }
+        del_max_depth: { description: Required for a root., type: integer, minimum: 1 }
+      if: { required: [chain], properties: { chain: { maxItems: 0 } } }
+      then: { required: [iss, sub, del_max_depth], properties: { signer: { required: [kid] } } }
+      examples:
+        - chain: ["<root>"]
+          signer: { alg: Ed25519, jwk: { kty: OKP, crv: Ed25519, x: "<the sender's>" } }
+          to: { id: "spiffe://acme.example/executor", jwk: { kty: OKP, crv: Ed25519, x: "<the receiver's>" } }
+          grant: { scopes: [crm.read] }
+          ttl_s: 300
+
+    RevocationMembers:
+      type: object
+      properties:
+        issuer: { description: A token's `iss`., type: string, minLength: 1, maxLength: 2048 }
+        grantee: { description: A token's holder., type: string, minLength: 1, maxLength: 2048 }
+        principal: { description: A token's `sub`., type: string, minLength: 1, maxLength: 2048 }
+        jti: { description: Needs `issuer`., type: string, minLength: 1, maxLength: 2048 }
+        key:
+          description: the RFC 7638 thumbprint of a key that signed a token or that it is bound to
+          type: string
+          pattern: "^[A-Za-z0-9_-]{43}$"
+        scope: { description: Only tokens with a scope that covers this or that it covers., type: string, maxLength: 4096 }
+        reason: { type: string, maxLength: 2048 }
+        allow_reissue: { description: Spare the tokens issued from now on., type: boolean }
+
+    RevocationRequest:
+      description: Hits a token when every member given matches. Name at least one of issuer, grantee, principal and key.
+      allOf: [{ $ref: "#/components/schemas/RevocationMembers" }]
+      unevaluatedProperties: false
+      dependentRequired: { jti: [issuer] }
+      if: { properties: { issuer: false, grantee: false, principal: false, jti: false, key: false } }
+      then: { description: "name an issuer, grantee, principal, jti or key", not: {} }
+      examples:
+        - { issuer: "spiffe://acme.example/planner", grantee: "spiffe://acme.example/executor", allow_reissue: true }
+
+    Revocation:
+      allOf:
+        - $ref: "#/components/schemas/RevocationMembers"
+        - type: object
+          required: [id, epoch, client]
+          properties:
+            id: { type: string }
+            epoch: { description: "When it was made, in whole Unix seconds.", type: integer }
+            client: { description: Who made it., type: string }
+      unevaluatedProperties: false
+
+    PolicyStatus:
+      type: object
+      required: [revision, loaded_at, site_files, replaced]
+      additionalProperties: false
+      properties:
+        revision: { type: string }
+        loaded_at: { type: number }
+        site_files: { type: array, items: { type: string } }
+        replaced: { description: Built-in files that the policy directory replaces., type: array, items: { type: string } }
+        error:
+          description: Present while the files on disk are rejected.
+          type: object
+          required: [at, message]
+          additionalProperties: false
+          properties:
+            at: { type: number }
+            message: { type: string }
+
+    Problem:
+      description: RFC 9457.
+      type: object
+      required: [type, title, status, detail, allow]
+      additionalProperties: false
+      properties:
+        type: { type: string }
+        title: { type: string }
+        status: { type: integer }
+        detail: { type: string }
+        allow: { const: false }
+      examples:
+        - { type: "about:blank", title: Bad Request, status: 400, detail: "narow is not a known member; did you mean narrow?", allow: false }

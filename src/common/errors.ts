@@ -1,0 +1,43 @@
+/** The caller's input is at fault, and the message says how. */
+export class InputError extends Error {
+  override name = "InputError";
+
+  constructor(
+    message: string,
+    readonly status: number = 400,
+  ) {
+    super(message);
+  }
+}
+
+/** Something that a decision needs is out of service, or the service is overloaded. The message is safe to show. */
+export class Unavailable extends Error {
+  override name = "Unavailable";
+}
+
+/** opa-wasm throws strings and plain objects, and fetch hides the useful part in `cause`. */
+export function messageOf(error: unknown): string {
+  if (typeof error !== "object" || error === null) return String(error);
+  const { message, code, cause } = error as { message?: string; code?: string; cause?: unknown };
+  const text = message || code || "unknown error";
+  return cause === undefined ? text : `${text}: ${messageOf(cause)}`;
+}
+
+export function codeOf(error: unknown): string | undefined {
+  return (error as { code?: string } | undefined)?.code;
+}
+
+/** Runs `read`, and puts `subject` before the message of whatever it throws. */
+export function naming<T>(subject: string, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw new InputError(`${subject}: ${messageOf(error)}`);
+  }
+}
+
+/** Quotes a caller's value for a message, briefly and on one line. */
+export function quote(value: unknown): string {
+  const text = value === undefined ? "nothing" : JSON.stringify(value);
+  return text.length > 200 ? `${text.slice(0, 200).toWellFormed()}…` : text;
+}

@@ -1,0 +1,43 @@
+import type { Static, TSchema } from "@sinclair/typebox";
+import { Ajv } from "ajv";
+import { LineCounter, isNode, parseDocument } from "yaml";
+import { InputError, naming } from "./errors.js";
+import { findJsonFault, JSON_FAULTS } from "./json.js";
+import { describeSchemaErrors, formatPath, type Path, type Problem } from "./schema-errors.js";
+
+const ajv = new Ajv({ allErrors: true, verbose: true, useDefaults: true, strict: false, validateSchema: false, meta: false });
+
+export interface YamlFile<T> {
+  /** Of type T only where `problems` has nothing to say. Defaults are filled in. */
+  value: T;
+  problems: Problem[];
+  /** Throws all of `problems` as one error, each with its line, if there are any. */
+  refuse(problems: Problem[]): void;
+}
+
+/** Reads YAML, and so JSON, against a schema. */
+export function parseYaml<Schema extends TSchema>(name: string, text: string, schema: Schema): YamlFile<Static<Schema>> {
+  const lineCounter = new LineCounter();
+  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
+  const at = (offset: number): string => `${name}:${lineCounter.linePos(offset).line}`;
+  if (document.errors.length > 0) throw new InputError(document.errors.map(({ pos, message }) => `${at(pos[0])}: ${message}`).join("\n"));
+
+  const offsetOf = (path: Path): number => {
+    const node: unknown = document.getIn(path, true);
+    if (isNode(node)) return node.range?.[0] ?? 0;
+    return path.length > 0 ? offsetOf(path.slice(0, -1)) : 0;
+  };
+  const value: unknown = naming(name, () => document.toJS({ maxAliasCount: 10_000 }) as unknown);
+  const fault = findJsonFault(value, false);
+  if (fault) throw new InputError(`${name} ${JSON_FAULTS[fault]}`);
+  const validate = ajv.compile(schema);
+  return {
+    value,
+    problems: validate(value) ? [] : describeSchemaErrors(validate.errors ?? []),
+    refuse(problems) {
+      const located = problems.map((problem) => ({ ...problem, offset: offsetOf(problem.path) })).sort((a, b) => a.offset - b.offset);
+      const lines = located.map(({ offset, path, message }) => `${at(offset)}: ${formatPath(path) || "the file"} ${message}`);
+      if (lines.length > 0) throw new InputError(lines.join("\n"));
+    },
+  };
+}
