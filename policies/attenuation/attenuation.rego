@@ -1,0 +1,49 @@
+# METADATA
+# description: A child grants nothing that its parent lacks, and a root nothing that its issuer may not.
+package hopgate.attenuation
+
+import data.hopgate.attenuation.issuer
+import data.hopgate.lib.constraints
+import data.hopgate.lib.report
+import data.hopgate.lib.scopes
+
+verdict := issuer.verdict if {
+	input.hop.index == 0
+} else := "pass" if {
+	scopes.covers_all(_parent_reach, input.hop.token.scopes)
+	every bound in _parent.constraints {
+		constraints.implied(input.hop.token.constraints, bound)
+	}
+	_depth_kept
+	_expiry_kept
+} else := reasons
+
+# While no hop has widened, the parent's grant is what this hop inherits, and the input does not repeat it.
+_parent := object.get(input.hop, "parent", input.hop.inherited)
+
+_parent_reach := scopes.reach(_parent.scopes)
+
+_depth_kept if object.get(input.hop.token, "del_max_depth", 0) <= input.hop.inherited.max_depth
+
+_expiry_kept if input.hop.token.exp <= _parent.expires_at
+
+reasons contains report.at_hop(input.hop.index, "not_narrower", text, [scope]) if {
+	some scope in report.first(scopes.uncovered(_parent_reach, input.hop.token.scopes))
+	text := "The token grants %s, which its parent does not; remove it from the child's grant"
+}
+
+reasons contains report.at_hop(input.hop.index, "not_narrower", text, [bound.key, bound.type, bound.bound]) if {
+	some bound in _parent.constraints
+	not constraints.implied(input.hop.token.constraints, bound)
+	text := "The token drops or loosens its parent's bound on %s (%s %s); keep that bound or tighten it"
+}
+
+reasons contains report.at_hop(input.hop.index, "not_narrower", text, [input.hop.inherited.max_depth]) if {
+	not _depth_kept
+	text := "The token raises del_max_depth above %s; lower it or leave it out"
+}
+
+reasons contains report.at_hop(input.hop.index, "expired", text, [_parent.expires_at]) if {
+	not _expiry_kept
+	text := "The token outlives its parent; set its exp to %s or earlier"
+}

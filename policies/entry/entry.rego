@@ -1,0 +1,65 @@
+# METADATA
+# description: |
+#   What the service asks. A gate's verdict is "pass", "not_checked", {"waived": [...]} or its reasons.
+#   If one verdict is undefined, so is the whole result, and the service denies.
+package hopgate.entry
+
+import data.hopgate.attenuation
+import data.hopgate.context
+import data.hopgate.depth
+import data.hopgate.endpoint
+import data.hopgate.freshness
+import data.hopgate.holder
+import data.hopgate.intersection.authority
+import data.hopgate.intersection.card
+import data.hopgate.intersection.derivation
+import data.hopgate.lib.names
+import data.hopgate.scope
+import data.hopgate.scope.budgets
+import data.settings
+
+# METADATA
+# description: Asked once for each token, root first. It depends on signed bytes alone, so the service caches it.
+# entrypoint: true
+hop := {
+	"intersection": derivation.verdict,
+	"depth": depth.verdict,
+	"attenuation": attenuation.verdict,
+	"authority": authority.through_hop,
+}
+
+# METADATA
+# description: Asked for every request, and never cached.
+# entrypoint: true
+request := {
+	"intersection": card.verdict,
+	"holder": holder.verdict,
+	"freshness": freshness.verdict,
+	"context": context.verdict,
+	"scope": scope.verdict,
+	"endpoint": endpoint.verdict,
+	"narrowed": _narrowed,
+}
+
+# METADATA
+# description: Asked before `request` when the chain carries a budget.
+# entrypoint: true
+charges := budgets.charges
+
+# METADATA
+# description: Asked by `hopgate verify --audience`.
+# entrypoint: true
+audience := context.audience_verdict
+
+# METADATA
+# description: Asked when a client that is no admin revokes in an issuer's name.
+# entrypoint: true
+default acts_for := false
+
+acts_for if names.matches_any(settings.clients[input.client].acts_for, input.name)
+
+# Without a `narrow` the service already has the answer, from the last hop.
+_narrowed := null if {
+	input.narrow.client == null
+	input.narrow.request == null
+} else := authority.effective

@@ -1,0 +1,96 @@
+# METADATA
+# description: |
+#   Whoever asks must be, or speak for, the agent that acts. Anyone who holds a chain also holds its prefixes,
+#   which grant more, so a chain alone proves nothing.
+package hopgate.holder
+
+import data.hopgate.lib.names
+import data.hopgate.lib.report
+import data.settings
+
+verdict := "pass" if {
+	_proof_absent_or_valid
+	_actor_proven
+	_receiver_proven
+} else := reasons
+
+_client := settings.clients[input.client]
+
+_actor := input.chain.holder if {
+	input.phase == "act"
+} else := input.chain.sender
+
+_proof_absent_or_valid if {
+	input.proof == null
+} else if {
+	_proof_valid
+}
+
+_proof_valid if {
+	input.chain.profile != "adc-01"
+	input.proof.replayed == false
+	_signed_by_actor
+}
+
+_signed_by_actor if input.proof.key == _actor.key
+
+# The sender of a one-token chain is its issuer, which may use any of its keys.
+_signed_by_actor if {
+	input.phase != "act"
+	input.chain.length == 1
+	input.proof.issuer_key == true
+}
+
+_actor_proven if {
+	input.phase != "receive"
+	names.matches_any(_client.acts_for, _actor.id)
+} else if {
+	_proof_valid
+} else if {
+	input.phase == "receive"
+	_sender_needs_no_proof
+}
+
+_sender_needs_no_proof if input.chain.profile == "adc-01"
+
+_sender_needs_no_proof if {
+	input.chain.length == 1
+	_client.enforcer == true
+}
+
+_receiver_proven if {
+	input.phase != "receive"
+} else if {
+	names.matches_any(_client.acts_for, input.chain.holder.id)
+}
+
+reasons contains report.reason("holder_binding_failed", "The proof is refused: %s", [_proof_fault]) if {
+	not _proof_absent_or_valid
+}
+
+reasons contains report.reason("holder_binding_failed", text, [input.client, _actor.id]) if {
+	input.proof == null
+	input.phase != "receive"
+	not _actor_proven
+	text := "The client %s does not act for %s; send that agent's proof, or add it to the client's acts_for"
+}
+
+reasons contains report.reason("holder_binding_failed", text, [_actor.id]) if {
+	input.proof == null
+	input.phase == "receive"
+	not _actor_proven
+	text := "Receiving needs a proof from the sender, %s; pass on the one that came with the task"
+}
+
+reasons contains report.reason("holder_binding_failed", text, [input.client, input.chain.holder.id]) if {
+	not _receiver_proven
+	text := "The client %s does not act for %s, to which the chain is granted; check the client's acts_for"
+}
+
+_proof_fault := "an adc-01 chain is bound to no key, so leave the proof out" if {
+	input.chain.profile == "adc-01"
+} else := input.proof.problem if {
+	is_string(input.proof.problem)
+} else := concat("", ["it must be signed with the key of ", _actor.id]) if {
+	not _signed_by_actor
+} else := "it has been used before; make a new one for each request"

@@ -1,0 +1,55 @@
+config:
+  clients:
+    - { id: gateway, roles: [decide] }
+    - { id: planner, roles: [decide], acts_for: [planner] }
+    - { id: executor, roles: [decide], acts_for: [executor] }
+    - { id: runtime, roles: [decide], enforcer: true, acts_for: ["team/*"] }
+
+shared:
+  - &hop
+    grants: [{ to: planner, scopes: [crm.read, "task:delegate"] }, { to: executor, scopes: [crm.read] }]
+    task: { actions: [{ scope: crm.read }] }
+
+cases:
+  - { <<: *hop, name: an agent acts on its own chain, client: executor, expect: [] }
+  - { <<: *hop, name: the sender cannot act as the holder, client: planner, expect: [holder_binding_failed] }
+  - { <<: *hop, name: a pattern proves only what it matches, client: runtime, expect: [holder_binding_failed] }
+  - { <<: *hop, name: a gateway needs a proof, client: gateway, expect: [holder_binding_failed] }
+  - { <<: *hop, name: a gateway with the holder's proof, client: gateway, proof: {}, expect: [] }
+  - { <<: *hop, name: another agent's proof, client: gateway, proof: { by: planner }, expect: [holder_binding_failed] }
+  - { <<: *hop, name: a replayed proof, client: gateway, proof: { replayed: true }, expect: [holder_binding_failed] }
+  - { <<: *hop, name: a proof that is given must be valid, client: executor, proof: { problem: it is stale }, expect: [holder_binding_failed] }
+  - { <<: *hop, name: the sender sends, phase: send, client: planner, expect: [] }
+  - { <<: *hop, name: the holder cannot send as the sender, phase: send, client: executor, expect: [holder_binding_failed] }
+  - { <<: *hop, name: the holder receives with the sender's proof, phase: receive, client: executor, expect: [] }
+  - { <<: *hop, name: receiving needs a proof, phase: receive, client: executor, proof: null, expect: [holder_binding_failed] }
+  - { <<: *hop, name: even an enforcer needs a proof to receive a hop, phase: receive, proof: null, expect: [holder_binding_failed] }
+  - { <<: *hop, name: the issuer's key does not prove a holder, phase: receive, client: executor, proof: { by: test-issuer }, expect: [holder_binding_failed] }
+  - { <<: *hop, name: only the holder's client receives, phase: receive, client: planner, expect: [holder_binding_failed] }
+
+  - name: an enforcer receives a root without a proof
+    phase: receive
+    client: runtime
+    proof: null
+    grants: [{ to: team/a, scopes: [crm.read] }]
+    expect: []
+
+  - name: an agent receives a root with its issuer's proof
+    phase: receive
+    client: executor
+    grants: [{ to: executor, scopes: [crm.read] }]
+    expect: []
+
+  - name: an agent does not receive a root without one
+    phase: receive
+    client: executor
+    proof: null
+    grants: [{ to: executor, scopes: [crm.read] }]
+    expect: [holder_binding_failed]
+
+  - name: an issuer's proof does not act for the holder of its root
+    client: gateway
+    proof: { by: test-issuer }
+    grants: [{ to: executor, scopes: [crm.read] }]
+    task: { actions: [{ scope: crm.read }] }
+    expect: [holder_binding_failed]

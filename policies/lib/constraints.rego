@@ -1,0 +1,124 @@
+# METADATA
+# description: |
+#   The constraint algebra. A constraint is {"key": "max_rows", "type": "max", "bound": 100}.
+#   A rank also has its `order`, and `field` names the argument where the key does not.
+package hopgate.lib.constraints
+
+budget_types := {"max_lifetime", "max_subtree"}
+
+known_types := {"max", "min", "one_of", "not_one_of", "prefix", "rank", "max_lifetime", "max_subtree"}
+
+# The member of an action's `args` that a constraint reads.
+argument(constraint) := constraint.field if {
+	is_string(constraint.field)
+} else := trim_prefix(constraint.key, "max_")
+
+# A budget on calls counts actions and reads no argument.
+counts_calls(constraint) if {
+	budget_types[constraint.type]
+	constraint.key == "max_calls"
+} else if {
+	is_object(constraint.calls_to)
+}
+
+# Some constraint of `held` admits nothing that `constraint` refuses.
+implied(held, constraint) if {
+	some own in held
+	_comparable(own, constraint)
+	_no_looser(own, constraint)
+}
+
+# The tighter bound of every constraint. Where neither is tighter, both are kept.
+meet(left, right) := array.concat(from_right, from_left) if {
+	merged := [_merge_lists(constraint, left) | some constraint in right]
+	from_left := [constraint | some constraint in left; not implied(merged, constraint)]
+	from_right := [constraint | some constraint in merged; not implied(from_left, constraint)]
+}
+
+# What `admits` compares with: a list or a rank as a set, built once for all the values to check.
+limit(constraint) := _set(constraint.bound) if {
+	is_array(constraint.bound)
+} else := _set(array.slice(constraint.order, 0, _position(constraint) + 1)) if {
+	constraint.type == "rank"
+} else := constraint.bound
+
+# Types are checked first because Rego orders all values: `null <= 5` is true.
+admits(type, bound, value) if {
+	type == "max"
+	is_number(value)
+	value <= bound
+} else if {
+	type == "min"
+	is_number(value)
+	value >= bound
+} else if {
+	type in {"one_of", "rank"}
+	_is_scalar(value)
+	bound[value] == value
+} else if {
+	type == "not_one_of"
+	_is_scalar(value)
+	count({value} - bound) == 1
+} else if {
+	type == "prefix"
+	is_string(value)
+	startswith(value, bound)
+} else if {
+	budget_types[type]
+	is_number(value)
+	value >= 0
+}
+
+_comparable(a, b) if {
+	a.key == b.key
+	a.type == b.type
+	object.get(a, "field", null) == object.get(b, "field", null)
+}
+
+_no_looser(child, parent) if {
+	child.type in {"max", "max_lifetime", "max_subtree"}
+	child.bound <= parent.bound
+} else if {
+	child == parent
+} else if {
+	child.type == "min"
+	child.bound >= parent.bound
+} else if {
+	child.type == "one_of"
+	count(_set(child.bound) - _set(parent.bound)) == 0
+} else if {
+	child.type == "not_one_of"
+	count(_set(parent.bound) - _set(child.bound)) == 0
+} else if {
+	child.type == "prefix"
+	startswith(child.bound, parent.bound)
+} else if {
+	child.type == "rank"
+	child.order == parent.order
+	_position(child) <= _position(parent)
+}
+
+_merge_lists(constraint, others) := object.union(constraint, {"bound": members}) if {
+	is_array(constraint.bound)
+	some other in others
+	_comparable(other, constraint)
+	other.bound != constraint.bound
+	members := _merged_members(constraint.type, constraint.bound, other.bound)
+} else := constraint
+
+_merged_members("one_of", own, other) := [member | some member in own; allowed[member] == member] if {
+	allowed := _set(other)
+}
+
+_merged_members("not_one_of", own, other) := array.concat(own, [member | some member in added]) if {
+	added := _set(other) - _set(own)
+}
+
+_position(constraint) := position if {
+	some position, name in constraint.order
+	name == constraint.bound
+}
+
+_set(members) := {member | some member in members}
+
+_is_scalar(value) if type_name(value) in {"string", "number", "boolean"}

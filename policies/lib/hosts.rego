@@ -1,0 +1,25 @@
+# METADATA
+# description: Host names, `*.suffix` patterns and zones. Hosts arrive normalised, IPv6 addresses in brackets.
+package hopgate.lib.hosts
+
+# Read backwards, the hosts below a suffix share a prefix, as the paths below a directory do.
+place(host) := strings.reverse(host)
+
+# The start of the place of everything that a pattern covers. Undefined for a plain host.
+stem(pattern) := place(trim_prefix(pattern, "*")) if startswith(pattern, "*")
+
+in_zone(zone, host) if {
+	host in zone.hosts
+} else if {
+	some pattern in zone.hosts
+	startswith(place(host), stem(pattern))
+} else if {
+	some block in zone.cidrs
+	net.cidr_contains(block, _address(host))
+}
+
+_address(host) := trim(host, "[]") if {
+	startswith(host, "[")
+} else := host if {
+	trim(host, "0123456789.") == ""
+}

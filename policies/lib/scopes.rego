@@ -1,0 +1,88 @@
+# METADATA
+# description: |
+#   The scope algebra. A set of scopes maps each scope to its form, as in
+#   {"crm.*": "wildcard", "crm.read": "literal", "fs:read:/data": "file", "net:egress:*": "network", "Read": "opaque"}.
+#
+#   Every scope covers itself. Beyond that, a scope has a *place* in a tree, a broad scope has a *stem*,
+#   and the broad scope covers each scope whose place starts with that stem.
+package hopgate.lib.scopes
+
+import data.hopgate.lib.hosts
+import data.settings
+
+# What a set of scopes covers, worked out once for any number of questions.
+reach(held) := {"scopes": held, "stems": stems, "lengths": _lengths(stems)} if {
+	stems := {_stem(scope, form) | some scope, form in held}
+}
+
+covers(held, scope, form) if {
+	held.scopes[scope] == form
+} else if {
+	_starts_with_stem(held, _place(scope, form))
+} else if {
+	form == "network"
+	[action, host] := _network(scope)
+	some name, zone in settings.zones
+	held.scopes[concat("", [action, name])] == "network"
+	hosts.in_zone(zone, host)
+}
+
+covers_all(held, wanted) if {
+	every scope, form in wanted {
+		covers(held, scope, form)
+	}
+}
+
+uncovered(held, wanted) := [scope | some scope, form in wanted; not covers(held, scope, form)]
+
+# Each scope of one side that the other covers.
+meet(left, right) := object.union(_covered(reach(left), right), _covered(reach(right), left))
+
+_covered(held, wanted) := {scope: form | some scope, form in wanted; covers(held, scope, form)}
+
+# An opaque scope has no place, so no wildcard covers it.
+_place(scope, form) := _directory(scope) if {
+	form == "file"
+} else := scope if {
+	form == "literal"
+} else := scope if {
+	form == "wildcard"
+} else := concat("", [action, hosts.place(host)]) if {
+	form == "network"
+	[action, host] := _network(scope)
+}
+
+_stem(scope, form) := _directory(scope) if {
+	form == "file"
+} else := trim_suffix(scope, "*") if {
+	form == "wildcard"
+} else := concat("", [action, hosts.stem(host)]) if {
+	form == "network"
+	contains(scope, "*")
+	[action, host] := _network(scope)
+}
+
+# The final slash keeps /data from covering /data-old. `fs:read:*` means `fs:read:/`.
+_directory(scope) := concat("", [trim_suffix(scope, "/"), "/"]) if {
+	contains(scope, "/")
+} else := replace(scope, "*", "/")
+
+_network(scope) := [action, trim_prefix(scope, action)] if {
+	action := concat("", ["net:", split(scope, ":")[1], ":"])
+}
+
+# Trying every stem is quickest for a few. For many, one look-up per length keeps the cost from growing with their number.
+_lengths(stems) := lengths if {
+	count(stems) > 24
+	lengths := {count(stem) | some stem in stems}
+	count(lengths) * 12 < count(stems)
+} else := null
+
+_starts_with_stem(held, place) if {
+	held.lengths == null
+	some stem in held.stems
+	startswith(place, stem)
+} else if {
+	some length in held.lengths
+	held.stems[substring(place, 0, length)]
+}

@@ -1,0 +1,83 @@
+# METADATA
+# description: |
+#   An action's scope is covered by the chain and by each `narrow`, each on its own. A file or host must be covered
+#   as it was named, and so must every other path that it reaches through symlinks.
+package hopgate.scope.coverage
+
+import data.hopgate.freshness
+import data.hopgate.holder
+import data.hopgate.intersection.authority
+import data.hopgate.lib.report
+import data.hopgate.lib.scopes
+
+passed if {
+	every action in input.actions {
+		_granted(action)
+	}
+}
+
+_chain := scopes.reach(input.chain.authority.scopes)
+
+_narrows := [scopes.reach(narrow.scopes) | some narrow in input.narrow]
+
+_granted(action) if {
+	action.form in {"file", "network"}
+	action.problem == null
+	_covers_resource(action, action.named)
+	every path in action.reaches {
+		_covers_resource(action, path)
+	}
+} else if {
+	action.form in {"literal", "opaque"}
+	_covers(action.scope, action.form)
+}
+
+_covers_resource(action, resource) if _covers(concat(":", [action.scope, resource]), action.form)
+
+_covers(scope, form) if {
+	scopes.covers(_chain, scope, form)
+	every narrow in _narrows {
+		scopes.covers(narrow, scope, form)
+	}
+}
+
+reasons contains _reason(index, input.actions[index]) if {
+	some index in report.first([i | some i, action in input.actions; not _granted(action)])
+}
+
+# The name is judged first, so that a refusal tells nothing about files outside the grant.
+_reason(index, action) := report.at_action(index, "scope_not_granted", text, [action.scope, _held]) if {
+	action.form in {"literal", "opaque"}
+	text := "%s is not granted; the task may use: %s"
+} else := report.at_action(index, "unresolvable", "%s", [action.problem]) if {
+	action.named == null
+} else := report.at_action(index, "scope_not_granted", text, [action.scope, action.named, _held]) if {
+	not _covers_resource(action, action.named)
+	text := "%s:%s is not granted; the task may use: %s"
+} else := report.at_action(index, _code(action), text, []) if {
+	not _may_reveal
+	text := "The resource cannot be used; the cause is shown once the holder and freshness gates pass"
+} else := report.at_action(index, "scope_not_granted", text, [action.named, _escape(action), _held]) if {
+	text := "%s resolves to %s, outside the grant; the task may use: %s"
+} else := report.at_action(index, "unresolvable", "%s", [action.problem])
+
+_code(action) := "scope_not_granted" if {
+	_escape(action)
+} else := "unresolvable"
+
+# The first step out of the grant. Where links outside the grant lead is not the caller's to learn.
+_escape(action) := steps[0] if {
+	escapes := [path | some path in action.reaches; not _covers_resource(action, path)]
+	trail := array.concat(object.get(action, ["via", escapes[0]], []), [escapes[0]])
+	steps := [step | some step in trail; not _covers_resource(action, step)]
+}
+
+_may_reveal if {
+	holder.verdict == "pass"
+	freshness.verdict == "pass"
+}
+
+_held := concat(", ", held) if {
+	held := sort(report.first([scope | some scope, _ in authority.effective.scopes]))
+	count(held) > 0
+} else := "nothing"
