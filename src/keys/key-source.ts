@@ -1,0 +1,104 @@
+import { download } from "../common/download.js";
+import { messageOf } from "../common/errors.js";
+import { fileStamp } from "../common/files.js";
+import type { Logger } from "../common/logger.js";
+import { parseJwks, readKeySet, usableKeys } from "./parse-keys.js";
+import type { VerifyingKey } from "./verifying-key.js";
+
+const REFRESH_MS = 5000;
+const MISS_COOLDOWN_MS = 1000;
+/** How long the last good keys outlive an unreachable `jwks_uri`. */
+const STALE_MS = 300_000;
+const NO_KEYS: readonly VerifyingKey[] = [];
+
+export interface KeyLocation {
+  jwks?: { keys: unknown[] };
+  jwks_file?: string;
+  jwks_uri?: string;
+}
+
+export interface KeySource {
+  /** The same array until the keys change, so that a cache can tell whether it is still right. */
+  current(): readonly VerifyingKey[];
+  /** Looks for keys that were published since the last look. */
+  refresh?(): Promise<void>;
+  close?(): void;
+}
+
+export type KeyLogger = Pick<Logger, "warn">;
+
+export async function openKeySource({ jwks, jwks_file: file, jwks_uri: uri }: KeyLocation, logger: KeyLogger): Promise<KeySource> {
+  if (file !== undefined) return fileKeys(file, logger);
+  if (uri === undefined) return fixedKeys(usableKeys(jwks?.keys ?? []));
+  const source = new RemoteKeys(uri, logger);
+  await source.fetch();
+  return source;
+}
+
+export function fixedKeys(keys: readonly VerifyingKey[]): KeySource {
+  return { current: () => keys };
+}
+
+/** Looks at the file on every use, so that a removed key stops verifying with the next decision. */
+function fileKeys(path: string, logger: KeyLogger): KeySource {
+  let stamp: string | undefined;
+  let keys = NO_KEYS;
+  return {
+    current() {
+      const latest = fileStamp(path);
+      if (latest === stamp) return keys;
+      stamp = latest;
+      try {
+        keys = readKeySet(path);
+      } catch (error) {
+        keys = NO_KEYS;
+        logger.warn({ cause: messageOf(error) }, "a key file cannot be read, so nothing verifies under it");
+      }
+      return keys;
+    },
+  };
+}
+
+class RemoteKeys implements KeySource {
+  #keys = NO_KEYS;
+  #text = "";
+  #fetchedAt = -Infinity;
+  #askedAt = -Infinity;
+  #fetching: Promise<void> | undefined;
+  readonly #timer = setInterval(() => void this.fetch(), REFRESH_MS).unref();
+
+  constructor(
+    private readonly uri: string,
+    private readonly logger: KeyLogger,
+  ) {}
+
+  current(): readonly VerifyingKey[] {
+    return performance.now() - this.#fetchedAt < STALE_MS ? this.#keys : NO_KEYS;
+  }
+
+  /** Tokens with made-up key ids cannot make it fetch more than once a second. */
+  async refresh(): Promise<void> {
+    if (performance.now() - this.#askedAt < MISS_COOLDOWN_MS) return this.#fetching;
+    this.#askedAt = performance.now();
+    return this.fetch();
+  }
+
+  close(): void {
+    clearInterval(this.#timer);
+  }
+
+  fetch(): Promise<void> {
+    this.#fetching ??= download(this.uri, { maxBytes: 1 << 20, timeoutMs: 2000 })
+      .then((text) => {
+        // A secret that anyone can download proves nothing.
+        if (text !== this.#text) this.#keys = usableKeys(parseJwks(text)).filter(({ jwk }) => jwk.kty !== "oct");
+        this.#text = text;
+        this.#fetchedAt = performance.now();
+      })
+      .catch((error: unknown) => {
+        this.logger.warn({ uri: this.uri, cause: messageOf(error) }, "a jwks_uri cannot be read");
+      })
+      .finally(() => (this.#fetching = undefined));
+    return this.#fetching;
+  }
+}
