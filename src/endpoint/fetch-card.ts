@@ -1,0 +1,26 @@
+import type { Card } from "../api/types.js";
+import { readLimited } from "../common/download.js";
+import { InputError, messageOf } from "../common/errors.js";
+import { findJsonFault, isRecord } from "../common/json.js";
+import type { Dialer } from "./line.js";
+
+export const CARD_PATH = "/.well-known/agent-card.json";
+
+const MAX_CARD_BYTES = 256 << 10;
+
+/** The card as served, and whether Node trusted the connection that it came over. */
+export async function fetchCard(url: URL, dial: Dialer): Promise<{ card: Card; trusted: boolean }> {
+  try {
+    const line = await dial(url);
+    try {
+      const response = await line.fetch(url, { headers: { "a2a-version": "1.0", accept: "application/json" }, signal: AbortSignal.timeout(10_000) });
+      const card: unknown = JSON.parse(await readLimited(response, MAX_CARD_BYTES));
+      if (!isRecord(card) || findJsonFault(card, false)) throw new Error("it is not a JSON object that can be canonicalised");
+      return { card, trusted: line.trusted };
+    } finally {
+      line.close();
+    }
+  } catch (error) {
+    throw new InputError(`the Agent Card at ${url.href} cannot be fetched: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,22 @@
+import type { Card, Jwk } from "../api/types.js";
+import { jcs } from "../common/encoding.js";
+import { InputError } from "../common/errors.js";
+import { algorithmOf, kidOf, signCompact } from "../keys/signing-key.js";
+import { prunedForm } from "./card-signatures.js";
+import { findAmbiguity } from "./card-view.js";
+
+/**
+ * Replaces a card's signatures. It signs the card as served, and its pruned form too if that differs, so that every
+ * A2A SDK can verify it. `x5c` is the signer's certificates in base64 DER, leaf first.
+ */
+export async function signCard(card: Card, key: Jwk, x5c?: string[]): Promise<Card> {
+  const ambiguity = findAmbiguity(card);
+  if (ambiguity !== undefined) throw new InputError(`the card cannot be signed: ${ambiguity}`);
+  const header = { alg: algorithmOf(key), kid: kidOf(key), typ: "JOSE", x5c };
+  const forms = new Set([jcs({ ...card, signatures: undefined }), await prunedForm(card)].filter((form) => form !== undefined));
+  const signatures = [...forms].map(async (form) => {
+    const [protectedHeader, , signature] = (await signCompact(header, form, key)).split(".");
+    return { protected: protectedHeader, signature };
+  });
+  return { ...card, signatures: await Promise.all(signatures) };
+}
