@@ -1,0 +1,99 @@
+import { randomBytes, type KeyObject } from "node:crypto";
+import { close, fdatasync, fstatSync, mkdirSync, openSync, rmSync, writeSync } from "node:fs";
+import { promisify } from "node:util";
+import { sha256 } from "../common/encoding.js";
+import { now } from "../common/time.js";
+import type { Settings } from "../policy/settings.js";
+import { LOG_VERSION, logFile, type HeaderRecord, type LogFile, type Position } from "./format.js";
+import { signCheckpoint } from "./log-key.js";
+
+export interface Opening {
+  directory: string;
+  worker: number;
+  number: number;
+  previous: Position | null;
+  keptFrom: number;
+  settings: Settings;
+  key: KeyObject;
+}
+
+/** Appends hash-chained records to one new file. After a failed write it must not be used again. */
+export class LogWriter {
+  readonly file: LogFile;
+  /** Where the record of each token in this file starts. */
+  readonly tokenOffsets = new Map<string, number>();
+  /** As far as has been written. */
+  position: Position;
+  /** Where the next record will start. */
+  size = 0;
+  #hash: string;
+  #pending: string[] = [];
+  #sealedSize = 0;
+  #syncing = Promise.resolve();
+  readonly #fd: number;
+  readonly #key: KeyObject;
+
+  constructor({ directory, worker, number, previous, keptFrom, settings, key }: Opening) {
+    // The random part keeps decision ids apart across replicas, and two processes out of each other's file.
+    this.file = logFile(directory, `${worker}-${String(number).padStart(6, "0")}-${randomBytes(4).toString("hex")}`) as LogFile;
+    this.#hash = previous?.hash ?? "";
+    this.#key = key;
+    this.position = { file: this.file.name, size: 0, hash: this.#hash };
+    mkdirSync(directory, { recursive: true, mode: 0o700 });
+    this.#fd = openSync(this.file.path, "ax", 0o600);
+    try {
+      this.add(JSON.stringify({ type: "header", v: LOG_VERSION, file: this.file.name, time: now(), previous, settings } satisfies HeaderRecord));
+      this.seal(keptFrom);
+    } catch (error) {
+      void this.close();
+      rmSync(this.file.path, { force: true });
+      throw error;
+    }
+  }
+
+  /** Chains a record, given as JSON. It is in the file after the next `write`. */
+  add(json: string): void {
+    const body = json.slice(0, -1);
+    this.#hash = sha256(this.#hash + body);
+    const line = `${body},"hash":"${this.#hash}"}\n`;
+    this.#pending.push(line);
+    this.size += Buffer.byteLength(line);
+  }
+
+  write(): void {
+    const bytes = Buffer.from(this.#pending.join(""));
+    this.#pending = [];
+    for (let written = 0; written < bytes.length; ) written += writeSync(this.#fd, bytes, written);
+    this.position = { file: this.file.name, size: this.size, hash: this.#hash };
+  }
+
+  get isSealed(): boolean {
+    return this.#sealedSize === this.size;
+  }
+
+  /** Writes a checkpoint that signs everything before it, and returns it. */
+  seal(keptFrom: number): string {
+    const jws = signCheckpoint({ file: this.file.name, size: this.size, hash: this.#hash, iat: Math.floor(now()), kept_from: keptFrom }, this.#key);
+    this.add(JSON.stringify({ type: "checkpoint", jws }));
+    this.write();
+    this.#sealedSize = this.size;
+    return jws;
+  }
+
+  /** Writes to a file that was deleted or cut short succeed, and are lost or misplaced. */
+  get isIntact(): boolean {
+    const { nlink, size } = fstatSync(this.#fd);
+    return nlink > 0 && size === this.position.size;
+  }
+
+  sync(): Promise<void> {
+    const synced = this.#syncing.then(() => promisify(fdatasync)(this.#fd));
+    this.#syncing = synced.catch(() => undefined);
+    return synced;
+  }
+
+  async close(): Promise<void> {
+    await this.sync().catch(() => undefined);
+    await promisify(close)(this.#fd).catch(() => undefined);
+  }
+}

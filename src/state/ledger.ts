@@ -1,0 +1,116 @@
+import Big from "big.js";
+import { Unavailable } from "../common/errors.js";
+import type { Charge } from "../policy/budgets.js";
+import type { RevocationView } from "./revocation-view.js";
+import type { Expiring, Holdings, Store } from "./store.js";
+
+/** Bounds how long one transaction holds its locks. */
+const MAX_BATCH = 256;
+
+/** What a decision needs from the store. */
+export interface Claim {
+  proof: Expiring | undefined;
+  charges: readonly Charge[];
+  /** An allow debits the charges. */
+  debits: boolean;
+}
+
+export interface LiveState {
+  revocations: RevocationView;
+  replayed: boolean;
+  spent: Record<string, string> | undefined;
+}
+
+interface Waiting {
+  claim: Claim;
+  judge(state: LiveState): { allow: boolean };
+  resolve(outcome: never): void;
+  reject(error: unknown): void;
+}
+
+/**
+ * Judges decisions against the live state. Those that arrive in one turn of the event loop share one look at the
+ * revocations; those with a proof or a budget also share one transaction, and so one sync to disk.
+ */
+export class Ledger {
+  #plain: Waiting[] = [];
+  readonly #stateful: Waiting[] = [];
+  #scheduled = false;
+  #committing = false;
+
+  constructor(private readonly store: Store) {}
+
+  /** `judge` runs with the claim's totals locked. What it returns is given back once its effects are durable. */
+  settle<T extends { allow: boolean }>(claim: Claim, judge: (state: LiveState) => T): Promise<T> {
+    return new Promise((resolve, reject) => {
+      (claim.proof || claim.charges.length > 0 ? this.#stateful : this.#plain).push({ claim, judge, resolve, reject });
+      if (!this.#scheduled) setImmediate(this.#flush);
+      this.#scheduled = true;
+    });
+  }
+
+  readonly #flush = (): void => {
+    const plain = this.#plain;
+    this.#plain = [];
+    this.#scheduled = false;
+    let state: LiveState | undefined;
+    for (const waiting of plain) {
+      try {
+        state ??= { revocations: this.store.revocations(), replayed: false, spent: undefined };
+        waiting.resolve(waiting.judge(state) as never);
+      } catch (error) {
+        waiting.reject(error);
+      }
+    }
+    if (this.#stateful.length > 0 && !this.#committing) void this.#commit(this.#stateful.splice(0, MAX_BATCH));
+  };
+
+  async #commit(batch: Waiting[]): Promise<void> {
+    this.#committing = true;
+    const proofs = new Map<string, Expiring>();
+    const accounts = new Map<string, Expiring>();
+    for (const { claim } of batch) {
+      if (claim.proof) proofs.set(claim.proof.id, claim.proof);
+      for (const { account: id, expiresAt } of claim.charges) accounts.set(id, { id, expiresAt });
+    }
+    const outcomes = new Map<Waiting, unknown>();
+    try {
+      // Fails at once while the store is known to be down, rather than after a time-out.
+      this.store.revocations();
+      await this.store.transact([...proofs.values()], [...accounts.values()], (holdings) => this.#judgeAll(batch, holdings, outcomes));
+      for (const [waiting, outcome] of outcomes) waiting.resolve(outcome as never);
+    } catch (error) {
+      for (const waiting of batch) waiting.reject(error);
+    }
+    this.#committing = false;
+    if (this.#stateful.length > 0 && !this.#scheduled) {
+      this.#scheduled = true;
+      setImmediate(this.#flush);
+    }
+  }
+
+  /** Each decision sees what those before it in the batch used and spent. Returns the totals that changed. */
+  #judgeAll(batch: Waiting[], { usedProofs, totals }: Holdings, outcomes: Map<Waiting, unknown>): Map<string, string> {
+    const revocations = this.store.revocations();
+    const changed = new Map<string, string>();
+    for (const waiting of batch) {
+      const { proof, charges, debits } = waiting.claim;
+      const replayed = proof !== undefined && usedProofs.size === usedProofs.add(proof.id).size;
+      try {
+        const spent = Object.fromEntries(charges.map(({ account }) => [account, changed.get(account) ?? totalOf(totals, account)]));
+        const outcome = waiting.judge({ revocations, replayed, spent: charges.length > 0 ? spent : undefined });
+        if (outcome.allow && debits) for (const { account, amount } of charges) changed.set(account, new Big(spent[account] as string).plus(amount).toString());
+        outcomes.set(waiting, outcome);
+      } catch (error) {
+        waiting.reject(error);
+      }
+    }
+    return changed;
+  }
+}
+
+function totalOf(totals: Map<string, string>, account: string): string {
+  const total = totals.get(account);
+  if (total === undefined) throw new Unavailable("The store gave no total for a budget");
+  return total;
+}

@@ -1,0 +1,27 @@
+import { messageOf } from "../common/errors.js";
+import type { Logger } from "../common/logger.js";
+import { now } from "../common/time.js";
+import type { Config } from "../config/schema.js";
+import { SWEEP_GRACE_S, type Store } from "./store.js";
+
+const SWEEP_MS = 30_000;
+
+/** Each driver is loaded only if it is used. */
+export async function openStore({ store: url, state_dir: stateDir }: Config, logger: Logger): Promise<Store> {
+  if (url === undefined) return new (await import("./sqlite.js")).SqliteStore(stateDir);
+  return (await import("./postgres.js")).PostgresStore.open(url, logger);
+}
+
+/** Returns a function that stops it. */
+export function keepSwept(store: Store, logger: Logger): () => void {
+  const sweep = (): void => {
+    store.sweep(now() - SWEEP_GRACE_S).catch((error: unknown) => {
+      logger.warn({ cause: messageOf(error) }, "expired proofs and totals were not removed");
+    });
+  };
+  const timer = setInterval(sweep, SWEEP_MS).unref();
+  sweep();
+  return () => {
+    clearInterval(timer);
+  };
+}

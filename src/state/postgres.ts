@@ -1,0 +1,145 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import pg from "pg";
+import type { Revocation } from "../api/types.js";
+import { InputError, messageOf, Unavailable } from "../common/errors.js";
+import type { Logger } from "../common/logger.js";
+import { CHANNEL, Follower, LEASE_MS } from "./postgres-follower.js";
+import { connectAndMigrate, connectionOptions, SESSION_SETTINGS } from "./postgres-schema.js";
+import type { RevocationView } from "./revocation-view.js";
+import type { Expiring, Holdings, Store } from "./store.js";
+
+const SWEEP_BATCH = 5000;
+/** Longer than a lease, for clocks that run at different rates. */
+const OUTWAIT_MS = LEASE_MS + 100;
+
+// Rows are locked in the order of their ids, proofs first, so that two batches cannot deadlock.
+const USE_PROOFS = `INSERT INTO hopgate_proofs SELECT * FROM unnest($1::text[], $2::float8[]) AS given (id, expires_at)
+  ORDER BY id COLLATE "C" ON CONFLICT DO NOTHING RETURNING id`;
+const LOCK_TOTALS = `INSERT INTO hopgate_totals SELECT id, '0', expires_at FROM unnest($1::text[], $2::float8[]) AS given (id, expires_at)
+  ORDER BY id COLLATE "C" ON CONFLICT (id) DO UPDATE SET spent = hopgate_totals.spent RETURNING id, spent`;
+const WRITE_TOTALS = `UPDATE hopgate_totals SET spent = given.spent FROM unnest($1::text[], $2::text[]) AS given (id, spent)
+  WHERE hopgate_totals.id = given.id AND hopgate_totals.id = ANY ($1)`;
+
+const columnsOf = (rows: readonly Expiring[]): [string[], number[]] => [rows.map(({ id }) => id), rows.map(({ expiresAt }) => expiresAt)];
+
+/** The store that replicas share. */
+export class PostgresStore implements Store {
+  readonly #pool: pg.Pool;
+  readonly #prepared = new WeakSet<pg.PoolClient>();
+
+  private constructor(
+    url: string,
+    private readonly follower: Follower,
+  ) {
+    this.#pool = new pg.Pool({ ...connectionOptions(url), max: 4 });
+    // A connection that breaks while idle is dropped from the pool; the next use makes another.
+    this.#pool.on("error", () => undefined).on("connect", (client) => client.on("error", () => undefined));
+  }
+
+  static async open(url: string, logger: Pick<Logger, "warn" | "info">): Promise<PostgresStore> {
+    try {
+      await (await connectAndMigrate(url)).end();
+    } catch (error) {
+      throw error instanceof InputError ? error : new Unavailable(`The PostgreSQL store cannot be opened: ${messageOf(error)}`);
+    }
+    const follower = new Follower(url, logger);
+    await follower.start();
+    return new PostgresStore(url, follower);
+  }
+
+  revocations(): RevocationView {
+    return this.follower.view();
+  }
+
+  transact(proofs: readonly Expiring[], accounts: readonly Expiring[], work: (holdings: Holdings) => Map<string, string>): Promise<void> {
+    return this.#transaction(async (client) => {
+      const usedProofs = new Set(proofs.map(({ id }) => id));
+      const totals = new Map<string, string>();
+      if (proofs.length > 0) {
+        for (const { id } of (await client.query<{ id: string }>({ name: "use_proofs", text: USE_PROOFS }, columnsOf(proofs))).rows) usedProofs.delete(id);
+      }
+      if (accounts.length > 0) {
+        for (const { id, spent } of (await client.query<{ id: string; spent: string }>({ name: "lock_totals", text: LOCK_TOTALS }, columnsOf(accounts))).rows) totals.set(id, spent);
+      }
+      const changed = work({ usedProofs, totals });
+      if (changed.size > 0) await client.query({ name: "write_totals", text: WRITE_TOTALS }, [[...changed.keys()], [...changed.values()]]);
+    });
+  }
+
+  revoke(revocation: Revocation, quota?: number): Promise<boolean> {
+    return this.#changeRevocations(async (client, version) => {
+      const { rowCount } = await client.query(
+        `INSERT INTO hopgate_revocations SELECT $1, $2, $3, $4
+         WHERE $5::bigint IS NULL OR (SELECT count(*) FROM hopgate_revocations WHERE client = $3 AND body IS NOT NULL) < $5`,
+        [revocation.id, version, revocation.client, JSON.stringify(revocation), quota],
+      );
+      return rowCount === 1;
+    });
+  }
+
+  lift(id: string): Promise<boolean> {
+    return this.#changeRevocations(async (client, version) => {
+      return (await client.query("UPDATE hopgate_revocations SET version = $2, body = NULL WHERE id = $1 AND body IS NOT NULL", [id, version])).rowCount === 1;
+    });
+  }
+
+  async sweep(time: number): Promise<void> {
+    for (const table of ["hopgate_proofs", "hopgate_totals"]) {
+      const statement = `DELETE FROM ${table} WHERE id IN (SELECT id FROM ${table} WHERE expires_at < $1 LIMIT ${SWEEP_BATCH} FOR UPDATE SKIP LOCKED)`;
+      while ((await this.#use((client) => client.query(statement, [time]))).rowCount === SWEEP_BATCH) await sleep(5);
+    }
+    await this.#use((client) => client.query("DELETE FROM hopgate_replicas WHERE heard_at < clock_timestamp() - interval '1 minute'"));
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.follower.stop(), this.#pool.end()]);
+  }
+
+  /** The lock on the counter makes versions commit in order, so a reader that has seen one has seen all before it. */
+  async #changeRevocations(change: (client: pg.PoolClient, version: number) => Promise<boolean>): Promise<boolean> {
+    const version = await this.#transaction(async (client) => {
+      const { rows } = await client.query<{ next: number }>("UPDATE hopgate_meta SET revocations_version = revocations_version + 1 RETURNING revocations_version::float8 AS next");
+      const next = rows[0]?.next as number;
+      if (!(await change(client, next))) return undefined;
+      await client.query(`NOTIFY ${CHANNEL}`);
+      return next;
+    });
+    if (version !== undefined) await this.#awaitReplicas(version);
+    return version !== undefined;
+  }
+
+  /** Until every replica has seen `version`, or its lease has run out. The wait is timed here, so it holds with the database down. */
+  async #awaitReplicas(version: number): Promise<void> {
+    const outwaited = sleep(OUTWAIT_MS, true, { ref: false });
+    const lagging = "SELECT 1 FROM hopgate_replicas WHERE seen < $1 AND heard_at > clock_timestamp() - interval '5 seconds' LIMIT 1";
+    for (let pause = 1; ; pause = Math.min(2 * pause, 50)) {
+      const allSeen = sleep(pause).then(() => this.#use((client) => client.query(lagging, [version]))).then(({ rowCount }) => rowCount === 0, () => false);
+      if (await Promise.race([allSeen, outwaited])) return;
+    }
+  }
+
+  #transaction<T>(work: (client: pg.PoolClient) => Promise<T>): Promise<T> {
+    return this.#use(async (client) => {
+      await client.query("BEGIN");
+      const result = await work(client);
+      await client.query("COMMIT");
+      return result;
+    });
+  }
+
+  /** After any error the connection is closed, which also rolls back. */
+  async #use<T>(work: (client: pg.PoolClient) => Promise<T>): Promise<T> {
+    let client: pg.PoolClient | undefined;
+    try {
+      client = await this.#pool.connect();
+      if (!this.#prepared.has(client)) await client.query(SESSION_SETTINGS);
+      this.#prepared.add(client);
+      const result = await work(client);
+      client.release();
+      return result;
+    } catch (cause) {
+      client?.release(true);
+      throw new Unavailable("The store cannot be reached or written", { cause });
+    }
+  }
+}
