@@ -1,0 +1,68 @@
+import { DecisionLog } from "../audit/decision-log.js";
+import type { Issuer } from "../chain/chain.js";
+import { ChainVerifier } from "../chain/verifier.js";
+import type { Logger } from "../common/logger.js";
+import { openIssuers } from "../config/issuers.js";
+import type { Config } from "../config/schema.js";
+import { EndpointInspector } from "../endpoint/inspector.js";
+import type { Bundle } from "../policy/bundle.js";
+import { Policy } from "../policy/policy.js";
+import { settingsOf } from "../policy/settings.js";
+import { Resolver } from "../resolve/resolver.js";
+import { Ledger } from "../state/ledger.js";
+import { keepSwept, openStore } from "../state/open.js";
+import { Statuses } from "../state/statuses.js";
+import type { Store } from "../state/store.js";
+
+/** Everything that one worker decides with. */
+export interface Service {
+  /** Replaced when the policy is edited. Its cached verdicts go with it. */
+  policy: Policy;
+  readonly config: Config;
+  readonly issuers: ReadonlyMap<string, Issuer>;
+  readonly chains: ChainVerifier;
+  readonly resolver: Resolver;
+  readonly endpoints: EndpointInspector;
+  readonly statuses: Statuses;
+  readonly store: Store;
+  readonly ledger: Ledger;
+  readonly log: DecisionLog;
+  close(): Promise<void>;
+}
+
+export async function openService(config: Config, worker: number, bundle: Bundle, logger: Logger): Promise<Service> {
+  const settings = settingsOf(config);
+  const [issuers, endpoints, store] = await Promise.all([openIssuers(config, logger), EndpointInspector.open(config, logger), openStore(config, logger)]);
+  const log = await DecisionLog.open(config, worker, settings, logger);
+  const statuses = new Statuses(config.clock_tolerance_s);
+  const stopSweeping = keepSwept(store, logger);
+  return {
+    policy: new Policy(bundle, settings),
+    config,
+    issuers,
+    chains: new ChainVerifier(issuers),
+    resolver: new Resolver(config.filesystem_roots, Object.keys(config.zones)),
+    endpoints,
+    statuses,
+    store,
+    ledger: new Ledger(store),
+    log,
+    async close() {
+      stopSweeping();
+      statuses.close();
+      endpoints.close();
+      for (const { keys } of issuers.values()) keys.close?.();
+      await Promise.all([log.close(), store.close()]);
+    },
+  };
+}
+
+export function canDecide({ log, store }: Service): boolean {
+  try {
+    log.requireWritable();
+    store.revocations();
+    return true;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,74 @@
+import { createRequire } from "node:module";
+import type * as Opa from "@open-policy-agent/opa-wasm";
+import { messageOf } from "../common/errors.js";
+import type { Settings } from "./settings.js";
+
+// Its ES module leaves out loadPolicySync.
+const opa = createRequire(import.meta.url)("@open-policy-agent/opa-wasm") as typeof Opa;
+
+const PAGES_PER_MIB = 16;
+const INITIAL_PAGES = 2 * PAGES_PER_MIB;
+/** OPA frees nothing during an evaluation, so this also ends a rule that loops for too long. */
+const MAX_PAGES = 256 * PAGES_PER_MIB;
+/** WASM memory never shrinks, so an instance that has grown past this is replaced. */
+const KEPT_BYTES = 32 << 20;
+
+/** The built-ins that opa-wasm supplies. Any other that a module asks its host for would fail only when reached. */
+const HOST_BUILTINS = new Set(["sprintf", "regex.split", "json.is_valid", "yaml.is_valid", "yaml.marshal", "yaml.unmarshal"]);
+
+export type Entry = "hop" | "request" | "charges" | "audience" | "site" | "acts_for";
+
+const ENTRYPOINTS: Record<Entry, string> = {
+  hop: "hopgate/entry/hop",
+  request: "hopgate/entry/request",
+  charges: "hopgate/entry/charges",
+  audience: "hopgate/entry/audience",
+  acts_for: "hopgate/entry/acts_for",
+  site: "hopgate/site_entry/denials",
+};
+
+/** The policy threw, trapped or gave no result. */
+export class EvaluationError extends Error {
+  override name = "EvaluationError";
+}
+
+/** Runs a compiled policy. */
+export class Engine {
+  #instance: Opa.LoadedPolicy;
+
+  constructor(
+    private readonly module: WebAssembly.Module,
+    private readonly settings: Settings,
+  ) {
+    this.#instance = this.#instantiate();
+  }
+
+  evaluate(entry: Entry, input: object): unknown {
+    let results: { result: unknown }[];
+    try {
+      results = this.#instance.evaluate(input, ENTRYPOINTS[entry]) as typeof results;
+    } catch (error) {
+      // A trap can leave the heap in any state.
+      this.#instance = this.#instantiate();
+      throw new EvaluationError(messageOf(error).slice(0, 300));
+    }
+    if (this.#instance.mem.buffer.byteLength > KEPT_BYTES) this.#instance = this.#instantiate();
+    if (results.length !== 1) throw new EvaluationError("its result is undefined");
+    return results[0]?.result;
+  }
+
+  /** The built-ins that the policy calls and this evaluator does not have. */
+  missingBuiltins(): string[] {
+    const { builtins, opa_json_dump: dump } = (this.#instance.wasmInstance as WebAssembly.Instance).exports as { builtins(): number; opa_json_dump(value: number): number };
+    const start = dump(builtins());
+    const memory = Buffer.from(this.#instance.mem.buffer);
+    const needed = JSON.parse(memory.toString("utf8", start, memory.indexOf(0, start))) as object;
+    return Object.keys(needed).filter((name) => !HOST_BUILTINS.has(name));
+  }
+
+  #instantiate(): Opa.LoadedPolicy {
+    const instance = opa.loadPolicySync(this.module, { initial: INITIAL_PAGES, maximum: MAX_PAGES });
+    instance.setData({ settings: this.settings });
+    return instance;
+  }
+}

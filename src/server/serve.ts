@@ -1,0 +1,50 @@
+import { availableParallelism } from "node:os";
+import { isLoopback } from "../common/download.js";
+import type { Logger } from "../common/logger.js";
+import { parseListen } from "../config/listen.js";
+import type { Config } from "../config/schema.js";
+import { resolveSecrets } from "../config/secrets.js";
+import { createOverview } from "./overview.js";
+import { PolicyWatcher } from "./policy-watcher.js";
+import type { Assignment, Worker } from "./worker.js";
+
+export interface Server {
+  url: string;
+  /** Resolves once the requests in flight are answered and every worker has gone. */
+  stop(): Promise<void>;
+}
+
+/** Starts the service. With one worker, that runs in this process. */
+export async function serve(loaded: Config, logger: Logger): Promise<Server> {
+  const config = resolveSecrets(loaded);
+  const count = config.workers === "auto" ? availableParallelism() : config.workers;
+  const watcher = await PolicyWatcher.open(config, logger);
+  const assign = (slot: number): Assignment => ({ config, slot, bundle: watcher.bundle });
+  let workers: (Worker | undefined)[] = [];
+  const overview = createOverview(() => workers, watcher);
+
+  let server: Server;
+  if (count === 1) {
+    const worker = await (await import("./worker.js")).startWorker(assign(0), overview, logger);
+    [workers, server] = [[worker], worker];
+  } else {
+    const pool = new (await import("./worker-pool.js")).WorkerPool(count, assign, overview, logger);
+    workers = pool.workers;
+    server = { url: await pool.start(), stop: () => pool.stop() };
+  }
+
+  void watcher.watch((bundle) => {
+    // One that dies before it answers is replaced by one with the new policy.
+    for (const worker of workers) worker?.install(bundle).catch(() => undefined);
+  });
+  const { host } = parseListen(config.listen);
+  if (!config.tls && host !== "::1" && !isLoopback({ hostname: host })) logger.warn("client tokens cross the network in clear; set tls, unless a proxy or mesh encrypts this port");
+  logger.info({ url: server.url, workers: count }, "listening");
+  return {
+    url: server.url,
+    stop() {
+      watcher.stop();
+      return server.stop();
+    },
+  };
+}

@@ -1,0 +1,47 @@
+import type { MetricObjectWithValues, MetricValue } from "prom-client";
+import type { Logger } from "../common/logger.js";
+import type { Config } from "../config/schema.js";
+import { canDecide, openService } from "../decide/service.js";
+import { createApp, type Overview } from "../http/app.js";
+import { listen } from "../http/listener.js";
+import { Metrics } from "../http/metrics.js";
+import type { Bundle } from "../policy/bundle.js";
+import { Policy } from "../policy/policy.js";
+
+export type MetricSnapshot = MetricObjectWithValues<MetricValue<string>>[];
+
+export interface Assignment {
+  config: Config;
+  /** Names the worker's chain of log files. A replacement takes over its predecessor's. */
+  slot: number;
+  bundle: Bundle;
+}
+
+/** What the primary can ask of a worker, in its own process or in another. */
+export interface Worker {
+  ready(): Promise<boolean>;
+  metrics(): Promise<MetricSnapshot>;
+  install(bundle: Bundle): Promise<void>;
+  stop(): Promise<void>;
+}
+
+export async function startWorker({ config, slot, bundle }: Assignment, overview: Overview, logger: Logger): Promise<Worker & { url: string }> {
+  const service = await openService(config, slot, bundle, logger);
+  let stopping: Promise<void> | undefined;
+  const isReady = (): boolean => !stopping && canDecide(service);
+  const metrics = new Metrics(isReady);
+  const listener = await listen(createApp({ service, overview, metrics, logger }), config, logger).catch(async (error: unknown) => {
+    await service.close();
+    throw error;
+  });
+  return {
+    url: listener.url,
+    ready: () => Promise.resolve(isReady()),
+    metrics: () => metrics.registry.getMetricsAsJSON(),
+    install(edited) {
+      service.policy = new Policy(edited, service.policy.settings);
+      return Promise.resolve();
+    },
+    stop: () => (stopping ??= listener.close().then(() => service.close())),
+  };
+}
