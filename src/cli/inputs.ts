@@ -1,0 +1,66 @@
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import type { Card, Context } from "../api/types.js";
+import { MAX_TOKENS } from "../chain/token.js";
+import { codeOf, InputError, naming, quote } from "../common/errors.js";
+import { readJson } from "../common/files.js";
+import { findJsonFault, isRecord, isStringArray, JSON_FAULTS } from "../common/json.js";
+import type { Config } from "../config/schema.js";
+
+export interface ConfigOption {
+  config: string;
+}
+
+export async function requireConfig({ config: path }: ConfigOption): Promise<Config> {
+  if (path !== "-" && !existsSync(path)) throw new InputError(`there is no configuration at ${path}; name one with --config, or make one with hopgate init`);
+  return (await import("../config/load.js")).loadConfig(path);
+}
+
+/** Undefined only if none was named and the default is not there. */
+export async function optionalConfig(options: ConfigOption): Promise<Config | undefined> {
+  return options.config === "hopgate.yaml" && !existsSync(options.config) ? undefined : requireConfig(options);
+}
+
+export function asChain(value: unknown, path: string): string[] {
+  if (!isStringArray(value) || value.length > MAX_TOKENS) throw new InputError(`${path} must be a JSON array of at most ${MAX_TOKENS} tokens, root first`);
+  return value;
+}
+
+export function readChain(path: string): string[] {
+  return asChain(readJson(path), path);
+}
+
+export function readCard(path: string): Card {
+  const card = readJson(path);
+  if (!isRecord(card)) throw new InputError(`${path} must be an Agent Card: a JSON object`);
+  const fault = findJsonFault(card, false);
+  if (fault) throw new InputError(`${path} ${JSON_FAULTS[fault]}`);
+  return card;
+}
+
+export function parseObject(option: string, text: string): Record<string, unknown> {
+  const value = naming(`${option} ${quote(text)} is not JSON`, () => JSON.parse(text) as unknown);
+  if (!isRecord(value)) throw new InputError(`${option} must be a JSON object`);
+  return value;
+}
+
+export function parsePairs(option: string, pairs: string[] | undefined): Context | undefined {
+  const entries = pairs?.map((pair): [string, string] => {
+    const equals = pair.indexOf("=");
+    if (equals < 1) throw new InputError(`${option} ${quote(pair)} must be name=value`);
+    return [pair.slice(0, equals), pair.slice(equals + 1)];
+  });
+  return entries && Object.fromEntries(entries);
+}
+
+export const formatJson = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
+
+/** Never over a file that is there: it may be the only copy of a key. */
+export function writeNew(path: string, text: string, secret: boolean): void {
+  mkdirSync(dirname(path), { recursive: true });
+  try {
+    writeFileSync(path, text, { flag: "wx", mode: secret ? 0o600 : 0o644 });
+  } catch (error) {
+    throw codeOf(error) === "EEXIST" ? new InputError(`${path} already exists; move it away, or choose another name`) : error;
+  }
+}

@@ -1,0 +1,48 @@
+import { renameSync, writeFileSync } from "node:fs";
+import { InputError } from "../common/errors.js";
+import { formatBundle, revisionOf, type Bundle } from "../policy/bundle.js";
+import { DEFAULT_CONFIG } from "../workbench/cases.js";
+import { compilePolicy, testPolicy } from "../workbench/compile.js";
+import { readPolicyDir } from "../workbench/source.js";
+import { optionalConfig, type ConfigOption } from "./inputs.js";
+import { count, paint, plain, type Outcome } from "./output.js";
+
+/** A policy that is at fault is a "no"; a missing directory or compiler is a failure to run. */
+async function examine(options: ConfigOption, given: string | undefined, withTests: boolean, use?: (bundle: Bundle) => string): Promise<Outcome> {
+  const config = (await optionalConfig(options)) ?? DEFAULT_CONFIG;
+  const directory = given ?? config.policy_dir;
+  if (directory === undefined) throw new InputError("name a policy directory, or set policy_dir in the configuration");
+  const files = await readPolicyDir(directory);
+  try {
+    const compiled = await compilePolicy(files, config);
+    const tests = withTests ? await testPolicy(files, compiled, config) : undefined;
+    const { bundle, mustDeny } = compiled;
+    const revision = revisionOf(bundle);
+    return {
+      yes: true,
+      json: { ok: true, revision, site_files: bundle.site_files, replaced: bundle.replaced, must_deny: mustDeny, tests },
+      lines: [
+        `${paint("green", "OK")}  revision ${revision}, with ${count(bundle.site_files.length, "site file")}; ${count(mustDeny, "must-deny case")} denied`,
+        ...bundle.replaced.map((path) => `  replaces the built-in ${plain(path)}`),
+        ...(tests ? [`  ${count(tests.rego, "Rego test")} and ${count(tests.cases, "YAML case")} passed`] : []),
+        ...(use ? [use(bundle)] : []),
+      ],
+    };
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    return { yes: false, json: { ok: false, error: error.message }, lines: [paint("red", "REJECTED"), ...error.message.replaceAll("\t", "  ").split("\n").map(plain)] };
+  }
+}
+
+export const check = (options: ConfigOption, directory?: string): Promise<Outcome> => examine(options, directory, false);
+
+export const test = (options: ConfigOption, directory?: string): Promise<Outcome> => examine(options, directory, true);
+
+export function build(options: ConfigOption & { out: string }, directory?: string): Promise<Outcome> {
+  return examine(options, directory, true, (bundle) => {
+    // A server may be watching the file.
+    writeFileSync(`${options.out}.part`, formatBundle(bundle));
+    renameSync(`${options.out}.part`, options.out);
+    return `  wrote ${plain(options.out)}`;
+  });
+}

@@ -1,0 +1,133 @@
+import { Command, InvalidArgumentError, Option } from "commander";
+import { packagePath, readJson } from "../common/files.js";
+import { print, type Outcome } from "./output.js";
+
+type Handler = (options: never, ...operands: string[]) => Outcome | Promise<Outcome>;
+
+const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+function positive(value: string): number {
+  if (!/^[1-9]\d{0,14}$/.test(value)) throw new InvalidArgumentError("It must be a whole number, 1 or more.");
+  return Number(value);
+}
+
+/** Each command's code is loaded when it runs, so that none pays for another's libraries. */
+function define(parent: Command, usage: string, description: string, load: () => Promise<Handler>): Command {
+  const command = parent.command(usage).description(description).option("--json", "print JSON");
+  return command.action(async () => {
+    const options = command.opts<{ json?: true }>();
+    print(await (await load())(options as never, ...command.args), options.json === true);
+  });
+}
+
+const withConfig = (command: Command): Command => command.addOption(new Option("-c, --config <file>", "the configuration").env("HOPGATE_CONFIG").default("hopgate.yaml"));
+
+const withService = (command: Command): Command =>
+  withConfig(command)
+    .addOption(new Option("--url <url>", "the service, if not the configuration's").env("HOPGATE_URL"))
+    .option("--token-file <file>", "a client's token; otherwise HOPGATE_TOKEN, or the first fit client of the configuration")
+    .option("--ca <file>", "a PEM certificate to trust for the service");
+
+const withGrant = (command: Command): Command =>
+  command
+    .requiredOption("--key <file>", "the signer's private key: JWK or PEM")
+    .requiredOption("--to <id>", "the agent to grant to")
+    .requiredOption("--to-key <file>", "that agent's public key")
+    .option("--card <file>", "that agent's Agent Card, as served")
+    .option("--scope <scope>", "a scope to grant; repeat for more", repeated)
+    .option("--constraint <json>", 'a bound, such as {"key":"max_rows","max":100}; repeat for more', repeated)
+    .option("--ctx <name=value>", "context to pin; repeat for more", repeated)
+    .option("--ttl <seconds>", "how long the token lasts", positive)
+    .option("--max-depth <tokens>", "the most tokens that the chain may have", positive)
+    .option("-o, --out <file>", "write the chain here, not to standard output");
+
+function addTokenCommands(program: Command): void {
+  define(program, "keygen", "make a key pair", async () => (await import("./mint.js")).keygen)
+    .addOption(new Option("--alg <name>", "the algorithm").choices(["Ed25519", "ES256", "RS256"]).default("Ed25519"))
+    .requiredOption("-o, --out <file>", "where the private key goes; the public key goes beside it, as NAME.pub.json");
+  withGrant(define(program, "issue", "sign the root of a chain", async () => (await import("./mint.js")).issueRoot))
+    .requiredOption("--issuer <iss>", "the issuer, as the configuration names it")
+    .requiredOption("--principal <sub>", "who is accountable");
+  withConfig(withGrant(define(program, "delegate <chain>", "sign the next token of a chain; refuses to widen it", async () => (await import("./mint.js")).delegateChild)));
+  withConfig(define(program, "verify <chain>", "check a chain offline, without revocations or a task", async () => (await import("./verify.js")).verify))
+    .option("--at <time>", "check it as of this time: Unix seconds or ISO 8601")
+    .option("--audience <id>", "whom it must be addressed to");
+}
+
+function addServiceCommands(program: Command): void {
+  withService(define(program, "decide <file>", "ask the service about a request, or about a chain with --scope", async () => (await import("./remote.js")).decide))
+    .option("--scope <scope>", "with a chain: the action")
+    .option("--resource <path or url>", "with a chain: what it acts on")
+    .option("--args <json>", 'with a chain: its arguments, such as {"rows":10}')
+    .option("--context <name=value>", "with a chain: the task's context; repeat for more", repeated)
+    .option("--audience <id>", "with a chain: the audience, if not its last holder");
+  withService(define(program, "revoke", "revoke every token that matches all the options given", async () => (await import("./remote.js")).revoke))
+    .option("--issuer <iss>", "who signed the token")
+    .option("--grantee <id>", "whom it is granted to")
+    .option("--principal <sub>", "who is accountable for it")
+    .option("--jti <id>", "its id; needs --issuer")
+    .option("--key <thumbprint>", "a key that signed it or that it is bound to")
+    .option("--scope <scope>", "only tokens that have this scope, or a part of it")
+    .option("--reason <text>", "for the record")
+    .option("--allow-reissue", "spare the tokens issued from now on")
+    .addOption(new Option("--list", "list the revocations in force").conflicts(["lift", "issuer", "grantee", "principal", "jti", "key", "scope"]))
+    .addOption(new Option("--lift <id>", "lift a revocation").conflicts(["issuer", "grantee", "principal", "jti", "key", "scope"]));
+  const store = program.command("store").description("manage the live state");
+  withConfig(define(store, "move", "copy the embedded store into the configuration's PostgreSQL store", async () => (await import("./store.js")).move));
+}
+
+function addCardCommands(card: Command): void {
+  define(card, "sign <card>", "sign an Agent Card", async () => (await import("./card.js")).sign)
+    .requiredOption("--key <file>", "the private key: JWK or PEM")
+    .option("--x5c <file>", "the key's PEM certificates, leaf first, to put in the signature")
+    .option("-o, --out <file>", "write the card here, not to standard output");
+  define(card, "digest <card>", "print the digest by which a token pins a card", async () => (await import("./card.js")).digest);
+  withConfig(define(card, "check <url>", "fetch an agent's card, connect to its endpoints, and report each check", async () => (await import("./card.js")).check))
+    .option("--principal <id>", "whom you expect there");
+}
+
+function addPolicyCommands(policy: Command): void {
+  withConfig(define(policy, "check [dir]", "compile a policy directory, and run the must-deny cases", async () => (await import("./policy.js")).check));
+  withConfig(define(policy, "test [dir]", "check it, and run its own Rego tests and YAML cases", async () => (await import("./policy.js")).test));
+  withConfig(define(policy, "build [dir]", "test it, and write a bundle that a server without opa can load", async () => (await import("./policy.js")).build))
+    .option("-o, --out <file>", "the bundle", "policy.bundle.json");
+}
+
+function addAuditCommands(audit: Command): void {
+  const withLog = (command: Command): Command => withConfig(command).option("--state-dir <dir>", "a copy of the state directory, in place of the configuration's");
+  withLog(define(audit, "verify", "check the log's hash chains, checkpoints and tokens", async () => (await import("./audit.js")).verify))
+    .option("--key <file>", "the log's public key, if you keep it apart from the log")
+    .option("--checkpoint <file>", "checkpoints kept elsewhere, to show truncation; repeat for more", repeated);
+  withLog(define(audit, "checkpoint", "print each worker's latest checkpoint, to keep elsewhere", async () => (await import("./audit.js")).checkpoint));
+  withLog(define(audit, "replay", "judge each decision again, and list those that would change", async () => (await import("./replay.js")).replay))
+    .option("--policy-dir <dir>", "the policy to try, in place of the configuration's");
+  withConfig(define(audit, "hop <id>", "check one hop, named by a decision's id or its token's, from both sides' logs", async () => (await import("./audit.js")).hop))
+    .option("--sender <dir>", "the sender's state directory")
+    .option("--receiver <dir>", "the receiver's state directory");
+  withLog(define(audit, "show <id>", "explain one decision", async () => (await import("./browse.js")).show));
+  withLog(define(audit, "search", "list decisions, newest first", async () => (await import("./browse.js")).search))
+    .option("--since <time>", "Unix seconds or ISO 8601")
+    .option("--until <time>", "Unix seconds or ISO 8601")
+    .option("--principal <sub>", "who is accountable")
+    .option("--agent <id>", "the holder of any token of the chain")
+    .option("--task <id>", "the task's id")
+    .option("--code <code>", "the code of any reason")
+    .addOption(new Option("--decision <outcome>", "only these").choices(["allow", "deny"]))
+    .option("--limit <count>", "how many", positive, 50)
+    .option("--cursor <next>", "continue after an earlier page");
+}
+
+export function createProgram(): Command {
+  const { version } = readJson(packagePath("package.json")) as { version: string };
+  const program = new Command("hopgate").description("Policy decisions for AI agents that delegate work to each other.").version(version).exitOverride();
+  program.showHelpAfterError("(--help lists the options)").addHelpText("after", "\nExit status: 0 yes, 1 no, 2 could not run. A file named - is standard input.");
+  define(program, "init [dir]", "write a configuration, with keys and client tokens", async () => (await import("./init.js")).init);
+  withConfig(define(program, "serve", "run the service", async () => (await import("./serve.js")).serve))
+    .addOption(new Option("--listen <host:port>", "in place of the configuration's").env("HOPGATE_LISTEN"));
+  addTokenCommands(program);
+  addServiceCommands(program);
+  addCardCommands(program.command("card").description("sign and check Agent Cards"));
+  addPolicyCommands(program.command("policy").description("check, test and build a policy"));
+  addAuditCommands(program.command("audit").description("verify, replay and search the decision log"));
+  return program;
+}

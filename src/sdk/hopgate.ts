@@ -1,0 +1,77 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import { resolve } from "node:path";
+import type { DecideRequest, Decision, Jwk } from "../api/types.js";
+import { isRecord } from "../common/json.js";
+import { Connection, type ConnectionOptions } from "./connection.js";
+import { DecisionUnavailable, refusalOf } from "./errors.js";
+import type { GuardedTask } from "./task.js";
+import { callTool, type Denial, type ToolSpec } from "./tool.js";
+
+export interface HopgateOptions extends ConnectionOptions {
+  /** The agent that this process is: its name in tokens, and its private key. Tools and the A2A guards need it. */
+  agent?: { id: string; key: Jwk };
+  /** Makes tools resolve files here, for a service that cannot see them. The client must be an enforcer. */
+  filesystemRoots?: string[];
+}
+
+/** One agent's link to the service. */
+export class Hopgate {
+  readonly #connection: Connection;
+  readonly #agent: HopgateOptions["agent"];
+  readonly #roots: string[] | undefined;
+  /** One for each instance, so that agents in one process cannot work under each other's tasks. */
+  readonly #tasks = new AsyncLocalStorage<GuardedTask>();
+
+  constructor(options: HopgateOptions) {
+    this.#connection = new Connection(options);
+    this.#agent = options.agent;
+    this.#roots = options.filesystemRoots?.map((root) => resolve(root));
+  }
+
+  /** The `agent` option. Throws if it was not given. */
+  get agent(): { id: string; key: Jwk } {
+    if (!this.#agent) throw new TypeError("This needs the agent option: new Hopgate({ url, token, agent: { id, key } })");
+    return this.#agent;
+  }
+
+  /** The task that the calling code runs in, if any. */
+  get task(): GuardedTask | undefined {
+    return this.#tasks.getStore();
+  }
+
+  /** Asks the service. A denial is returned; only `DecisionUnavailable` is thrown. */
+  async decide(request: DecideRequest): Promise<Decision> {
+    const answer = await this.#connection.call("POST", "/v1/decide", request);
+    const isDecision = isRecord(answer) && typeof answer.allow === "boolean" && typeof answer.decision_id === "string" && Array.isArray(answer.reasons);
+    if (!isDecision) throw new DecisionUnavailable("The service's answer is not a decision; check url");
+    return answer as Decision;
+  }
+
+  /** Asks the service, and throws a `Refusal` unless it allows. */
+  async require(request: DecideRequest): Promise<Decision> {
+    const decision = await this.decide(request);
+    if (!decision.allow) throw refusalOf(decision.fault, decision.reasons, decision);
+    return decision;
+  }
+
+  /** Runs `work`, and all that it starts, under a chain that this agent holds. The A2A guard does this for each task that it receives. */
+  run<T>(task: GuardedTask, work: () => T): T {
+    return this.#tasks.run(task, work);
+  }
+
+  /**
+   * Wraps a tool so that `act` is asked before each call. The body gets the arguments as they were judged, with the
+   * resource replaced by the list of what to open. A denial is returned, for the model to read, and the body does not run.
+   */
+  tool<Args extends object, Result, Resource extends keyof Args & string = never>(
+    spec: ToolSpec<Resource, keyof Args & string>,
+    body: (args: Args) => Result | Promise<Result>,
+  ): (args: Omit<Args, Resource> & Record<Resource, string>) => Promise<Result | Denial> {
+    return (args) => callTool(this, this.#roots, spec, args, body as (args: object) => Result | Promise<Result>);
+  }
+
+  /** Closes the connections. An idle client does not keep a process alive, so most programs never need this. */
+  close(): Promise<void> {
+    return this.#connection.close();
+  }
+}
