@@ -4,8 +4,10 @@ import { promisify } from "node:util";
 import { sha256 } from "../common/encoding.js";
 import { now } from "../common/time.js";
 import type { Settings } from "../policy/settings.js";
-import { LOG_VERSION, logFile, type HeaderRecord, type LogFile, type Position } from "./format.js";
+import { HASH_SUFFIX_LENGTH, LOG_VERSION, logFile, type HeaderRecord, type LogFile, type Position } from "./format.js";
 import { signCheckpoint } from "./log-key.js";
+
+const BUFFER_BYTES = 512 << 10;
 
 export interface Opening {
   directory: string;
@@ -27,7 +29,8 @@ export class LogWriter {
   /** Where the next record will start. */
   size = 0;
   #hash: string;
-  #pending: string[] = [];
+  #buffer = Buffer.allocUnsafeSlow(BUFFER_BYTES);
+  #pendingLength = 0;
   #sealedSize = 0;
   #syncing = Promise.resolve();
   readonly #fd: number;
@@ -53,17 +56,24 @@ export class LogWriter {
 
   /** Chains a record, given as JSON. It is in the file after the next `write`. */
   add(json: string): void {
-    const body = json.slice(0, -1);
-    this.#hash = sha256(this.#hash + body);
-    const line = `${body},"hash":"${this.#hash}"}\n`;
-    this.#pending.push(line);
-    this.size += Buffer.byteLength(line);
+    const room = this.#pendingLength + 3 * json.length + HASH_SUFFIX_LENGTH;
+    if (room > this.#buffer.length) this.#buffer = Buffer.concat([this.#buffer.subarray(0, this.#pendingLength)], 2 * room);
+    const [buffer, start] = [this.#buffer, this.#pendingLength];
+    // The hash covers the hash before it, so that goes in first, and the record then moves down over it.
+    const lead = buffer.write(this.#hash, start, "latin1");
+    const length = buffer.write(json, start + lead) - "}".length;
+    this.#hash = sha256(buffer.subarray(start, start + lead + length));
+    buffer.copyWithin(start, start + lead, start + lead + length);
+    const total = length + buffer.write(`,"hash":"${this.#hash}"}\n`, start + length, "latin1");
+    this.#pendingLength += total;
+    this.size += total;
   }
 
   write(): void {
-    const bytes = Buffer.from(this.#pending.join(""));
-    this.#pending = [];
-    for (let written = 0; written < bytes.length; ) written += writeSync(this.#fd, bytes, written);
+    const [buffer, length] = [this.#buffer, this.#pendingLength];
+    this.#pendingLength = 0;
+    if (buffer.length > BUFFER_BYTES) this.#buffer = Buffer.allocUnsafeSlow(BUFFER_BYTES);
+    for (let written = 0; written < length; ) written += writeSync(this.#fd, buffer, written, length - written);
     this.position = { file: this.file.name, size: this.size, hash: this.#hash };
   }
 

@@ -58,10 +58,12 @@ function addToken(writer: LogWriter, { tokens, signers, profile }: VerifiedChain
   let offset = writer.tokenOffsets.get(id);
   if (offset === undefined) {
     const key = header.signedBy === "issuer" ? signers[hop]?.jwk : undefined;
+    const record: Omit<TokenRecord, "jws"> = { type: "token", id, profile, key: key?.kty === "oct" ? undefined : key };
     // Whoever has an adc-01 token's signature can use it.
-    const record: TokenRecord = { type: "token", id, profile, jws: profile === "adc-01" ? `${signingInput}.` : text, key: key?.kty === "oct" ? undefined : key };
+    const jws = profile === "adc-01" ? `${signingInput}.` : text;
     writer.tokenOffsets.set(id, (offset = writer.size));
-    writer.add(JSON.stringify(record));
+    // A token that parsed is base64url and dots, which need no escaping.
+    writer.add(`${JSON.stringify(record).slice(0, -1)},"jws":"${jws}"}`);
   }
   return offset;
 }

@@ -20,6 +20,8 @@ export interface Chain {
   readonly tokens: readonly Token[];
   readonly root: Token;
   readonly last: Token;
+  /** How many tokens, from the root, have been seen before and are worth caching. All, unless given. */
+  readonly recurring?: number;
 }
 
 declare const verified: unique symbol;

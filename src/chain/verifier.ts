@@ -1,4 +1,6 @@
+import { LRUCache } from "lru-cache";
 import type { Profile, Reason } from "../api/types.js";
+import { sha256 } from "../common/encoding.js";
 import { InputError, quote } from "../common/errors.js";
 import { findSigner } from "../keys/verify-signature.js";
 import { keysNamed } from "../keys/verifying-key.js";
@@ -8,6 +10,9 @@ import { TokenFault, verificationReason } from "./fault.js";
 import { candidateKeys, findBrokenLink, findGap, whyUnsigned } from "./links.js";
 import { apparentProfile, decodeToken, readToken, type Token } from "./token.js";
 
+/** Each takes about 150 bytes. */
+const REMEMBERED_SIGNATURES = 60_000;
+
 export interface Unverified {
   readonly refusal: Reason;
   readonly profile: Profile | undefined;
@@ -16,6 +21,8 @@ export interface Unverified {
 /** Checks form, completeness, signatures and links, in that order, each over all the tokens. */
 export class ChainVerifier {
   readonly #cache = new ChainCache();
+  /** The thumbprint of the key that verified each token, by a hash of all its bytes. */
+  readonly #signatures = new LRUCache<string, string>({ max: REMEMBERED_SIGNATURES });
 
   constructor(private readonly issuers: ReadonlyMap<string, Issuer>) {}
 
@@ -36,23 +43,30 @@ export class ChainVerifier {
     const trusted = issuer.keys.current();
     // The known prefix may rest on a key that the refresh took away.
     if (known && trusted !== before) return this.verify(texts);
+    let recurring = first;
     for (const token of tokens.slice(first)) {
       const hop = signers.length;
       const keys = candidateKeys(token, tokens[hop - 1], trusted);
-      const signer = typeof keys === "string" ? undefined : await findSigner(token, keys, issuer.algorithms);
-      if (!signer) return refused(verificationReason("signature_invalid", hop, typeof keys === "string" ? keys : whyUnsigned(token, issuer)));
+      if (typeof keys === "string") return refused(verificationReason("signature_invalid", hop, keys));
+      const digest = sha256(token.id + token.signature);
+      const thumbprint = this.#signatures.get(digest);
+      const remembered = keys.find((key) => key.thumbprint === thumbprint && key.algorithms.includes(token.alg) && issuer.algorithms.includes(token.alg));
+      const signer = remembered ?? (await findSigner(token, keys, issuer.algorithms));
+      if (!signer) return refused(verificationReason("signature_invalid", hop, whyUnsigned(token, issuer)));
+      if (!remembered) this.#signatures.set(digest, signer.thumbprint);
+      else if (recurring === hop) recurring++;
       signers.push(signer);
     }
 
     const broken = findBrokenLink(tokens, issuer);
     if (broken) return refused(broken);
-    const { profile } = issuer;
-    const prefixes = tokens.slice(first).map((last, index) => {
-      const length = first + index + 1;
-      return { profile, issuer, root: tokens[0], last, tokens: tokens.slice(0, length), signers: signers.slice(0, length) } as unknown as VerifiedChain;
-    });
-    this.#cache.add(prefixes, trusted);
-    return prefixes.at(-1) as VerifiedChain;
+    const prefix = (length: number): VerifiedChain => {
+      const chain = { profile: issuer.profile, issuer, root: tokens[0], last: tokens[length - 1], tokens: tokens.slice(0, length), signers: signers.slice(0, length), recurring };
+      return chain as unknown as VerifiedChain;
+    };
+    // A token is kept whole only once it comes back, so that chains that are used once cost no memory and evict nothing.
+    if (recurring > first) this.#cache.add(tokens.slice(first, recurring).map((_, index) => prefix(first + index + 1)), trusted);
+    return prefix(tokens.length);
   }
 
   #parse(texts: readonly string[], known: VerifiedChain | undefined): { issuer?: Issuer; tokens: Token[]; refusal?: Reason } {

@@ -1,4 +1,5 @@
 import type { IncomingMessage } from "node:http";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { decodeText } from "../common/encoding.js";
 import { InputError, naming, Unavailable } from "../common/errors.js";
 import { findJsonFault, JSON_FAULTS } from "../common/json.js";
@@ -13,6 +14,7 @@ const tooLarge = (): InputError => new InputError(`The body is larger than ${MAX
 export class Bodies {
   #requests = 0;
   #bytes = 0;
+  #turn: Promise<void> | undefined;
 
   async with<T>(request: IncomingMessage, use: (body: unknown) => Promise<T>): Promise<T> {
     const declared = request.headers["content-length"];
@@ -29,11 +31,17 @@ export class Bodies {
         held = received;
         return this.#bytes <= MAX_BYTES_IN_FLIGHT;
       });
+      await this.#gather();
       return await use(parseBody(bytes));
     } finally {
       this.#requests--;
       this.#bytes -= held;
     }
+  }
+
+  /** Lets the requests that arrived together take each step together, which keeps that step's code in the processor's caches. */
+  #gather(): Promise<void> {
+    return (this.#turn ??= nextTurn().then(() => (this.#turn = undefined)));
   }
 }
 

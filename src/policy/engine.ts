@@ -27,6 +27,17 @@ const ENTRYPOINTS: Record<Entry, string> = {
   site: "hopgate/site_entry/denials",
 };
 
+/** One buffer for each 64 bytes of length, up to 8 KiB. */
+const buffers: (Buffer<ArrayBuffer> | undefined)[] = Array.from({ length: 128 }, () => undefined);
+
+/** opa-wasm would allocate a buffer for each input, which costs a tenth of a small evaluation. Spaces fill the one that is reused. */
+function encode(input: object): ArrayBuffer {
+  const json = JSON.stringify(input);
+  const size = Math.ceil(Buffer.byteLength(json) / 64);
+  const buffer = size < buffers.length ? (buffers[size] ??= Buffer.allocUnsafeSlow(64 * size)) : Buffer.allocUnsafeSlow(64 * size);
+  return buffer.fill(" ".charCodeAt(0), buffer.write(json)).buffer;
+}
+
 /** The policy threw, trapped or gave no result. */
 export class EvaluationError extends Error {
   override name = "EvaluationError";
@@ -46,7 +57,7 @@ export class Engine {
   evaluate(entry: Entry, input: object): unknown {
     let results: { result: unknown }[];
     try {
-      results = this.#instance.evaluate(input, ENTRYPOINTS[entry]) as typeof results;
+      results = this.#instance.evaluate(encode(input), ENTRYPOINTS[entry]) as typeof results;
     } catch (error) {
       // A trap can leave the heap in any state.
       this.#instance = this.#instantiate();

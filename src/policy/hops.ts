@@ -9,7 +9,7 @@ import { EvaluationError, type Engine } from "./engine.js";
 import { Findings } from "./gates.js";
 import type { Authority, HopInput } from "./input.js";
 
-const MAX_CACHED_BYTES = 24 << 20;
+const MAX_CACHED_BYTES = 16 << 20;
 
 export const HOP_GATES = ["intersection", "depth", "attenuation"] as const;
 
@@ -30,10 +30,11 @@ export class HopJudge {
 
   judge(chain: Chain, index = chain.tokens.length - 1): ChainVerdict {
     const { id } = chain.tokens[index] as Token;
-    let verdict = this.#known.get(id);
+    const recurs = index < (chain.recurring ?? Infinity);
+    let verdict = recurs ? this.#known.get(id) : undefined;
     if (!verdict) {
       verdict = this.#judgeHop(chain, index, index === 0 ? undefined : this.judge(chain, index - 1));
-      this.#known.set(id, verdict);
+      if (recurs) this.#known.set(id, verdict);
     }
     return verdict;
   }

@@ -99,7 +99,7 @@ export class Policy {
     const outOfDate = findOutOfDate(chain, now, this.settings.clock_tolerance_s);
     if (outOfDate) return this.refuse(outOfDate, chain.profile);
     const authority = this.#hearHops(chain, findings);
-    if (audience !== undefined) findings.hear("context", this.#engine.evaluate("audience", { audience, chain: chainInput(chain, authority) }));
+    if (audience !== undefined) findings.hear("context", this.#engine.evaluate("audience", { audience, chain: chainInput(chain, authority, false) }));
     const effective = findings.gates.intersection === "pass" ? toEffective(authority, authority.expires_at) : undefined;
     return { reasons: findings.listReasons(), gates: findings.gates, effective };
   }
@@ -132,7 +132,7 @@ export class Policy {
       client: question.client,
       audience: question.audience,
       context: question.task.context ?? {},
-      chain: chainInput(chain, authority),
+      chain: chainInput(chain, authority, facts.proof !== undefined || facts.target !== undefined),
       actions: actionInputs(question, facts.resolutions),
       narrow: { client: this.#clientNarrow(question.client, chain.profile), request: question.narrow ? parseNarrow(question.narrow, chain.profile) : null },
       proof: facts.proof ?? null,
@@ -167,15 +167,16 @@ function hearRequest(said: Record<string, unknown>, findings: Findings): Waiver[
   return undefined;
 }
 
-function chainInput({ profile, tokens, root, last }: Chain, authority: Authority): ChainInput {
+/** Reading its input is half of an evaluation, so keys and digests are given only with something to compare them to. */
+function chainInput({ profile, tokens, root, last }: Chain, authority: Authority, withKeys: boolean): ChainInput {
   const parent = tokens[tokens.length - 2];
   const pins: ChainInput["pins"] = [];
   for (const [hop, { ctx }] of tokens.entries()) if (ctx) pins.push({ hop, ctx });
   return {
     profile,
     length: tokens.length,
-    sender: parent ? { id: parent.holder, key: parent.holderKey } : { id: root.iss },
-    holder: { id: last.holder, key: last.holderKey, card_digest: last.cardDigest },
+    sender: parent ? { id: parent.holder, key: withKeys ? parent.holderKey : undefined } : { id: root.iss },
+    holder: withKeys ? { id: last.holder, key: last.holderKey, card_digest: last.cardDigest } : { id: last.holder },
     aud: last.aud,
     pins,
     authority,
