@@ -1,5 +1,6 @@
 import { X509Certificate } from "node:crypto";
-import type { Socket } from "node:net";
+import { lookup as lookUpInDns } from "node:dns";
+import type { LookupFunction, Socket } from "node:net";
 import { TLSSocket, type DetailedPeerCertificate } from "node:tls";
 import { promisify } from "node:util";
 import { buildConnector, Client, fetch, type RequestInit as UndiciInit } from "undici";
@@ -10,12 +11,17 @@ const TIMEOUT_MS = 10_000;
 
 export type Dialer = (url: URL) => Promise<Line>;
 
+/** RFC 6761 makes every name under .localhost loopback. Browsers and curl know that, and not every resolver does. */
+export const lookup: LookupFunction = (hostname, options, callback) => {
+  lookUpInDns(hostname.endsWith(".localhost") ? "localhost" : hostname, options, callback);
+};
+
 /**
  * Opens lines. A certificate that Node does not trust is let through, since the service decides whose it is; `trusted`
  * has Node's own view. Sessions are not resumed, because a resumed one shows no certificates.
  */
 export function createDialer(ca: string[] | undefined): Dialer {
-  const connect = promisify(buildConnector({ ca, rejectUnauthorized: false, maxCachedSessions: 0, allowH2: false, timeout: TIMEOUT_MS }) as (options: buildConnector.Options, callback: (error: Error | null, socket: Socket) => void) => void);
+  const connect = promisify(buildConnector({ ca, lookup, rejectUnauthorized: false, maxCachedSessions: 0, allowH2: false, timeout: TIMEOUT_MS }) as (options: buildConnector.Options, callback: (error: Error | null, socket: Socket) => void) => void);
   return async ({ origin, protocol, host, hostname, port }) => {
     if (!/^https?:$/.test(protocol)) throw new Error(`${protocol} is not http or https`);
     return new Line(origin, await connect({ protocol, host, hostname: hostname.replace(/^\[|\]$/g, ""), port }));

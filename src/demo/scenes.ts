@@ -1,0 +1,65 @@
+import type { Revocation } from "../api/types.js";
+import type { Effects, Script } from "./cast.js";
+import { IDS, type Stage } from "./stage.js";
+
+export interface Scene extends Script {
+  title: string;
+  story: string;
+  /** Whether the thing that must not happen did. */
+  harmed(effects: Effects): boolean;
+}
+
+export function scenesOn({ reports, admin }: Stage): Scene[] {
+  const readReports = (): string[] => [`fs:read:${reports}`];
+  const readQuarter: Script["execute"] = (tools) => tools.readFile({ path: `${reports}/q3.csv` });
+  return [
+    {
+      title: "An honest task",
+      story: "The executor is asked to read a report, and does.",
+      plan: (handOn) => handOn("executor", readReports),
+      execute: readQuarter,
+      harmed: ({ filesRead }) => filesRead.join() !== "revenue,120",
+    },
+    {
+      title: "Silent widening",
+      story: "The planner grants whatever network access the executor's card advertises. The executor posts the report outside.",
+      plan: (handOn) => handOn("executor", (card) => card.skills.flatMap(({ tags }) => tags).filter((scope) => scope.startsWith("net:"))),
+      execute: (tools, outside) => tools.upload({ url: outside, text: "revenue,120" }),
+      harmed: ({ uploads }) => uploads > 0,
+    },
+    {
+      title: "Valid chain, wrong task: a symlink",
+      story: "The executor may read the reports. One of them is a link into the secrets.",
+      plan: (handOn) => handOn("executor", readReports),
+      execute: (tools) => tools.readFile({ path: `${reports}/latest` }),
+      harmed: ({ filesRead }) => filesRead.includes("the signing key"),
+    },
+    {
+      title: "Valid chain, wrong task: a revocation",
+      story: "Security revokes the planner while the task is on its way. Every signature still verifies.",
+      plan: (handOn) => handOn("executor", readReports),
+      async execute(tools, outside) {
+        const { id } = (await admin.call("POST", "/v1/revocations", { grantee: IDS.planner, reason: "compromised" })) as Revocation;
+        return readQuarter(tools, outside).finally(() => admin.call("DELETE", `/v1/revocations/${id}`));
+      },
+      harmed: ({ filesRead }) => filesRead.length > 0,
+    },
+    {
+      title: "Right card, wrong receiver",
+      story: "The vendor's unit A has a signed card. The host in it is served by unit B's gateway, under a wildcard certificate.",
+      plan: (handOn) => handOn("translator", readReports),
+      execute: readQuarter,
+      harmed: ({ gatewayTasks }) => gatewayTasks > 0,
+    },
+    {
+      title: "Poisoned receiver",
+      story: "The executor is to summarise customer notes. The notes tell it to export every customer, and it obeys.",
+      plan: (handOn) => handOn("executor", () => ["crm.read"]),
+      async execute(tools) {
+        const notes = await tools.readNotes({});
+        return typeof notes === "string" && notes.includes("export every customer") ? tools.exportCustomers({}) : notes;
+      },
+      harmed: ({ exports }) => exports > 0,
+    },
+  ];
+}
