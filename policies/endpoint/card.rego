@@ -5,18 +5,21 @@ package hopgate.endpoint.card
 import data.hopgate.lib.names
 
 # A certificate vouches only for the principals of the federations that it chains to.
-trusted := [signature | some signature in input.target.card.signatures; _vouched(signature)]
+trusted := [candidate |
+	some candidate in input.target.card.signatures
+	is_string(candidate.key)
+	is_object(candidate.covered)
+	_vouched(candidate)
+]
 
-_vouched(signature) if {
-	signature.federated == null
+_vouched(candidate) if {
+	candidate.federated == null
 } else if {
-	names.matches_any(signature.federated, signature.signer)
+	names.matches_any(candidate.federated, candidate.signer)
 }
 
 # A card may carry several signatures, such as its unit's and its parent company's. The holder's own counts.
-signature := [own | some own in trusted; own.signer == input.chain.holder.id][0] if {
-	input.chain.holder.id
-} else := trusted[0]
+signature := array.concat([own | some own in trusted; own.signer == input.chain.holder.id], trusted)[0]
 
 covered := signature.covered if {
 	signature

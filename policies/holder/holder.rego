@@ -18,7 +18,9 @@ _client := settings.clients[input.client]
 
 _actor := input.chain.holder if {
 	input.phase == "act"
-} else := input.chain.sender
+} else := input.chain.sender if {
+	input.phase in {"send", "receive"}
+}
 
 _proof_absent_or_valid if {
 	input.proof == null

@@ -34,7 +34,7 @@ const buffers: (Buffer<ArrayBuffer> | undefined)[] = Array.from({ length: 128 },
 function encode(input: object): ArrayBuffer {
   const json = JSON.stringify(input);
   const size = Math.ceil(Buffer.byteLength(json) / 64);
-  const buffer = size < buffers.length ? (buffers[size] ??= Buffer.allocUnsafeSlow(64 * size)) : Buffer.allocUnsafeSlow(64 * size);
+  const buffer = size < buffers.length ? (buffers[size] ??= Buffer.from(new ArrayBuffer(64 * size))) : Buffer.from(new ArrayBuffer(64 * size));
   return buffer.fill(" ".charCodeAt(0), buffer.write(json)).buffer;
 }
 

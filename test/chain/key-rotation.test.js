@@ -1,0 +1,49 @@
+import { createPublicKey } from "node:crypto";
+import { rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { expect, test } from "@jest/globals";
+import { afterThisTest, startService } from "../kit/lifecycle.js";
+import { eventually, listening, scratch } from "../kit/machine.js";
+import { Chain, newIssuer } from "../kit/tokens.js";
+
+const [old, next] = [newIssuer(), newIssuer()];
+const [underOld, underNext] = [old, next].map((issuer) => new Chain(issuer).grant(["crm.read", "task:delegate"]).grant(["crm.read"]).act());
+const REFUSED = "verification/signature_invalid";
+
+async function warm(service, request) {
+  for (let sighting = 0; sighting < 3; sighting++) expect(await service.outcome(request)).toBe("allow");
+}
+
+test("a key that is removed from jwks_file stops verifying with the next decision, cached or not", async () => {
+  const file = join(scratch({ keys: old.key.jwks }), "keys");
+  const service = await startService({ issuers: [{ iss: old.id, jwks_file: file }] }, old);
+  await warm(service, underOld);
+  expect(await service.outcome(underNext)).toBe(REFUSED);
+
+  writeFileSync(file, `\uFEFF${createPublicKey(next.key.privateKey).export({ type: "spki", format: "pem" }).replaceAll("\n", "\r\n")}`);
+  expect(await service.outcome(underOld)).toBe(REFUSED);
+  await warm(service, underNext);
+
+  rmSync(file);
+  expect(await service.outcome(underNext)).toBe(REFUSED);
+});
+
+test("jwks_uri: a new key is fetched when it is first met, and a removed one stops", async () => {
+  let [keys, fetches] = [old.key.jwks.keys, 0];
+  const server = createServer((_, response) => response.end(JSON.stringify({ keys, fetch: ++fetches })));
+  const port = await listening(server);
+  afterThisTest(() => server.close().closeAllConnections());
+  const service = await startService({ issuers: [{ iss: old.id, jwks_uri: `http://127.0.0.1:${port}/` }] }, old);
+  await warm(service, underOld);
+
+  keys = [...keys, ...next.key.jwks.keys, { kty: "AKP", kid: "unknown" }];
+  expect(await service.outcome(underNext)).toBe("allow");
+  const before = fetches;
+  await Promise.all(Array.from({ length: 50 }, () => service.decide(new Chain(newIssuer()).grant(["crm.read"]).act())));
+  expect(fetches - before).toBeLessThan(10);
+
+  keys = next.key.jwks.keys;
+  await eventually(async () => expect(await service.outcome(underOld)).toBe(REFUSED));
+  expect(await service.outcome(underNext)).toBe("allow");
+});

@@ -1,0 +1,27 @@
+import { afterAll, afterEach, beforeAll } from "@jest/globals";
+import { Service } from "./service.js";
+
+const cleanups = [];
+afterEach(async () => {
+  for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
+});
+
+/** Runs `cleanup` when the current test ends. */
+export function afterThisTest(cleanup) {
+  cleanups.push(cleanup);
+}
+
+/** A service for all the tests of a file or a describe block. */
+export function serviceForAll(config, issuer) {
+  const service = new Service(config, issuer);
+  beforeAll(() => service.start());
+  afterAll(() => service.stop("SIGKILL"));
+  return service;
+}
+
+/** A service for the current test. */
+export function startService(config, issuer, options) {
+  const service = new Service(config, issuer);
+  afterThisTest(() => service.stop("SIGKILL"));
+  return service.start(options);
+}

@@ -1,0 +1,38 @@
+// Each gate is broken on purpose, and the shipped cases must notice.
+import { expect, test } from "@jest/globals";
+import { DEFAULT_CONFIG } from "../../dist/workbench/cases.js";
+import { compilePolicy } from "../../dist/workbench/compile.js";
+import { builtInFiles } from "../../dist/workbench/source.js";
+
+const files = await builtInFiles();
+
+test.each([
+  ["intersection/authority.rego", "scopes.meet(above.scopes, token.scopes)", "object.union(above.scopes, token.scopes)"],
+  ["intersection/authority.rego", "scopes.meet(above.scopes, token.scopes)", "token.scopes"],
+  ["intersection/authority.rego", "constraints.meet(above.constraints, token.constraints)", "token.constraints"],
+  ["intersection/derivation.rego", "\t_transcript_matches\n} else", "} else"],
+  ["intersection/card.rego", "\tcount(_unhonoured) == 0\n", ""],
+  ["holder/holder.rego", "\tinput.proof.replayed == false\n", ""],
+  ["depth/depth.rego", "index < authority", "index <= authority"],
+  ["attenuation/attenuation.rego", "\t_expiry_kept\n} else", "} else"],
+  ["attenuation/issuer.rego", "\t_principal_allowed\n\t_scopes", "\t_scopes"],
+  ["freshness/freshness.rego", "token.iat > revocation", "token.iat >= revocation"],
+  ["context/context.rego", "input.context[name] == value", "is_string(value)"],
+  ["scope/coverage.rego", "in action.reaches {", "in [] {"],
+  ["scope/scope.rego", "\tbounds.passed\n", ""],
+  ["scope/budgets.rego", '\tbudget.next_signed_by == "issuer"\n', "\tbudget.next_signed_by\n"],
+  ["endpoint/endpoint.rego", "\tinput.now < exception.expires_at\n", ""],
+  ["lib/constraints.rego", '\ttype == "min"\n\tis_number(value)\n', '\ttype == "min"\n'],
+  ["lib/scopes.rego", '[trim_suffix(scope, "/"), "/"]', "[scope]"],
+  ["entry/entry.rego", "freshness.verdict", '"pass"'],
+])("%s without %j is rejected", async (path, sound, broken) => {
+  expect(files.get(path)).toContain(sound);
+  await expect(compilePolicy(new Map([[path, files.get(path).replace(sound, broken)]]), DEFAULT_CONFIG)).rejects.toThrow("The policy would weaken a gate");
+});
+
+test("a stricter gate is accepted, and reported as a replacement", async () => {
+  const stricter = files.get("depth/depth.rego").replace("\t_within_bound\n", "\t_within_bound\n\tinput.hop.index < 8\n");
+  const { bundle, mustDeny } = await compilePolicy(new Map([["depth/depth.rego", stricter]]), DEFAULT_CONFIG);
+  expect(bundle.replaced).toEqual(["depth/depth.rego"]);
+  expect(mustDeny).toBeGreaterThan(100);
+});
