@@ -22,6 +22,8 @@ export class Metrics {
 
   constructor(isReady: () => boolean) {
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 100 });
+    // Gauges with a counter's name, which promtool refuses.
+    for (const kind of ["handles", "requests", "resources"]) this.registry.removeSingleMetric(`nodejs_active_${kind}_total`);
     new Gauge({
       name: "hopgate_workers_ready",
       help: "Workers that can decide",

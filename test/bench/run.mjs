@@ -1,0 +1,18 @@
+// npm run bench [-- PART...]. Linux, with two cores: the server runs on one and the load on the other.
+const PARTS = {
+  opa: "./versus-opa.js",
+  features: "./features.js",
+  sizes: "./sizes.js",
+  doors: "./doors.js",
+  log: "./big-log.js",
+  memory: "./memory.js",
+  soak: "./soak.js",
+};
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : ["opa", "features", "sizes", "doors"];
+const unknown = chosen.filter((part) => !(part in PARTS));
+if (unknown.length > 0) throw new Error(`No part is named ${unknown}; there are ${Object.keys(PARTS).join(", ")}`);
+for (const part of chosen) {
+  console.log(`\n== ${part}`);
+  await import(PARTS[part]);
+}
+process.exit();
