@@ -18,9 +18,9 @@ _within_bound if input.hop.index < authority.through_hop.max_depth
 _delegation_permitted if {
 	input.hop.index == 0
 } else if {
-	input.hop.profile in {"adc-01", "adc-04"}
-} else if {
 	object.get(input.hop, "parent", input.hop.inherited).scopes["task:delegate"]
+} else if {
+	input.hop.profile in {"adc-01", "adc-04"}
 }
 
 reasons contains report.at_hop(input.hop.index, "depth_invalid", text, [input.hop.token.del_depth, input.hop.index]) if {

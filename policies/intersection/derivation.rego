@@ -5,11 +5,11 @@ package hopgate.intersection.derivation
 import data.hopgate.lib.report
 
 verdict := "pass" if {
-	input.hop.profile in {"adc-01", "adc-04"}
-} else := "pass" if {
 	_algorithm_supported
 	_card_pinned
 	_transcript_matches
+} else := "pass" if {
+	input.hop.profile in {"adc-01", "adc-04"}
 } else := reasons
 
 _algorithm_supported if input.hop.token.res_alg == "intersect-v1"

@@ -6,6 +6,13 @@ package hopgate.lib.constraints
 
 budget_types := {"max_lifetime", "max_subtree"}
 
+# A set that is written inside a function is built anew on each call.
+_ceiling_types := {"max", "max_lifetime", "max_subtree"}
+
+_member_types := {"one_of", "rank"}
+
+_scalar_types := {"string", "number", "boolean"}
+
 known_types := {"max", "min", "one_of", "not_one_of", "prefix", "rank", "max_lifetime", "max_subtree"}
 
 # The member of an action's `args` that a constraint reads.
@@ -52,7 +59,7 @@ admits(type, bound, value) if {
 	is_number(value)
 	value >= bound
 } else if {
-	type in {"one_of", "rank"}
+	_member_types[type]
 	_is_scalar(value)
 	bound[value] == value
 } else if {
@@ -76,7 +83,7 @@ _comparable(a, b) if {
 }
 
 _no_looser(child, parent) if {
-	child.type in {"max", "max_lifetime", "max_subtree"}
+	_ceiling_types[child.type]
 	child.bound <= parent.bound
 } else if {
 	child == parent
@@ -121,4 +128,4 @@ _position(constraint) := position if {
 
 _set(members) := {member | some member in members}
 
-_is_scalar(value) if type_name(value) in {"string", "number", "boolean"}
+_is_scalar(value) if _scalar_types[type_name(value)]

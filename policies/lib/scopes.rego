@@ -11,14 +11,12 @@ import data.hopgate.lib.hosts
 import data.settings
 
 # What a set of scopes covers, worked out once for any number of questions.
-reach(held) := {"scopes": held, "stems": stems, "lengths": _lengths(stems)} if {
-	stems := {_stem(scope, form) | some scope, form in held}
-}
+reach(held) := {"scopes": held, "stems": _indexed([_stem(scope, form) | some scope, form in held])}
 
 covers(held, scope, form) if {
 	held.scopes[scope] == form
 } else if {
-	_starts_with_stem(held, _place(scope, form))
+	_starts_with_one(held.stems, _place(scope, form))
 } else if {
 	form == "network"
 	[action, host] := _network(scope)
@@ -71,18 +69,18 @@ _network(scope) := [action, trim_prefix(scope, action)] if {
 	action := concat("", ["net:", split(scope, ":")[1], ":"])
 }
 
-# Trying every stem is quickest for a few. For many, one look-up per length keeps the cost from growing with their number.
-_lengths(stems) := lengths if {
+# Trying every stem is quickest for a few. For many, one look-up for each length keeps the cost from growing with them.
+_indexed(stems) := {"set": {stem | some stem in stems}, "lengths": lengths} if {
 	count(stems) > 24
 	lengths := {count(stem) | some stem in stems}
 	count(lengths) * 12 < count(stems)
-} else := null
+} else := stems
 
-_starts_with_stem(held, place) if {
-	held.lengths == null
-	some stem in held.stems
+_starts_with_one(stems, place) if {
+	is_array(stems)
+	some stem in stems
 	startswith(place, stem)
 } else if {
-	some length in held.lengths
-	held.stems[substring(place, 0, length)]
+	some length in stems.lengths
+	stems.set[substring(place, 0, length)]
 }

@@ -27,7 +27,7 @@ test_the_meet_has_each_scope_that_the_other_side_covers if {
 
 test_many_stems_are_looked_up_by_length if {
 	held := scopes.reach({sprintf("fs:read:/data/%d", [n]): "file" | some n in numbers.range(100, 199)})
-	held.lengths == {18}
+	held.stems.lengths == {18}
 	scopes.covers(held, "fs:read:/data/150/q3.csv", "file")
 	not scopes.covers(held, "fs:read:/data/1500", "file")
 }

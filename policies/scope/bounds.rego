@@ -9,26 +9,29 @@ import data.settings
 
 passed if {
 	count(_checks) == count(authority.effective.constraints)
-	every action in input.actions {
-		every check in _checks {
-			_holds(check, action)
-		}
+	count(_broken) == count(input.actions)
+	every checks in _broken {
+		count(checks) == 0
 	}
 }
 
 # The meet of constraints admits exactly the values that all of them admit.
-_checks := [[constraint, constraints.argument(constraint), constraints.limit(constraint)] |
+_checks := [{"of": constraint, "name": constraints.argument(constraint), "limit": constraints.limit(constraint)} |
 	some constraint in authority.effective.constraints
 ]
 
-_holds([constraint, name, limit], action) if {
-	value := action.args[name]
-	constraints.admits(constraint.type, limit, value)
-	_sign_allowed(constraint, value)
+# For each action, the checks that it breaks.
+_broken := [[check | some check in _checks; not _holds(check, action)] | some action in input.actions]
+
+_holds(check, action) if {
+	value := action.args[check.name]
+	constraints.admits(check.of.type, check.limit, value)
+	_sign_allowed(check.of, value)
 } else if {
-	constraints.counts_calls(constraint)
+	constraints.counts_calls(check.of)
 } else if {
-	constraints.known_types[constraint.type]
+	constraints.known_types[check.of.type]
+	name := check.name
 	not _given(action, name)
 	_may_omit(action.scope, name)
 }
@@ -58,12 +61,8 @@ _declared_anywhere contains name if {
 	some name in declared
 }
 
-reasons contains _reason(index, check[0], check[1]) if {
-	some [index, check] in report.first([[i, candidate] |
-		some i, action in input.actions
-		some candidate in _checks
-		not _holds(candidate, action)
-	])
+reasons contains _reason(index, check.of, check.name) if {
+	some [index, check] in report.first([[i, one] | some i, checks in _broken; some one in report.first(checks)])
 }
 
 _reason(index, constraint, name) := report.at_action(index, "unknown_constraint", text, values) if {

@@ -11,8 +11,8 @@ import data.hopgate.lib.report
 import data.hopgate.lib.scopes
 
 passed if {
-	every action in input.actions {
-		_granted(action)
+	every index, action in input.actions {
+		_granted(index, action)
 	}
 }
 
@@ -20,16 +20,24 @@ _chain := scopes.reach(input.chain.authority.scopes)
 
 _narrows := [scopes.reach(narrow.scopes) | some narrow in input.narrow]
 
-_granted(action) if {
-	action.form in {"file", "network"}
+# For each action, the paths that it reaches and may not. There can be 100,000 to try, so that is done once.
+_escapes := [[path | some path in action.reaches; not _covers_resource(action, path)] | some action in input.actions]
+
+_granted(index, action) if {
 	action.problem == null
+	is_string(action.named)
+	is_array(action.reaches)
 	_covers_resource(action, action.named)
-	every path in action.reaches {
-		_covers_resource(action, path)
-	}
+	count(_escapes[index]) == 0
 } else if {
-	action.form in {"literal", "opaque"}
+	_takes_no_resource(action)
 	_covers(action.scope, action.form)
+}
+
+_takes_no_resource(action) if {
+	action.form == "literal"
+} else if {
+	action.form == "opaque"
 }
 
 _covers_resource(action, resource) if _covers(concat(":", [action.scope, resource]), action.form)
@@ -42,33 +50,33 @@ _covers(scope, form) if {
 }
 
 reasons contains _reason(index, input.actions[index]) if {
-	some index in report.first([i | some i, action in input.actions; not _granted(action)])
+	some index in report.first([i | some i, action in input.actions; not _granted(i, action)])
 }
 
 # The name is judged first, so that a refusal tells nothing about files outside the grant.
 _reason(index, action) := report.at_action(index, "scope_not_granted", text, [action.scope, _held]) if {
-	action.form in {"literal", "opaque"}
+	_takes_no_resource(action)
 	text := "%s is not granted; the task may use: %s"
 } else := report.at_action(index, "unresolvable", "%s", [action.problem]) if {
 	action.named == null
 } else := report.at_action(index, "scope_not_granted", text, [action.scope, action.named, _held]) if {
 	not _covers_resource(action, action.named)
 	text := "%s:%s is not granted; the task may use: %s"
-} else := report.at_action(index, _code(action), text, []) if {
+} else := report.at_action(index, _code(index), text, []) if {
 	not _may_reveal
 	text := "The resource cannot be used; the cause is shown once the holder and freshness gates pass"
-} else := report.at_action(index, "scope_not_granted", text, [action.named, _escape(action), _held]) if {
+} else := report.at_action(index, "scope_not_granted", text, [action.named, _first_step_out(index, action), _held]) if {
 	text := "%s resolves to %s, outside the grant; the task may use: %s"
 } else := report.at_action(index, "unresolvable", "%s", [action.problem])
 
-_code(action) := "scope_not_granted" if {
-	_escape(action)
+_code(index) := "scope_not_granted" if {
+	count(_escapes[index]) > 0
 } else := "unresolvable"
 
-# The first step out of the grant. Where links outside the grant lead is not the caller's to learn.
-_escape(action) := steps[0] if {
-	escapes := [path | some path in action.reaches; not _covers_resource(action, path)]
-	trail := array.concat(object.get(action, ["via", escapes[0]], []), [escapes[0]])
+# Where links outside the grant lead is not the caller's to learn.
+_first_step_out(index, action) := steps[0] if {
+	path := _escapes[index][0]
+	trail := array.concat(object.get(action, ["via", path], []), [path])
 	steps := [step | some step in trail; not _covers_resource(action, step)]
 }
 

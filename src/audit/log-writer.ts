@@ -56,8 +56,8 @@ export class LogWriter {
 
   /** Chains a record, given as JSON. It is in the file after the next `write`. */
   add(json: string): void {
-    const room = this.#pendingLength + 3 * json.length + HASH_SUFFIX_LENGTH;
-    if (room > this.#buffer.length) this.#buffer = Buffer.concat([this.#buffer.subarray(0, this.#pendingLength)], 2 * room);
+    // UTF-8 takes three bytes for a code unit at most. Only a record that may not fit is worth measuring.
+    if (this.#pendingLength + 3 * json.length + HASH_SUFFIX_LENGTH > this.#buffer.length) this.#makeRoom(Buffer.byteLength(json) + HASH_SUFFIX_LENGTH);
     const [buffer, start] = [this.#buffer, this.#pendingLength];
     // The hash covers the hash before it, so that goes in first, and the record then moves down over it.
     const lead = buffer.write(this.#hash, start, "latin1");
@@ -67,6 +67,13 @@ export class LogWriter {
     const total = length + buffer.write(`,"hash":"${this.#hash}"}\n`, start + length, "latin1");
     this.#pendingLength += total;
     this.size += total;
+  }
+
+  #makeRoom(length: number): void {
+    if (this.#pendingLength + length <= this.#buffer.length) return;
+    const larger = Buffer.allocUnsafeSlow(2 * this.#pendingLength + length);
+    this.#buffer.copy(larger, 0, 0, this.#pendingLength);
+    this.#buffer = larger;
   }
 
   write(): void {

@@ -11,7 +11,8 @@ export type Kind = "file" | "directory" | "link" | "missing";
 export interface Location {
   real: string;
   kind: Exclude<Kind, "link">;
-  /** What the whole path read as after each link on the way. */
+  linked: boolean;
+  /** What the whole path read as after each link on the way but the last. */
   trail: string[];
 }
 
@@ -51,11 +52,15 @@ export class Disk {
     }
   }
 
-  /** Follows `segments` from the real directory `start` as the kernel would, and on past the first name that is missing. */
-  locate(start: string, segments: readonly string[]): Location {
+  /**
+   * Follows `segments` from the real directory `start` as the kernel would, and on past the first name that is missing.
+   * `first` is the kind of the first segment, if a listing has told it.
+   */
+  locate(start: string, segments: readonly string[], first?: Kind): Location {
     const pending = segments.toReversed();
     const trail: string[] = [];
-    let real = start;
+    let [real, links] = [start, 0];
+    let reading = (): string => start;
     let kind: Location["kind"] = "directory";
     for (let segment = pending.pop(); segment !== undefined; segment = pending.pop()) {
       if (segment === "" || segment === ".") continue;
@@ -65,18 +70,21 @@ export class Disk {
         continue;
       }
       const next = childPath(real, segment);
-      const found: Kind = kind === "directory" ? this.kindOf(next) : "missing";
+      const found: Kind = kind === "directory" ? (first ?? this.kindOf(next)) : "missing";
+      first = undefined;
       if (found !== "link") {
         [real, kind] = [next, found];
         continue;
       }
-      if (trail.length === MAX_LINKS) throw new InputError("its symlinks form a loop");
+      if (links > 0) trail.push(reading());
+      if (++links > MAX_LINKS) throw new InputError("its symlinks form a loop");
       const target = requireUtf8(readlinkSync(next));
       if (target.startsWith("/")) real = "/";
       pending.push(...target.split("/").reverse());
-      trail.push(posix.resolve(real, pending.toReversed().join("/").replace(/^\/+/, "")));
+      const [from, rest] = [real, [...pending]];
+      reading = () => posix.resolve(from, rest.reverse().join("/").replace(/^\/+/, ""));
     }
-    return { real, kind, trail };
+    return { real, kind, linked: links > 0, trail };
   }
 
   /** Undefined if the root is not there. */

@@ -54,23 +54,23 @@ export class Expansion {
   }
 
   /** Goes down from `from`, and notes where any symlink on the way leads. Undefined if that is outside every root. */
-  #follow(from: Place, segments: readonly string[]): Place | undefined {
+  #follow(from: Place, segments: readonly string[], first?: Kind): Place | undefined {
     if (segments.length === 0) return from;
-    const { real, kind, trail } = this.disk.locate(from.real, segments);
+    const { real, kind, linked, trail } = this.disk.locate(from.real, segments, first);
     const named = this.disk.nameOf(real, from.root);
     if (!named) {
       this.problem ??= "a symlink in it leads outside filesystem_roots";
       return undefined;
     }
     if (named.root !== from.root) this.disk.requireMounted(named.root);
-    if (trail.length > 0 && !isWithin(named.path, this.named.base) && !this.reaches.has(named.path)) {
-      this.reaches.set(named.path, trail.slice(0, -1).map((step) => this.disk.nameOf(step, from.root)?.path ?? step));
+    if (linked && !isWithin(named.path, this.named.base) && !this.reaches.has(named.path)) {
+      this.reaches.set(named.path, trail.map((step) => this.disk.nameOf(step, from.root)?.path ?? step));
     }
     return { real, kind, ...named };
   }
 
   #enter(parent: Place, name: string, kind: Kind): Place | undefined {
-    if (kind === "link") return this.#follow(parent, [requireUtf8(name)]);
+    if (kind === "link") return this.#follow(parent, [requireUtf8(name)], kind);
     const real = childPath(parent.real, kind === "directory" ? requireUtf8(name) : name);
     return { real, path: parent.path === parent.real ? real : childPath(parent.path, name), root: parent.root, kind };
   }
@@ -151,7 +151,7 @@ export class Expansion {
 
   /** Matching goes into a linked directory, but a link to a file counts only if it is a match. */
   #step(directory: Place, name: string, kind: Kind, matched: boolean): Place | undefined {
-    if (kind === "link" && !matched && this.disk.locate(directory.real, [requireUtf8(name)]).kind !== "directory") return undefined;
+    if (kind === "link" && !matched && this.disk.locate(directory.real, [requireUtf8(name)], kind).kind !== "directory") return undefined;
     return this.#enter(directory, name, kind);
   }
 }

@@ -57,7 +57,7 @@ await withService(newService(), async (service) => {
       const asked = time(JSON.stringify(build())).finally(() => (done = true));
       while (!done && /directory|pattern/.test(name)) stalls.push((await time(small)).ms);
       const { ms, text } = await asked;
-      assert.ok(text.includes(`"allow":${!name.includes("denied")}`) && text.includes("decision_id") && !text.includes("policy_error"), `${name}: ${text.slice(0, 500)}`);
+      assert.ok(text.includes(`"allow":${!name.includes("denied")}`) && text.includes("decision_id") && !text.includes("policy_error"), `${name}: ${/policy_error.*/.exec(text) ?? text}`.slice(0, 500));
       took.push(ms);
     }
     console.log(`${name}: ${median(took).toFixed(2)} ms${stalls.length > 0 ? `; another request waited at most ${stalls.reduce((a, b) => Math.max(a, b)).toFixed(0)} ms` : ""}`);

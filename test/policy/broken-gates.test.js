@@ -18,7 +18,7 @@ test.each([
   ["attenuation/issuer.rego", "\t_principal_allowed\n\t_scopes", "\t_scopes"],
   ["freshness/freshness.rego", "token.iat > revocation", "token.iat >= revocation"],
   ["context/context.rego", "input.context[name] == value", "is_string(value)"],
-  ["scope/coverage.rego", "in action.reaches {", "in [] {"],
+  ["scope/coverage.rego", "\tcount(_escapes[index]) == 0\n", ""],
   ["scope/scope.rego", "\tbounds.passed\n", ""],
   ["scope/budgets.rego", '\tbudget.next_signed_by == "issuer"\n', "\tbudget.next_signed_by\n"],
   ["endpoint/endpoint.rego", "\tinput.now < exception.expires_at\n", ""],
