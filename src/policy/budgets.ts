@@ -1,10 +1,9 @@
 import Big from "big.js";
 import type { Budget } from "../api/types.js";
 import type { Chain } from "../chain/chain.js";
-import type { Token } from "../chain/token.js";
 import { sha256 } from "../common/encoding.js";
 import { isRecord } from "../common/json.js";
-import { isBudget, slotOf, type Bound } from "../grant/constraint.js";
+import { isBudget, slotOf } from "../grant/constraint.js";
 import { EvaluationError, type Engine } from "./engine.js";
 import type { ActionInput, Balance, BudgetFact } from "./input.js";
 
@@ -19,23 +18,40 @@ export interface Charge {
   budget: BudgetFact;
 }
 
-/** The policy says which budgets are charged, and with what; the sums are made here, where they are exact. */
-export function chargesOf(engine: Engine, { tokens }: Chain, actions: ActionInput[]): Charge[] {
-  const budgets: BudgetFact[] = [];
-  for (const [hop, { constraints }] of tokens.entries()) {
-    for (const bound of constraints) if (isBudget(bound)) budgets.push({ ...bound, hop, next_signed_by: tokens[hop + 1]?.header.signedBy });
-  }
-  if (budgets.length === 0) return [];
+type Account = Omit<Charge, "amount">;
 
-  const result = engine.evaluate("charges", { budgets, actions });
+/** A cached chain keeps its accounts alive, so it keeps them only while they are few. */
+const REMEMBERED_ACCOUNTS = 8;
+const accountsByChain = new WeakMap<Chain, Account[]>();
+
+/** Every budget of every token. */
+function accountsOf(chain: Chain): Account[] {
+  const { tokens } = chain;
+  if (!tokens.some(({ constraints }) => constraints.some(isBudget))) return [];
+  let accounts = accountsByChain.get(chain);
+  if (!accounts) {
+    accounts = tokens.flatMap(({ id, constraints }, hop) => {
+      const expiresAt = Math.min(...tokens.slice(0, hop + 1).map(({ exp }) => exp));
+      const next = tokens[hop + 1]?.header.signedBy;
+      return constraints.filter(isBudget).map((bound) => ({ account: sha256(`${id} ${slotOf(bound)}`), expiresAt, budget: { ...bound, hop, next_signed_by: next } }));
+    });
+    if (accounts.length <= REMEMBERED_ACCOUNTS) accountsByChain.set(chain, accounts);
+  }
+  return accounts;
+}
+
+/** The policy says which budgets are charged, and with what; the sums are made here, where they are exact. */
+export function chargesOf(engine: Engine, chain: Chain, actions: ActionInput[]): Charge[] {
+  const accounts = accountsOf(chain);
+  if (accounts.length === 0) return [];
+  const result = engine.evaluate("charges", { budgets: accounts.map(({ budget }) => budget), actions });
   if (!isRecord(result) || !Array.isArray(result.charged) || !isRecord(result.amounts)) throw new EvaluationError("it gave no charges");
   const sums = new Map(Object.entries(result.amounts as Record<string, number[]>).map(([key, amounts]) => [key, amounts.reduce((sum, amount) => sum.plus(amount), new Big(0)).toString()]));
   return result.charged.map((index: number) => {
-    const budget = budgets[index];
-    const amount = budget && sums.get(budget.key);
-    if (!budget || amount === undefined) throw new EvaluationError("it charged a budget with no amount");
-    const expiresAt = Math.min(...tokens.slice(0, budget.hop + 1).map(({ exp }) => exp));
-    return { account: sha256(`${(tokens[budget.hop] as Token).id} ${slotOf(budget as Bound)}`), expiresAt, amount, budget };
+    const charged = accounts[index];
+    const amount = charged && sums.get(charged.budget.key);
+    if (!charged || amount === undefined) throw new EvaluationError("it charged a budget with no amount");
+    return { account: charged.account, expiresAt: charged.expiresAt, budget: charged.budget, amount };
   });
 }
 

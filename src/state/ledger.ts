@@ -6,6 +6,9 @@ import type { Expiring, Holdings, Store } from "./store.js";
 
 /** Bounds how long one transaction holds its locks. */
 const MAX_BATCH = 256;
+/** While one batch waits for the disk, another is judged. */
+const MAX_COMMITS = 2;
+const MIN_SPLIT = 8;
 
 /** What a decision needs from the store. */
 export interface Claim {
@@ -36,7 +39,7 @@ export class Ledger {
   #plain: Waiting[] = [];
   readonly #stateful: Waiting[] = [];
   #scheduled = false;
-  #committing = false;
+  #commits = 0;
 
   constructor(private readonly store: Store) {}
 
@@ -44,9 +47,13 @@ export class Ledger {
   settle<T extends { allow: boolean }>(claim: Claim, judge: (state: LiveState) => T): Promise<T> {
     return new Promise((resolve, reject) => {
       (claim.proof || claim.charges.length > 0 ? this.#stateful : this.#plain).push({ claim, judge, resolve, reject });
-      if (!this.#scheduled) setImmediate(this.#flush);
-      this.#scheduled = true;
+      this.#schedule();
     });
+  }
+
+  #schedule(): void {
+    if (!this.#scheduled) setImmediate(this.#flush);
+    this.#scheduled = true;
   }
 
   readonly #flush = (): void => {
@@ -62,11 +69,14 @@ export class Ledger {
         waiting.reject(error);
       }
     }
-    if (this.#stateful.length > 0 && !this.#committing) void this.#commit(this.#stateful.splice(0, MAX_BATCH));
+    while (this.#stateful.length > 0 && this.#commits < MAX_COMMITS) {
+      const share = Math.ceil(this.#stateful.length / (MAX_COMMITS - this.#commits));
+      void this.#commit(this.#stateful.splice(0, Math.min(Math.max(share, MIN_SPLIT), MAX_BATCH)));
+    }
   };
 
   async #commit(batch: Waiting[]): Promise<void> {
-    this.#committing = true;
+    this.#commits++;
     const proofs = new Map<string, Expiring>();
     const accounts = new Map<string, Expiring>();
     for (const { claim } of batch) {
@@ -82,11 +92,8 @@ export class Ledger {
     } catch (error) {
       for (const waiting of batch) waiting.reject(error);
     }
-    this.#committing = false;
-    if (this.#stateful.length > 0 && !this.#scheduled) {
-      this.#scheduled = true;
-      setImmediate(this.#flush);
-    }
+    this.#commits--;
+    if (this.#stateful.length > 0) this.#schedule();
   }
 
   /** Each decision sees what those before it in the batch used and spent. Returns the totals that changed. */

@@ -31,7 +31,7 @@ export class PostgresStore implements Store {
     url: string,
     private readonly follower: Follower,
   ) {
-    this.#pool = new pg.Pool({ ...connectionOptions(url), max: 4 });
+    this.#pool = new pg.Pool({ ...connectionOptions(url), max: 5, pipeline: true });
     // A connection that breaks while idle is dropped from the pool; the next use makes another.
     this.#pool.on("error", () => undefined).on("connect", (client) => client.on("error", () => undefined));
   }
@@ -51,18 +51,18 @@ export class PostgresStore implements Store {
     return this.follower.view();
   }
 
+  /** Two round trips: statements that do not wait for each other's results are sent together. */
   transact(proofs: readonly Expiring[], accounts: readonly Expiring[], work: (holdings: Holdings) => Map<string, string>): Promise<void> {
-    return this.#transaction(async (client) => {
+    return this.#use(async (client) => {
+      const ask = async (name: string, text: string, values: unknown[][]): Promise<{ id: string; spent: string }[]> => {
+        return values[0]?.length ? (await client.query<{ id: string; spent: string }>({ name, text }, values)).rows : [];
+      };
+      const [, unused, locked] = await Promise.all([client.query("BEGIN"), ask("use_proofs", USE_PROOFS, columnsOf(proofs)), ask("lock_totals", LOCK_TOTALS, columnsOf(accounts))]);
       const usedProofs = new Set(proofs.map(({ id }) => id));
-      const totals = new Map<string, string>();
-      if (proofs.length > 0) {
-        for (const { id } of (await client.query<{ id: string }>({ name: "use_proofs", text: USE_PROOFS }, columnsOf(proofs))).rows) usedProofs.delete(id);
-      }
-      if (accounts.length > 0) {
-        for (const { id, spent } of (await client.query<{ id: string; spent: string }>({ name: "lock_totals", text: LOCK_TOTALS }, columnsOf(accounts))).rows) totals.set(id, spent);
-      }
-      const changed = work({ usedProofs, totals });
-      if (changed.size > 0) await client.query({ name: "write_totals", text: WRITE_TOTALS }, [[...changed.keys()], [...changed.values()]]);
+      for (const { id } of unused) usedProofs.delete(id);
+      const changed = work({ usedProofs, totals: new Map(locked.map(({ id, spent }) => [id, spent])) });
+      // If the write fails, the COMMIT behind it rolls back, and the write's error is the one thrown.
+      await Promise.all([ask("write_totals", WRITE_TOTALS, [[...changed.keys()], [...changed.values()]]), client.query("COMMIT")]);
     });
   }
 
@@ -97,12 +97,13 @@ export class PostgresStore implements Store {
 
   /** The lock on the counter makes versions commit in order, so a reader that has seen one has seen all before it. */
   async #changeRevocations(change: (client: pg.PoolClient, version: number) => Promise<boolean>): Promise<boolean> {
-    const version = await this.#transaction(async (client) => {
+    const version = await this.#use(async (client) => {
+      await client.query("BEGIN");
       const { rows } = await client.query<{ next: number }>("UPDATE hopgate_meta SET revocations_version = revocations_version + 1 RETURNING revocations_version::float8 AS next");
       const next = rows[0]?.next as number;
-      if (!(await change(client, next))) return undefined;
-      await client.query(`NOTIFY ${CHANNEL}`);
-      return next;
+      const changed = await change(client, next);
+      await client.query(changed ? `NOTIFY ${CHANNEL}; COMMIT` : "ROLLBACK");
+      return changed ? next : undefined;
     });
     if (version !== undefined) await this.#awaitReplicas(version);
     return version !== undefined;
@@ -116,15 +117,6 @@ export class PostgresStore implements Store {
       const allSeen = sleep(pause).then(() => this.#use((client) => client.query(lagging, [version]))).then(({ rowCount }) => rowCount === 0, () => false);
       if (await Promise.race([allSeen, outwaited])) return;
     }
-  }
-
-  #transaction<T>(work: (client: pg.PoolClient) => Promise<T>): Promise<T> {
-    return this.#use(async (client) => {
-      await client.query("BEGIN");
-      const result = await work(client);
-      await client.query("COMMIT");
-      return result;
-    });
   }
 
   /** After any error the connection is closed, which also rolls back. */

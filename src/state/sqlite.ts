@@ -1,6 +1,7 @@
-import { mkdirSync } from "node:fs";
+import { closeSync, fdatasync, mkdirSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
 import Database from "better-sqlite3";
 import type { Revocation } from "../api/types.js";
 import { codeOf, InputError, Unavailable } from "../common/errors.js";
@@ -17,6 +18,8 @@ const MIGRATIONS = [
    CREATE INDEX totals_by_expiry ON totals (expires_at);`,
 ];
 
+const sync = promisify(fdatasync);
+
 const LOCK_WAIT_MS = 2000;
 const SWEEP_BATCH = 500;
 const NEXT_VERSION = "(SELECT coalesce(max(version), 0) + 1 FROM revocations)";
@@ -29,8 +32,6 @@ export function openDatabase(stateDir: string): Database.Database {
   mkdirSync(stateDir, { recursive: true, mode: 0o700 });
   const db = new Database(sqlitePath(stateDir));
   db.pragma("journal_mode = WAL");
-  // In WAL mode the default is not to sync a commit, which a power cut would lose.
-  db.pragma("synchronous = FULL");
   const migrate = db.transaction(() => {
     const applied = db.pragma("user_version", { simple: true }) as number;
     if (applied > MIGRATIONS.length) throw new InputError(`${sqlitePath(stateDir)} was written by a later version of hopgate; upgrade this one`);
@@ -44,13 +45,17 @@ export function openDatabase(stateDir: string): Database.Database {
 /** The embedded store. Every worker opens the same file. */
 export class SqliteStore implements Store {
   readonly #db: Database.Database;
+  readonly #writeAheadLog: number;
   readonly #statements = new Map<string, Database.Statement>();
   readonly #view = new RevocationView();
   #dataVersion: unknown;
 
   constructor(stateDir: string) {
     this.#db = openDatabase(stateDir);
+    // A commit does not sync, which would stop every decision for that long; #write syncs the write-ahead log instead.
+    this.#db.pragma("synchronous = NORMAL");
     this.revocations();
+    this.#writeAheadLog = openSync(`${sqlitePath(stateDir)}-wal`, "r+");
     // SQLite waits for a lock by sleeping, which would hold up the decisions that need none.
     this.#db.pragma("busy_timeout = 2");
   }
@@ -100,6 +105,7 @@ export class SqliteStore implements Store {
   }
 
   close(): Promise<void> {
+    closeSync(this.#writeAheadLog);
     this.#db.close();
     return Promise.resolve();
   }
@@ -129,6 +135,7 @@ export class SqliteStore implements Store {
       try {
         const result = change();
         this.#sql("COMMIT").run();
+        await sync(this.#writeAheadLog);
         return result;
       } catch (cause) {
         if (this.#db.inTransaction) this.#sql("ROLLBACK").run();

@@ -17,7 +17,8 @@ async function compare(name, base, variant) {
 const cycling = (service, bodies) => ((file) => () => load(`${service.url}/v1/decide`, file, 2))(requestFile(bodies));
 const fresh = (service, count, make) => () => load(`${service.url}/v1/decide`, requestFile(times(count, make)), 1, "once");
 const chainsWith = (extra, options) => times(300, (n) => extend(parentOf(n, extra), n, extra, options));
-const [plain, budgeted] = [chainsWith(), chainsWith([{ key: "max_rows", max_subtree: 1e15 }])];
+const BUDGET = [{ key: "max_rows", max_subtree: 1e15 }];
+const [plain, oneBudget, threeBudgets] = [chainsWith(), times(300, (n) => extend(parentOf(n), n, BUDGET)), chainsWith(BUDGET)];
 const asking = (phase, chains, rest) => times(3000, (n) => ask(phase, chains[n % chains.length], n, rest));
 
 const postgres = await startPostgres();
@@ -25,7 +26,8 @@ try {
   for (const [kind, config] of [["embedded", {}], ["PostgreSQL", { store: await newDatabase(postgres.url) }]]) {
     await withService(newService(config), async (service) => {
       const acts = cycling(service, asking("act", plain));
-      await compare(`an act with a budget on each hop, ${kind}`, acts, cycling(service, asking("act", budgeted)));
+      await compare(`an act with a budget, ${kind}`, acts, cycling(service, asking("act", oneBudget)));
+      await compare(`an act with a budget on each hop, ${kind}`, acts, cycling(service, asking("act", threeBudgets)));
       await compare(`an act with a proof, ${kind}`, acts, fresh(service, 12_000, (n) => ((chain) => ask("act", chain, n, { proof: chain.proof(chain.holder.key) }))(plain[n % 300])));
     });
   }
