@@ -12,7 +12,7 @@ const DEBIAN_POSTGRES = "/usr/lib/postgresql";
 const TOOLS = {
   // The committed WASM is compared byte for byte, so the compiler is pinned.
   opa: { program: "opa", version: OPA_VERSION, conda: `opa=${OPA_VERSION}`, download: downloadOpa, install: `OPA ${OPA_VERSION} (https://www.openpolicyagent.org/docs#running-opa)` },
-  regal: { program: "regal", version: "0.39.0", conda: "regal=0.39.0", install: "Regal 0.39.0" },
+  regal: { program: "regal", conda: "regal=0.39.0", install: "Regal 0.39.0" },
   wrk: { program: "wrk", conda: "wrk", install: "wrk" },
   postgres: {
     program: "initdb",
@@ -36,7 +36,7 @@ function installWithConda(prefix, spec) {
   }
 }
 
-async function downloadOpa(bin, release = `https://github.com/open-policy-agent/opa/releases/download/v${OPA_VERSION}`) {
+export async function downloadOpa(bin, release = `https://github.com/open-policy-agent/opa/releases/download/v${OPA_VERSION}`) {
   const system = { win32: "windows" }[process.platform] ?? process.platform;
   const asset = `${release}/opa_${system}_${{ x64: "amd64" }[process.arch] ?? process.arch}${{ linux: "_static", windows: ".exe" }[system] ?? ""}`;
   const get = async (url) => {
@@ -50,7 +50,7 @@ async function downloadOpa(bin, release = `https://github.com/open-policy-agent/
   writeFileSync(join(bin, system === "windows" ? "opa.exe" : "opa"), program, { mode: 0o755 });
 }
 
-export { downloadOpa };
+
 
 /** The directory that holds the tool. Throws, saying what to install, if it cannot be had. */
 export async function provide(name) {

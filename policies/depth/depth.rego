@@ -23,8 +23,9 @@ _delegation_permitted if {
 	input.hop.profile in {"adc-01", "adc-04"}
 }
 
-reasons contains report.at_hop(input.hop.index, "depth_invalid", text, [input.hop.token.del_depth, input.hop.index]) if {
+reasons contains report.at_hop(input.hop.index, "depth_invalid", text, values) if {
 	not _in_sequence
+	values := [input.hop.token.del_depth, input.hop.index]
 	text := "The token has del_depth %s at position %s; mint it as the child of the token before it"
 }
 

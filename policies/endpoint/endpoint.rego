@@ -43,9 +43,10 @@ _waivers := [{"code": code, "reason": exception.reason, "expires_at": exception.
 _refused := _failed - {waiver.code | some waiver in _waivers}
 
 # With no target the other checks fail for want of facts, which would only bury the cause.
-reasons contains report.reason(code, messages.text[code], messages.values(code)) if {
+reasons contains report.reason(code, text, object.get(messages.values, code, [])) if {
 	some code in _refused
 	_worth_telling(code)
+	text := messages.text[code]
 }
 
 _worth_telling(code) if {

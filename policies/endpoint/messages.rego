@@ -19,26 +19,30 @@ text := {
 	"principal_unattested": "Nothing shows that the endpoint belongs to %s: %s",
 }
 
-values(code) := [input.chain.holder.id] if {
-	code == "target_missing"
-} else := [object.get(input.target.card, "problem", "its certificate's federation does not cover the signer")] if {
-	code == "card_signature_invalid"
-} else := [card.principal, card.signature.signer] if {
-	code == "card_signer_mismatch"
-} else := [input.chain.holder.id, card.principal] if {
-	code == "grantee_mismatch"
-} else := [input.target.url, card.covered.interfaces] if {
-	code == "url_not_in_card"
-} else := [object.get(input.target, ["certificate", "problem"], "none was given")] if {
-	code == "certificate_untrusted"
-} else := [object.get(input.target, "host", input.target.url)] if {
-	code in {"wildcard_certificate", "host_mismatch"}
-} else := [array.concat(_certified, checks.attested), card.principal] if {
-	code == "principal_mismatch"
-} else := [card.principal, object.get(input.target, ["attestation", "problem"], _how_to_attest)] if {
-	code == "principal_unattested"
-} else := []
+values["target_missing"] := [input.chain.holder.id]
+
+values["card_signature_invalid"] := [object.get(input.target.card, "problem", _not_covered)]
+
+values["card_signer_mismatch"] := [card.principal, card.signature.signer]
+
+values["grantee_mismatch"] := [input.chain.holder.id, card.principal]
+
+values["url_not_in_card"] := [input.target.url, card.covered.interfaces]
+
+values["certificate_untrusted"] := [object.get(input.target, ["certificate", "problem"], "none was given")]
+
+values["wildcard_certificate"] := [_host]
+
+values["host_mismatch"] := [_host]
+
+values["principal_mismatch"] := [concat(" and ", array.concat(_certified, checks.attested)), card.principal]
+
+values["principal_unattested"] := [card.principal, object.get(input.target, ["attestation", "problem"], _how_to_attest)]
+
+_host := object.get(input.target, "host", input.target.url)
 
 _certified := object.get(input.target, ["certificate", "principals"], [])
+
+_not_covered := "its certificate's federation does not cover the signer"
 
 _how_to_attest := "it needs a URI SAN under a federation, or an Agent-Identity header signed with the card's key"

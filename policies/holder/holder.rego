@@ -89,10 +89,12 @@ reasons contains report.reason("holder_binding_failed", text, [input.client, inp
 	text := "The client %s does not act for %s, to which the chain is granted; check the client's acts_for"
 }
 
+default _proof_fault := "it has been used before; make a new one for each request"
+
 _proof_fault := "an adc-01 chain is bound to no key, so leave the proof out" if {
 	input.chain.profile == "adc-01"
 } else := input.proof.problem if {
 	is_string(input.proof.problem)
 } else := concat("", ["it must be signed with the key of ", _actor.id]) if {
 	not _signed_by_actor
-} else := "it has been used before; make a new one for each request"
+}

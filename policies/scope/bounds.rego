@@ -45,7 +45,7 @@ _sign_allowed(constraint, value) if {
 	constraint.key in input.chain.authority.root_mins
 }
 
-_given(action, name) if type_name(action.args[name])
+_given(action, name) if is_string(type_name(action.args[name]))
 
 # An argument that no scope declares may be a misspelling, so it is never excused.
 _may_omit(scope, name) if {

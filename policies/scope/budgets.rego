@@ -14,10 +14,9 @@ charges := {"charged": _charged, "amounts": _amounts} if is_array(input.budgets)
 
 _charged := [index | some index, budget in input.budgets; _is_charged(budget)]
 
-_amounts := {key: _amounts_of(budgets[0]) | some key, budgets in _by_key}
-
-_by_key := {key: [budget | some budget in input.budgets; budget.key == key] |
-	some key in {budget.key | some budget in input.budgets}
+# Budgets on one key are charged the same amounts, so the first stands for all.
+_amounts[key] := _amounts_of([budget | some budget in input.budgets; budget.key == key][0]) if {
+	some key in {named.key | some named in input.budgets}
 }
 
 # A lifetime budget is left behind only when the issuer signed the next token: delegating to oneself resets nothing.
@@ -34,11 +33,9 @@ _amounts_of(budget) := [1 | some footprint in _footprints; _calls(held, footprin
 	constraints.counts_calls(budget)
 } else := [amount |
 	some action in input.actions
-	amount := action.args[name]
+	amount := object.get(action, ["args", constraints.argument(budget)], null)
 	constraints.admits(budget.type, budget.bound, amount)
-] if {
-	name := constraints.argument(budget)
-}
+]
 
 # Each action as a set of scopes: its own, and for a file or host, that action on each resource.
 _footprints := [scopes.reach(object.union({action.scope: _own_form(action)}, _resources(action))) |

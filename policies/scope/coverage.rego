@@ -49,8 +49,8 @@ _covers(scope, form) if {
 	}
 }
 
-reasons contains _reason(index, input.actions[index]) if {
-	some index in report.first([i | some i, action in input.actions; not _granted(i, action)])
+reasons contains _reason(index, refused) if {
+	some [index, refused] in report.first([[i, action] | some i, action in input.actions; not _granted(i, action)])
 }
 
 # The name is judged first, so that a refusal tells nothing about files outside the grant.
@@ -85,7 +85,9 @@ _may_reveal if {
 	freshness.verdict == "pass"
 }
 
+default _held := "nothing"
+
 _held := concat(", ", held) if {
 	held := sort(report.first([scope | some scope, _ in authority.effective.scopes]))
 	count(held) > 0
-} else := "nothing"
+}

@@ -110,5 +110,5 @@ export function guardTransport(gate: Hopgate, peer: Peer, card: () => Promise<Ca
     getTaskPushNotificationConfig: unary("getTaskPushNotificationConfig"),
     listTaskPushNotificationConfig: unary("listTaskPushNotificationConfig"),
     deleteTaskPushNotificationConfig: unary("deleteTaskPushNotificationConfig"),
-  } as Transport;
+  };
 }

@@ -37,7 +37,7 @@ export interface AgentSetup {
   /** Undefined for an agent that runs without hopgate. */
   gate: Hopgate | undefined;
   advertises?: string[];
-  answer(task: string): Promise<string>;
+  answer: (task: string) => Promise<string>;
 }
 
 /** Serves an ordinary A2A agent, made with the official SDK. */

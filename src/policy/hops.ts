@@ -4,7 +4,6 @@ import type { Chain } from "../chain/chain.js";
 import { transcriptHash, type Token } from "../chain/token.js";
 import { isRecord } from "../common/json.js";
 import { toConstraint, type Bound } from "../grant/constraint.js";
-import type { ScopeSet } from "../grant/scope.js";
 import { EvaluationError, type Engine } from "./engine.js";
 import { Findings } from "./gates.js";
 import type { Authority, HopInput } from "./input.js";
@@ -72,5 +71,5 @@ function hopInput({ tokens, profile }: Chain, index: number, above: ChainVerdict
 }
 
 export function toEffective({ scopes, constraints }: Pick<Authority, "scopes" | "constraints">, expiresAt: number): Effective {
-  return { scopes: Object.keys(scopes as ScopeSet).sort(), constraints: (constraints as Bound[]).map(toConstraint), expires_at: expiresAt };
+  return { scopes: Object.keys(scopes).sort(), constraints: (constraints as Bound[]).map(toConstraint), expires_at: expiresAt };
 }

@@ -1,10 +1,7 @@
-import { Type, type Static, type TObject, type TSchema, type TUnion, type TNull } from "@sinclair/typebox";
-import { mapOf } from "../config/schema.js";
+import type { Static, TObject } from "@sinclair/typebox";
+import { anything, flag, list, mapOf, number, object, optional, orNull, raw, text, whole } from "../common/schema.js";
 
 // The documents that Rego reads. `opa check` holds the rules to them, and the compiler holds the code that builds them.
-
-const { Array: list, Boolean: flag, Integer: whole, Number: number, Object: object, Optional: optional, String: text, Unknown: anything } = Type;
-const orNull = <T extends TSchema>(schema: T): TUnion<[T, TNull]> => Type.Union([schema, Type.Null()]);
 
 const Strings = list(text());
 const Context = mapOf(text());
@@ -114,7 +111,7 @@ const Request = object({
 /** `hop` is for the entry point of that name, `budgets` for `charges`, `name` for `acts_for`, and the rest for `request`. */
 export const GateInputSchema = object({ ...Request.properties, hop: Hop, budgets: list(BudgetFact), name: text() });
 
-const Constraints = list(Type.Unsafe<{ key: string }>({ type: "object" }));
+const Constraints = list(raw<{ key: string }>({ type: "object" }));
 const LocalTime = object({
   hour: whole(),
   minute: whole(),

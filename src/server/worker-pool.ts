@@ -44,7 +44,7 @@ export class WorkerPool {
     const impatient = setTimeout(() => {
       for (const child of children) child.kill("SIGKILL");
     }, KILL_AFTER_MS);
-    await Promise.all(children.map((child) => child.kill("SIGTERM") && once(child, "exit")));
+    await Promise.all(children.filter((child) => child.kill("SIGTERM")).map((child) => once(child, "exit")));
     clearTimeout(impatient);
   }
 

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import type { MetricObjectWithValues, MetricValue } from "prom-client";
 import type { Logger } from "../common/logger.js";
 import type { Config } from "../config/schema.js";
@@ -26,6 +27,8 @@ export interface Worker {
 }
 
 export async function startWorker({ config, slot, bundle }: Assignment, overview: Overview, logger: Logger): Promise<Worker & { url: string }> {
+  // V8 lets the heap grow to four times what is live before it collects, which full caches would take past 300 MB.
+  setFlagsFromString("--heap-growing-percent=60");
   const service = await openService(config, slot, bundle, logger);
   let stopping: Promise<void> | undefined;
   const isReady = (): boolean => !stopping && canDecide(service);

@@ -34,7 +34,9 @@ export class Follower {
 
   /** Resolves once the view is first current, or the first attempt has failed. */
   start(): Promise<void> {
-    return new Promise((started) => (this.#running = this.#run(started)));
+    return new Promise((started) => {
+      this.#running = this.#run(started);
+    });
   }
 
   view(): RevocationView {

@@ -1,13 +1,14 @@
-import { Type, type Static } from "@sinclair/typebox";
+import type { Static } from "@sinclair/typebox";
 import type { Task, Verdict } from "../api/types.js";
 import { schemaChecker } from "../api/validate.js";
 import { toChain, type Chain } from "../chain/chain.js";
 import { cardDigest, draftToken } from "../chain/draft.js";
 import type { Token } from "../chain/token.js";
 import { sha256 } from "../common/encoding.js";
+import { anything, closed, flag, list, mapOf, number, object, oneOf, optional, raw, text, whole } from "../common/schema.js";
 import { parseTime } from "../common/time.js";
 import { parseYaml } from "../common/yaml-file.js";
-import { ConfigSchema, mapOf, Narrow, type Config } from "../config/schema.js";
+import { ConfigSchema, Narrow, type Config } from "../config/schema.js";
 import { grantedPaths } from "../grant/scope.js";
 import { thumbprintOf } from "../keys/verifying-key.js";
 import { RevocationFact, StatusFact, TargetFact } from "../policy/input.js";
@@ -16,15 +17,12 @@ import type { Facts, Question } from "../policy/question.js";
 import { settingsOf, type Settings } from "../policy/settings.js";
 import { Resolver } from "../resolve/resolver.js";
 
-const { Array: list, Object: object, Optional: optional, String: text } = Type;
-const closed = { additionalProperties: false };
-
-const Proof = object({ by: optional(text()), replayed: optional(Type.Boolean()), problem: optional(text()) }, closed);
+const Proof = object({ by: optional(text()), replayed: optional(flag()), problem: optional(text()) }, closed);
 
 const Case = object(
   {
     name: text(),
-    phase: Type.Unsafe<Question["phase"]>({ enum: ["send", "receive", "act"], default: "act" }),
+    phase: oneOf(["send", "receive", "act"], { default: "act" }),
     // Fixed, so that a case means the same whenever it is run: a Monday at noon.
     at: text({ default: "2027-01-04T12:00:00Z" }),
     client: text({ default: "test-client" }),
@@ -37,22 +35,22 @@ const Case = object(
           scopes: list(text()),
           constraints: Narrow.properties.constraints,
           ctx: optional(mapOf(text())),
-          signed_by: optional(Type.Unsafe<string>({ enum: ["issuer", "holder"] })),
-          claims: optional(mapOf(Type.Unknown())),
+          signed_by: optional(oneOf(["issuer", "holder"])),
+          claims: optional(mapOf(anything())),
         },
         closed,
       ),
       { minItems: 1 },
     ),
     audience: optional(text()),
-    task: Type.Unsafe<Task>({ type: "object", default: { actions: [] } }),
+    task: raw<Task>({ type: "object", default: { actions: [] } }),
     narrow: optional(Narrow),
     // A `receive` has its sender's proof unless this is null.
-    proof: optional(Type.Unsafe<{ by?: string; replayed?: boolean; problem?: string } | null>({ ...Proof, type: ["object", "null"] })),
-    spent: optional(list(object({ hop: Type.Integer(), key: text(), amount: Type.Number() }, closed))),
+    proof: optional(raw<{ by?: string; replayed?: boolean; problem?: string } | null>({ ...Proof, type: ["object", "null"] })),
+    spent: optional(list(object({ hop: whole(), key: text(), amount: number() }, closed))),
     revocations: optional(list(RevocationFact)),
     statuses: optional(list(StatusFact)),
-    target: optional(Type.Unsafe<Partial<Static<typeof TargetFact>>>({ type: "object" })),
+    target: optional(raw<Partial<Static<typeof TargetFact>>>({ type: "object" })),
     expect: list(text()),
     effective: optional(list(text())),
   },
@@ -64,10 +62,10 @@ const overrides = Object.entries({ clients, issuers, zones, arguments: declared,
 
 const CaseFile = object(
   {
-    version: optional(Type.Unsafe<1>({ enum: [1] })),
-    config: Type.Unsafe<Partial<Config>>({ type: "object", ...closed, properties: Object.fromEntries(overrides.map(([name, schema]) => [name, { ...schema, default: undefined }])), default: {} }),
+    version: optional(oneOf([1])),
+    config: raw<Partial<Config>>({ type: "object", ...closed, properties: Object.fromEntries(overrides.map(([name, schema]) => [name, { ...schema, default: undefined }])), default: {} }),
     // A place for YAML anchors.
-    shared: optional(Type.Unknown()),
+    shared: optional(anything()),
     cases: list(Case, { minItems: 1 }),
   },
   closed,

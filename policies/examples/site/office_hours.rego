@@ -3,7 +3,7 @@
 package hopgate.site.office_hours
 
 # `pinned` is signed into the root. `task.context` would be only the caller's word.
-deny contains {"code": "outside_office_hours", "message": "Globex agents act from 08:00 to 18:00, Monday to Friday"} if {
+deny contains {"code": "outside_office_hours", "message": "Globex agents act on weekdays, 08:00 to 18:00"} if {
 	input.phase == "act"
 	input.pinned.tenant == "globex"
 	not _open
