@@ -15,5 +15,9 @@ if (modified("node_modules/.package-lock.json") < modified("package-lock.json"))
   console.error("Installing dependencies. SQLite may be compiled, which takes about a minute.");
   run(process.env.npm_execpath, "ci", "--include=dev");
 }
-const sources = ["openapi.yaml", "tsconfig.json", ...readdirSync("src", { recursive: true }).map((path) => join("src", path))];
+const sources = [
+  "openapi.yaml",
+  "tsconfig.json",
+  ...readdirSync("src", { recursive: true }).map((path) => join("src", path)),
+];
 if (modified("dist/commonjs-types/package.json") < Math.max(...sources.map(modified))) run("scripts/build.mjs");

@@ -11,13 +11,21 @@ const DEBIAN_POSTGRES = "/usr/lib/postgresql";
 
 const TOOLS = {
   // The committed WASM is compared byte for byte, so the compiler is pinned.
-  opa: { program: "opa", version: OPA_VERSION, conda: `opa=${OPA_VERSION}`, download: downloadOpa, install: `OPA ${OPA_VERSION} (https://www.openpolicyagent.org/docs#running-opa)` },
+  opa: {
+    program: "opa",
+    version: OPA_VERSION,
+    conda: `opa=${OPA_VERSION}`,
+    download: downloadOpa,
+    install: `OPA ${OPA_VERSION} (https://www.openpolicyagent.org/docs#running-opa)`,
+  },
   regal: { program: "regal", conda: "regal=0.39.0", install: "Regal 0.39.0" },
   wrk: { program: "wrk", conda: "wrk", install: "wrk" },
   postgres: {
     program: "initdb",
     conda: "postgresql",
-    elsewhere: existsSync(DEBIAN_POSTGRES) ? readdirSync(DEBIAN_POSTGRES).map((version) => join(DEBIAN_POSTGRES, version, "bin")) : [],
+    elsewhere: existsSync(DEBIAN_POSTGRES)
+      ? readdirSync(DEBIAN_POSTGRES).map((version) => join(DEBIAN_POSTGRES, version, "bin"))
+      : [],
     install: "the PostgreSQL server (apt-get install postgresql, or brew install postgresql)",
   },
   prometheus: { program: "promtool", install: "Prometheus with promtool (apt-get install prometheus)" },
@@ -31,12 +39,19 @@ function holds(directory, { program, version }) {
 
 function installWithConda(prefix, spec) {
   for (const manager of ["micromamba", "mamba", "conda"]) {
-    const { status } = spawnSync(manager, ["create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge", spec], { stdio: ["ignore", "ignore", 2] });
+    const { status } = spawnSync(
+      manager,
+      ["create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge", spec],
+      { stdio: ["ignore", "ignore", 2] },
+    );
     if (status === 0) return;
   }
 }
 
-export async function downloadOpa(bin, release = `https://github.com/open-policy-agent/opa/releases/download/v${OPA_VERSION}`) {
+export async function downloadOpa(
+  bin,
+  release = `https://github.com/open-policy-agent/opa/releases/download/v${OPA_VERSION}`,
+) {
   const system = { win32: "windows" }[process.platform] ?? process.platform;
   const asset = `${release}/opa_${system}_${{ x64: "amd64" }[process.arch] ?? process.arch}${{ linux: "_static", windows: ".exe" }[system] ?? ""}`;
   const get = async (url) => {
@@ -45,24 +60,29 @@ export async function downloadOpa(bin, release = `https://github.com/open-policy
     return Buffer.from(await response.arrayBuffer());
   };
   const [program, checksum] = await Promise.all([get(asset), get(`${asset}.sha256`)]);
-  if (createHash("sha256").update(program).digest("hex") !== checksum.toString().split(/\s/)[0]) throw new Error(`${asset} does not match its checksum`);
+  if (createHash("sha256").update(program).digest("hex") !== checksum.toString().split(/\s/)[0])
+    throw new Error(`${asset} does not match its checksum`);
   mkdirSync(bin, { recursive: true });
   writeFileSync(join(bin, system === "windows" ? "opa.exe" : "opa"), program, { mode: 0o755 });
 }
-
-
 
 /** The directory that holds the tool. Throws, saying what to install, if it cannot be had. */
 export async function provide(name) {
   const tool = TOOLS[name];
   const bin = join(CACHE, name, "bin");
-  const found = [...process.env.PATH.split(delimiter), ...(tool.elsewhere ?? []), bin].find((directory) => holds(directory, tool));
+  const found = [...process.env.PATH.split(delimiter), ...(tool.elsewhere ?? []), bin].find((directory) =>
+    holds(directory, tool),
+  );
   if (found) return found;
   if (tool.conda) {
     console.error(`Fetching ${tool.conda} into ${bin}`);
     installWithConda(join(CACHE, name), tool.conda);
   }
-  if (!holds(bin, tool)) await tool.download?.(bin).catch((error) => console.error(`${name} cannot be downloaded: ${error.message}`));
-  if (!holds(bin, tool)) throw new Error(`Install ${tool.install} and put it on PATH${tool.conda ? ", or install micromamba so that it can be fetched" : ""}.`);
+  if (!holds(bin, tool))
+    await tool.download?.(bin).catch((error) => console.error(`${name} cannot be downloaded: ${error.message}`));
+  if (!holds(bin, tool))
+    throw new Error(
+      `Install ${tool.install} and put it on PATH${tool.conda ? ", or install micromamba so that it can be fetched" : ""}.`,
+    );
   return bin;
 }

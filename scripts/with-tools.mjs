@@ -18,5 +18,8 @@ for (const wanted of args.slice(0, args.indexOf("--"))) {
   }
 }
 // A tool's directory may hold another node.
-const { status } = spawnSync(command === "node" ? process.execPath : command, rest, { stdio: "inherit", env: { ...process.env, PATH: paths.join(delimiter) } });
+const { status } = spawnSync(command === "node" ? process.execPath : command, rest, {
+  stdio: "inherit",
+  env: { ...process.env, PATH: paths.join(delimiter) },
+});
 process.exit(status ?? 1);

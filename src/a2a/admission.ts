@@ -29,11 +29,16 @@ export interface Admitted {
 }
 
 export function withoutChains(metadata: Record<string, unknown> | undefined): Record<string, unknown> | undefined {
-  return metadata && Object.fromEntries(Object.entries(metadata).filter(([uri]) => uri !== EXTENSION_URI && uri !== ATTENU_URI));
+  return (
+    metadata &&
+    Object.fromEntries(Object.entries(metadata).filter(([uri]) => uri !== EXTENSION_URI && uri !== ATTENU_URI))
+  );
 }
 
-const unproven = (message: string): Error => refusalOf("AttestationInvalid", [{ code: "holder_binding_failed", message }]);
-const userOf = ({ user }: ServerCallContext): string | undefined => (user?.isAuthenticated ? `user:${user.userName}` : undefined);
+const unproven = (message: string): Error =>
+  refusalOf("AttestationInvalid", [{ code: "holder_binding_failed", message }]);
+const userOf = ({ user }: ServerCallContext): string | undefined =>
+  user?.isAuthenticated ? `user:${user.userName}` : undefined;
 
 /** Decides who is calling, and whether their message may come in. A sender is known by its key. */
 export class Admission {
@@ -51,14 +56,26 @@ export class Admission {
     // A message with no chain is put to the service too, so that its refusal is in the log.
     const { v = 1, chain = [], task, proof: jwt } = isRecord(envelope) ? envelope : {};
     if (!received || v !== 1 || !isStringArray(chain) || (jwt !== undefined && typeof jwt !== "string")) {
-      throw refusalOf("AttestationInvalid", [{ code: "malformed", message: "The message's chain is not in a form that this agent reads" }]);
+      throw refusalOf("AttestationInvalid", [
+        { code: "malformed", message: "The message's chain is not in a form that this agent reads" },
+      ]);
     }
     const message = { ...received, metadata: withoutChains(received.metadata) };
     const narrow = typeof this.narrowing === "function" ? await this.narrowing(message) : this.narrowing;
-    const request: DecideRequest = { phase: "receive", chain, audience: this.gate.agent.id, task: asDeclared(task), narrow, proof: jwt === undefined ? undefined : this.#proofOf(jwt) };
+    const request: DecideRequest = {
+      phase: "receive",
+      chain,
+      audience: this.gate.agent.id,
+      task: asDeclared(task),
+      narrow,
+      proof: jwt === undefined ? undefined : this.#proofOf(jwt),
+    };
     const { effective } = await this.gate.require(request);
     // The service has verified the proof. A chain that can have none is a bearer credential, so it is its own owner.
-    const owner = jwt === undefined ? (userOf(context) ?? `chain:${sha256(chain.join())}`) : `key:${thumbprintOf(decodeProtectedHeader(jwt).jwk)}`;
+    const owner =
+      jwt === undefined
+        ? (userOf(context) ?? `chain:${sha256(chain.join())}`)
+        : `key:${thumbprintOf(decodeProtectedHeader(jwt).jwk)}`;
     return { task: { chain, id: request.task.id, context: request.task.context, narrow, effective }, owner, message };
   }
 
@@ -70,14 +87,18 @@ export class Admission {
       if (user !== undefined) return user;
       throw unproven("The call needs its sender's proof in the DPoP header");
     }
-    const { key, jti, claims } = await verifyDpop(this.#proofOf(jwt), ASYMMETRIC_ALGORITHMS, now()).catch((error: unknown) => {
-      throw unproven(`The proof is refused: ${messageOf(error)}`);
-    });
-    if (Object.entries(callClaims(method, params)).some(([name, value]) => claims[name] !== value)) throw unproven("The proof is for another call");
+    const { key, jti, claims } = await verifyDpop(this.#proofOf(jwt), ASYMMETRIC_ALGORITHMS, now()).catch(
+      (error: unknown) => {
+        throw unproven(`The proof is refused: ${messageOf(error)}`);
+      },
+    );
+    if (Object.entries(callClaims(method, params)).some(([name, value]) => claims[name] !== value))
+      throw unproven("The proof is for another call");
     const id = sha256(`${key} ${jti}`);
     if (this.#used.has(id)) throw unproven("The proof has been used before");
     // Forgetting a proof early would let it be replayed.
-    if (this.#used.size >= REMEMBERED_PROOFS && !this.#used.purgeStale()) throw new DecisionUnavailable("Too many calls; try again shortly");
+    if (this.#used.size >= REMEMBERED_PROOFS && !this.#used.purgeStale())
+      throw new DecisionUnavailable("Too many calls; try again shortly");
     this.#used.set(id, true);
     return `key:${key}`;
   }
@@ -96,6 +117,8 @@ export class Admission {
 /** The service checks the shape. An action's `resolved` is dropped, since this client may be an enforcer and the sender is not. */
 function asDeclared(task: unknown): Task {
   if (!isRecord(task)) return { actions: [] };
-  const actions: unknown = Array.isArray(task.actions) ? task.actions.map((action: unknown) => (isRecord(action) ? { ...action, resolved: undefined } : action)) : task.actions;
+  const actions: unknown = Array.isArray(task.actions)
+    ? task.actions.map((action: unknown) => (isRecord(action) ? { ...action, resolved: undefined } : action))
+    : task.actions;
   return { ...task, actions } as Task;
 }

@@ -1,5 +1,13 @@
 import type { AgentCard } from "@a2a-js/sdk";
-import { ClientFactory, DefaultAgentCardResolver, JsonRpcTransportFactory, RestTransportFactory, type ClientFactoryOptions, type RequestOptions, type TransportFactory } from "@a2a-js/sdk/client";
+import {
+  ClientFactory,
+  DefaultAgentCardResolver,
+  JsonRpcTransportFactory,
+  RestTransportFactory,
+  type ClientFactoryOptions,
+  type RequestOptions,
+  type TransportFactory,
+} from "@a2a-js/sdk/client";
 import type { Card } from "../api/types.js";
 import { CARD_PATH, fetchCard } from "../endpoint/fetch-card.js";
 import { createDialer } from "../endpoint/line.js";
@@ -28,7 +36,10 @@ export function withGrant(grant: HopGrant, options: RequestOptions = {}): Reques
 }
 
 /** A `ClientFactory` whose clients send nothing until the service has allowed the hop, on the connection that carries it. */
-export function guardClient(gate: Hopgate, { ca, legacyCompat: enabled = false, ...options }: GuardClientOptions = {}): ClientFactory {
+export function guardClient(
+  gate: Hopgate,
+  { ca, legacyCompat: enabled = false, ...options }: GuardClientOptions = {},
+): ClientFactory {
   const dial = createDialer(withRoots(ca));
   const normaliser = new DefaultAgentCardResolver({ legacyCompat: { enabled } });
   /** The SDK's typed card loses members, and a token pins the card as served. */
@@ -42,7 +53,12 @@ export function guardClient(gate: Hopgate, { ca, legacyCompat: enabled = false, 
   const load = async (url: URL): Promise<Card> => {
     const { card, trusted } = await fetchCard(url, dial);
     if (trusted) return card;
-    throw refusalOf("DelegationAuthorityError", [{ code: "certificate_untrusted", message: `The certificate that serves ${url.href} is not trusted; give its CA in the ca option` }]);
+    throw refusalOf("DelegationAuthorityError", [
+      {
+        code: "certificate_untrusted",
+        message: `The certificate that serves ${url.href} is not trusted; give its CA in the ca option`,
+      },
+    ]);
   };
   const cardResolver = {
     normalizeAgentCard: (card: unknown): AgentCard => normalise(card as Card, () => Promise.resolve(card as Card)),
@@ -59,9 +75,16 @@ export function guardClient(gate: Hopgate, { ca, legacyCompat: enabled = false, 
   const transports = [JsonRpcTransportFactory, RestTransportFactory].map((Factory): TransportFactory => ({
     protocolName: new Factory().protocolName,
     async create(url, card) {
-      const using = (fetchImpl?: typeof fetch): ReturnType<TransportFactory["create"]> => new Factory({ fetchImpl, legacyCompat: { enabled } }).create(url, card);
+      const using = (fetchImpl?: typeof fetch): ReturnType<TransportFactory["create"]> =>
+        new Factory({ fetchImpl, legacyCompat: { enabled } }).create(url, card);
       const served = servedAs.get(card) ?? (() => Promise.resolve(card as unknown as Card));
-      return guardTransport(gate, new Peer(url, dial), served, (line) => using((input, init) => line.fetch(input as string, init)), await using());
+      return guardTransport(
+        gate,
+        new Peer(url, dial),
+        served,
+        (line) => using((input, init) => line.fetch(input as string, init)),
+        await using(),
+      );
     },
   }));
   return new ClientFactory({ ...options, transports, cardResolver });

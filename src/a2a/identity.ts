@@ -18,15 +18,30 @@ export type Middleware = (request: IncomingMessage, response: ServerResponse, ne
 /** Declares the extension as required, with the agent's name and key. */
 export function withExtension(card: Card, { id, key }: { id: string; key: Jwk }, scopes: string[] | undefined): Card {
   const capabilities = isRecord(card.capabilities) ? card.capabilities : {};
-  const others = Array.isArray(capabilities.extensions) ? (capabilities.extensions as unknown[]).filter((extension) => isRecord(extension) && extension.uri !== EXTENSION_URI) : [];
-  const extension = { uri: EXTENSION_URI, required: true, params: { principal: id, keys: [publicKey(key)], ...(scopes && { scopes }) } };
+  const others = Array.isArray(capabilities.extensions)
+    ? (capabilities.extensions as unknown[]).filter(
+        (extension) => isRecord(extension) && extension.uri !== EXTENSION_URI,
+      )
+    : [];
+  const extension = {
+    uri: EXTENSION_URI,
+    required: true,
+    params: { principal: id, keys: [publicKey(key)], ...(scopes && { scopes }) },
+  };
   return { ...card, capabilities: { ...capabilities, extensions: [...others, extension] } };
 }
 
 /** Serves the card, and puts `Agent-Identity` on every response from one of its interfaces. */
-export function identityMiddleware(card: Card, principal: string, key: Jwk, certificate: string | undefined): Middleware {
+export function identityMiddleware(
+  card: Card,
+  principal: string,
+  key: Jwk,
+  certificate: string | undefined,
+): Middleware {
   const body = JSON.stringify(card);
-  const interfaces = interfacesOf(card).map((url) => new URL(url)).sort((a, b) => b.pathname.length - a.pathname.length);
+  const interfaces = interfacesOf(card)
+    .map((url) => new URL(url))
+    .sort((a, b) => b.pathname.length - a.pathname.length);
   const configured = certificate === undefined ? undefined : sha256(new X509Certificate(certificate).raw);
   const leaves = new WeakMap<object, string>();
   const issued = new LRUCache<string, Promise<string>>({ max: 100, ttl: REUSE_MS });
@@ -41,7 +56,11 @@ export function identityMiddleware(card: Card, principal: string, key: Jwk, cert
     if (!attestation) {
       const iat = Math.floor(now());
       const header = { alg: algorithmOf(key), kid: kidOf(key), typ: ATTESTATION_TYPE };
-      attestation = signCompact(header, JSON.stringify({ sub: principal, url, "x5t#S256": leaf, iat, exp: iat + MAX_ATTESTATION_S }), key);
+      attestation = signCompact(
+        header,
+        JSON.stringify({ sub: principal, url, "x5t#S256": leaf, iat, exp: iat + MAX_ATTESTATION_S }),
+        key,
+      );
       issued.set(`${leaf} ${url}`, attestation);
     }
     return attestation;
@@ -54,7 +73,9 @@ export function identityMiddleware(card: Card, principal: string, key: Jwk, cert
       return;
     }
     // Only ever one of the card's own URLs: the Host header just chooses among them.
-    const matching = interfaces.filter(({ pathname }) => `${path}/`.startsWith(pathname.endsWith("/") ? pathname : `${pathname}/`));
+    const matching = interfaces.filter(({ pathname }) =>
+      `${path}/`.startsWith(pathname.endsWith("/") ? pathname : `${pathname}/`),
+    );
     const url = matching.find(({ host }) => host === request.headers.host) ?? matching[0];
     const leaf = url && leafOf(request);
     if (!url || leaf === undefined) {

@@ -39,7 +39,10 @@ export class Peer {
     let attestation = this.#attestations.get(leaf);
     if (!attestation || now() >= attestation.until) {
       const text = await line.attestation(new URL(this.url));
-      this.#attestations.set(leaf, (attestation = { text, until: Math.min(expiryOf(text), now() + MAX_ATTESTATION_S) - RENEW_S }));
+      this.#attestations.set(
+        leaf,
+        (attestation = { text, until: Math.min(expiryOf(text), now() + MAX_ATTESTATION_S) - RENEW_S }),
+      );
     }
     return { url: this.url, certificates: line.certificates, attestation: attestation.text };
   }

@@ -34,11 +34,29 @@ export interface Guard {
 }
 
 /** Guards an A2A request handler: no message reaches the agent or its task store until the service has allowed it. */
-export async function guardServer(gate: Hopgate, inner: A2ARequestHandler, options: GuardServerOptions = {}): Promise<Guard> {
+export async function guardServer(
+  gate: Hopgate,
+  inner: A2ARequestHandler,
+  options: GuardServerOptions = {},
+): Promise<Guard> {
   const { agent } = gate;
   const { narrow, scopes, cardKey = agent.key, certificate, onRefusal } = options;
   // What is signed and served is the wire JSON; the SDK's typed card has another shape.
-  const card = await signCard(withExtension(AgentCard.toJSON(await inner.getAgentCard()) as Card, agent, scopes), cardKey);
-  const guarding = { gate, inner, admission: new Admission(gate, interfacesOf(card), narrow), card: card as unknown as AgentCard, onRefusal };
-  return { jsonRpc: guardHandler(guarding, "jsonRpc"), rest: guardHandler(guarding, "rest"), middleware: identityMiddleware(card, agent.id, cardKey, certificate), card };
+  const card = await signCard(
+    withExtension(AgentCard.toJSON(await inner.getAgentCard()) as Card, agent, scopes),
+    cardKey,
+  );
+  const guarding = {
+    gate,
+    inner,
+    admission: new Admission(gate, interfacesOf(card), narrow),
+    card: card as unknown as AgentCard,
+    onRefusal,
+  };
+  return {
+    jsonRpc: guardHandler(guarding, "jsonRpc"),
+    rest: guardHandler(guarding, "rest"),
+    middleware: identityMiddleware(card, agent.id, cardKey, certificate),
+    card,
+  };
 }

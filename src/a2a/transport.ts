@@ -22,29 +22,66 @@ interface Call<Params> {
 }
 
 const untrusted = (url: string): Error =>
-  refusalOf("DelegationAuthorityError", [{ code: "certificate_untrusted", message: `The certificate of ${url} is not trusted; give its CA in the ca option` }]);
+  refusalOf("DelegationAuthorityError", [
+    {
+      code: "certificate_untrusted",
+      message: `The certificate of ${url} is not trusted; give its CA in the ca option`,
+    },
+  ]);
 
 function withHeaders(options: RequestOptions | undefined, headers: Record<string, string> = {}): RequestOptions {
-  const extensions = Extensions.createFrom(Extensions.parseServiceParameter(options?.serviceParameters?.[HTTP_EXTENSION_HEADER]), EXTENSION_URI);
-  return { ...options, serviceParameters: { ...options?.serviceParameters, ...headers, [HTTP_EXTENSION_HEADER]: Extensions.toServiceParameter(extensions) } };
+  const extensions = Extensions.createFrom(
+    Extensions.parseServiceParameter(options?.serviceParameters?.[HTTP_EXTENSION_HEADER]),
+    EXTENSION_URI,
+  );
+  return {
+    ...options,
+    serviceParameters: {
+      ...options?.serviceParameters,
+      ...headers,
+      [HTTP_EXTENSION_HEADER]: Extensions.toServiceParameter(extensions),
+    },
+  };
 }
 
 /** Wraps one of the SDK's transports. A message goes out only on the connection that its `send` was asked about. */
-export function guardTransport(gate: Hopgate, peer: Peer, card: () => Promise<Card>, open: Opener, like: Pick<Transport, "protocolName" | "protocolVersion">): Transport {
-  const prepareMessage = async (params: SendMessageRequest, options?: RequestOptions): Promise<Call<SendMessageRequest>> => {
+export function guardTransport(
+  gate: Hopgate,
+  peer: Peer,
+  card: () => Promise<Card>,
+  open: Opener,
+  like: Pick<Transport, "protocolName" | "protocolVersion">,
+): Transport {
+  const prepareMessage = async (
+    params: SendMessageRequest,
+    options?: RequestOptions,
+  ): Promise<Call<SendMessageRequest>> => {
     const grant = options?.context?.[GRANT] as HopGrant | undefined;
     const { message } = params;
-    if (!grant || !message) throw refusalOf("DelegationUnprovable", [{ code: "chain_incomplete", message: "A message with no grant is not sent; pass withGrant({ to, scopes }) as its options" }]);
+    if (!grant || !message)
+      throw refusalOf("DelegationUnprovable", [
+        {
+          code: "chain_incomplete",
+          message: "A message with no grant is not sent; pass withGrant({ to, scopes }) as its options",
+        },
+      ]);
     const served = await card();
     for (let attempt = 1; ; attempt++) {
       const line = await peer.take();
       try {
-        const { envelope, decision } = await handOver(gate, grant, { ...(await peer.describe(line)), url: peer.url, card: served });
+        const { envelope, decision } = await handOver(gate, grant, {
+          ...(await peer.describe(line)),
+          url: peer.url,
+          card: served,
+        });
         // The service does not look at a local agent's certificate, so Node's own check must hold.
         if (decision.gates.endpoint !== "not_checked") peer.approve(line);
         else if (!line.trusted) throw untrusted(peer.url);
         const extensions = Extensions.createFrom(message.extensions, EXTENSION_URI);
-        const carrying = { ...params, message: { ...message, extensions, metadata: { ...message.metadata, [EXTENSION_URI]: envelope } } };
+        const carrying = {
+          ...params,
+          message: { ...message, extensions, metadata: { ...message.metadata, [EXTENSION_URI]: envelope } },
+        };
         // Nothing has been written yet, so a line that closed meanwhile can be replaced, and the new one judged.
         if (line.open || attempt === 3) return { line, params: carrying, options: withHeaders(options) };
       } catch (error) {
@@ -54,13 +91,15 @@ export function guardTransport(gate: Hopgate, peer: Peer, card: () => Promise<Ca
     }
   };
 
-  const prepareOther = (method: string) => async <Params extends object>(params: Params, options?: RequestOptions): Promise<Call<Params>> => {
-    const { jwt } = await signDpop(gate.agent.key, "POST", peer.url, callClaims(method, params));
-    const line = await peer.take();
-    if (peer.isAuthentic(line)) return { line, params, options: withHeaders(options, { [PROOF_HEADER]: jwt }) };
-    line.close();
-    throw untrusted(peer.url);
-  };
+  const prepareOther =
+    (method: string) =>
+    async <Params extends object>(params: Params, options?: RequestOptions): Promise<Call<Params>> => {
+      const { jwt } = await signDpop(gate.agent.key, "POST", peer.url, callClaims(method, params));
+      const line = await peer.take();
+      if (peer.isAuthentic(line)) return { line, params, options: withHeaders(options, { [PROOF_HEADER]: jwt }) };
+      line.close();
+      throw untrusted(peer.url);
+    };
 
   type Method = (params: never, options?: RequestOptions) => unknown;
   type Prepare = (params: never, options?: RequestOptions) => Promise<Call<unknown>>;
@@ -69,17 +108,19 @@ export function guardTransport(gate: Hopgate, peer: Peer, card: () => Promise<Ca
     return (transport[name] as Method).call(transport, params as never, options);
   };
 
-  const unary = (name: keyof Transport, prepare: Prepare = prepareOther(name)) => async (params: never, options?: RequestOptions): Promise<never> => {
-    const call = await prepare(params, options);
-    try {
-      const result = await start(name, call);
-      peer.giveBack(call.line);
-      return result as never;
-    } catch (error) {
-      call.line.close();
-      throw fromWireError(error);
-    }
-  };
+  const unary =
+    (name: keyof Transport, prepare: Prepare = prepareOther(name)) =>
+    async (params: never, options?: RequestOptions): Promise<never> => {
+      const call = await prepare(params, options);
+      try {
+        const result = await start(name, call);
+        peer.giveBack(call.line);
+        return result as never;
+      } catch (error) {
+        call.line.close();
+        throw fromWireError(error);
+      }
+    };
 
   const streaming = (name: keyof Transport, prepare: Prepare = prepareOther(name)) =>
     async function* (params: never, options?: RequestOptions): AsyncGenerator<never, void, undefined> {

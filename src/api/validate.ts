@@ -34,7 +34,9 @@ export function schemaChecker<Name extends keyof Schemas>(name: Name): (value: u
 
 /** The same for an operation's query parameters. */
 export function queryChecker<Id extends keyof operations>(id: Id): (value: unknown) => Query<Id> {
-  const operation = Object.values(definition.paths).flatMap((path) => Object.values(path)).find(({ operationId }) => operationId === id);
+  const operation = Object.values(definition.paths)
+    .flatMap((path) => Object.values(path))
+    .find(({ operationId }) => operationId === id);
   const properties = Object.fromEntries((operation?.parameters ?? []).map(({ name, schema }) => [name, schema]));
   return checker(queries, { type: "object", additionalProperties: false, properties }, "the query");
 }

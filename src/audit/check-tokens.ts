@@ -26,18 +26,26 @@ export class TokenChecker {
   readonly #hops = new HopJudge(new Engine(new WebAssembly.Module(builtInBundle().wasm), NO_SETTINGS));
 
   async check(logged: LoggedToken[]): Promise<TokenCheck> {
-    const chain = toChain(logged.map(({ token }) => token), logged[0]?.record.profile ?? "intersect-v1");
-    const broken = findGap(chain.tokens) ?? findBrokenLink(chain.tokens, { iss: chain.root.iss, profile: chain.profile });
+    const chain = toChain(
+      logged.map(({ token }) => token),
+      logged[0]?.record.profile ?? "intersect-v1",
+    );
+    const broken =
+      findGap(chain.tokens) ?? findBrokenLink(chain.tokens, { iss: chain.root.iss, profile: chain.profile });
     if (broken) return { fault: `token ${broken.hop}: ${broken.message}` };
     for (const [hop, { token, record }] of logged.entries()) {
       const key = Buffer.from(`${token.id} ${token.signature}`).toString();
       if (this.#verified.get(key)) continue;
       if (chain.profile === "adc-01" || token.alg === "HS256") this.unchecked++;
       else {
-        const issuers: VerifyingKey[] = record.key && token.header.signedBy === "issuer" ? [toVerifyingKey({ ...record.key, kid: token.header.kid })] : [];
+        const issuers: VerifyingKey[] =
+          record.key && token.header.signedBy === "issuer"
+            ? [toVerifyingKey({ ...record.key, kid: token.header.kid })]
+            : [];
         for (const { thumbprint } of issuers) this.issuerKeys.set(thumbprint, chain.root.iss);
         const keys = candidateKeys(token, chain.tokens[hop - 1], issuers);
-        if (typeof keys === "string" || !(await findSigner(token, keys, [token.alg]))) return { fault: `token ${hop}: its signature does not verify` };
+        if (typeof keys === "string" || !(await findSigner(token, keys, [token.alg])))
+          return { fault: `token ${hop}: its signature does not verify` };
       }
       this.#verified.set(key, true);
     }

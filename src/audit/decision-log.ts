@@ -33,9 +33,18 @@ export class DecisionLog {
     private readonly logger: Logger,
   ) {}
 
-  static async open({ state_dir: stateDir, decision_log: limits }: Config, worker: number, settings: Settings, logger: Logger): Promise<DecisionLog> {
+  static async open(
+    { state_dir: stateDir, decision_log: limits }: Config,
+    worker: number,
+    settings: Settings,
+    logger: Logger,
+  ): Promise<DecisionLog> {
     const directory = logDirectory(stateDir);
-    const log = new DecisionLog({ directory, worker, settings, key: openLogKey(stateDir), ...(await resumePoint(directory, worker)) }, limits, logger);
+    const log = new DecisionLog(
+      { directory, worker, settings, key: openLogKey(stateDir), ...(await resumePoint(directory, worker)) },
+      limits,
+      logger,
+    );
     log.#startFile();
     log.#prune();
     return log;
@@ -86,7 +95,10 @@ export class DecisionLog {
       this.logger.info("the decision log can be written again");
     } else if (!writer.isIntact) {
       throw new Error(`${writer.file.path} was removed or changed by something else`);
-    } else if (this.limits.retention_days !== undefined && Date.now() - this.#openedAt > Math.min(1, this.limits.retention_days) * DAY_MS) {
+    } else if (
+      this.limits.retention_days !== undefined &&
+      Date.now() - this.#openedAt > Math.min(1, this.limits.retention_days) * DAY_MS
+    ) {
       // Retention removes whole files, so even a quiet one must end.
       this.#rotate(writer);
     } else if (!writer.isSealed) {
@@ -129,18 +141,21 @@ export class DecisionLog {
     if (days === undefined) return;
     const writer = this.requireWritable();
     const files = listLogFiles(this.next.directory).filter(({ worker }) => worker === this.next.worker);
-    const kept = files.find(({ name, path }) => name === writer.file.name || Date.now() - statSync(path).mtimeMs < days * DAY_MS);
+    const kept = files.find(
+      ({ name, path }) => name === writer.file.name || Date.now() - statSync(path).mtimeMs < days * DAY_MS,
+    );
     const expired = files.filter(({ number }) => number < (kept?.number ?? 0));
     if (!kept || expired.length === 0) return;
     this.next.keptFrom = kept.number;
     this.#seal(writer, true);
-    writer.sync().then(
-      () => {
+    writer
+      .sync()
+      .then(() => {
         for (const { path } of expired) rmSync(path, { force: true });
-      },
-    ).catch((error: unknown) => {
-      this.logger.warn({ cause: messageOf(error) }, "expired log files were not removed");
-    });
+      })
+      .catch((error: unknown) => {
+        this.logger.warn({ cause: messageOf(error) }, "expired log files were not removed");
+      });
   }
 
   #guarded(work: () => void): void {

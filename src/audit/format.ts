@@ -77,13 +77,17 @@ export function logDirectory(stateDir: string): string {
 /** Undefined if `name` is not that of a log file, which also keeps a caller's text from naming any other. */
 export function logFile(directory: string, name: string): LogFile | undefined {
   const [, worker, number] = FILE_NAME.exec(name) ?? [];
-  return worker === undefined ? undefined : { name, path: join(directory, `${name}.jsonl`), worker: Number(worker), number: Number(number) };
+  return worker === undefined
+    ? undefined
+    : { name, path: join(directory, `${name}.jsonl`), worker: Number(worker), number: Number(number) };
 }
 
 /** Each worker's files, oldest first. */
 export function listLogFiles(directory: string): LogFile[] {
   try {
-    const files = readdirSync(directory).flatMap((entry) => (entry.endsWith(".jsonl") ? (logFile(directory, entry.slice(0, -".jsonl".length)) ?? []) : []));
+    const files = readdirSync(directory).flatMap((entry) =>
+      entry.endsWith(".jsonl") ? (logFile(directory, entry.slice(0, -".jsonl".length)) ?? []) : [],
+    );
     return files.sort((a, b) => a.worker - b.worker || a.number - b.number || (a.name < b.name ? -1 : 1));
   } catch (error) {
     if (codeOf(error) === "ENOENT") return [];

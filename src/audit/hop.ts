@@ -39,9 +39,15 @@ export interface HopInquiry {
 export async function auditHop({ subject, sender, receiver, issuers, onProgress }: HopInquiry): Promise<HopReport> {
   const named = [sender, receiver].map((log) => log && findDecision(log.directory, subject)).find(Boolean);
   const token = named?.record.chain.at(-1) ?? subject;
-  const [sent, received] = [await findHop(sender, "send", token, onProgress), await findHop(receiver, "receive", token, onProgress)];
+  const [sent, received] = [
+    await findHop(sender, "send", token, onProgress),
+    await findHop(receiver, "receive", token, onProgress),
+  ];
   const checks = [
-    await checkTokens([sent, received].find((found) => found?.record.chain_at), issuers),
+    await checkTokens(
+      [sent, received].find((found) => found?.record.chain_at),
+      issuers,
+    ),
     await checkParty("sender", sender, sent, "send"),
     await checkParty("receiver", receiver, received, "receive"),
     checkAgreement(sent, received),
@@ -51,7 +57,12 @@ export async function auditHop({ subject, sender, receiver, issuers, onProgress 
 }
 
 /** The allow if there is one, or else the latest denial: a replay that was refused does not undo the hop. */
-async function findHop(log: PartyLog | undefined, phase: Phase, token: string, onProgress: HopInquiry["onProgress"]): Promise<Found | undefined> {
+async function findHop(
+  log: PartyLog | undefined,
+  phase: Phase,
+  token: string,
+  onProgress: HopInquiry["onProgress"],
+): Promise<Found | undefined> {
   let denial: Found | undefined;
   for await (const found of log ? scanDecisions(log.directory, { token }, { onProgress }) : []) {
     if (found.record.phase !== phase || found.record.chain.at(-1) !== token) continue;
@@ -69,31 +80,70 @@ async function checkTokens(found: Found | undefined, issuers: HopInquiry["issuer
   const { fault, underivable } = await checker.check(logged);
   const problem = fault ?? underivable;
   if (problem !== undefined) return { check, status: "fail", detail: problem };
-  if (checker.unchecked > 0) return { check, status: "not_checked", detail: "no public key can check these tokens' signatures" };
-  const stranger = [...checker.issuerKeys].find(([thumbprint, iss]) => !issuers.get(iss)?.keys.current().some((key) => key.thumbprint === thumbprint));
-  if (stranger) return { check, status: "not_checked", detail: `the tokens are signed with ${stranger[0]}, which the configuration does not have as a key of ${stranger[1]}` };
+  if (checker.unchecked > 0)
+    return { check, status: "not_checked", detail: "no public key can check these tokens' signatures" };
+  const stranger = [...checker.issuerKeys].find(
+    ([thumbprint, iss]) =>
+      !issuers
+        .get(iss)
+        ?.keys.current()
+        .some((key) => key.thumbprint === thumbprint),
+  );
+  if (stranger)
+    return {
+      check,
+      status: "not_checked",
+      detail: `the tokens are signed with ${stranger[0]}, which the configuration does not have as a key of ${stranger[1]}`,
+    };
   const last = logged.at(-1)?.token;
-  return { check, status: "pass", detail: `${last?.iss} granted ${Object.keys(last?.scopes ?? {}).join(", ") || "nothing"} to ${last?.holder}` };
+  return {
+    check,
+    status: "pass",
+    detail: `${last?.iss} granted ${Object.keys(last?.scopes ?? {}).join(", ") || "nothing"} to ${last?.holder}`,
+  };
 }
 
-async function checkParty(check: "sender" | "receiver", log: PartyLog | undefined, found: Found | undefined, phase: Phase): Promise<HopCheck> {
+async function checkParty(
+  check: "sender" | "receiver",
+  log: PartyLog | undefined,
+  found: Found | undefined,
+  phase: Phase,
+): Promise<HopCheck> {
   if (!log) return { check, status: "not_checked", detail: `the ${check}'s log was not given` };
   if (!found) return { check, status: "fail", detail: `the ${check}'s log has no ${phase} for this token` };
   const { decision_id: id, allow, reasons } = found.record;
-  const { problem, unsealed } = await verifyFile(found.file, { keys: log.keys, checker: new TokenChecker(), tokens: new TokenReader() });
+  const { problem, unsealed } = await verifyFile(found.file, {
+    keys: log.keys,
+    checker: new TokenChecker(),
+    tokens: new TokenReader(),
+  });
   if (problem !== undefined) return { check, status: "fail", detail: problem };
-  if (!allow) return { check, status: "fail", detail: `${phase} was denied in ${id}: ${reasons.map(({ code }) => code).join(", ")}` };
+  if (!allow)
+    return {
+      check,
+      status: "fail",
+      detail: `${phase} was denied in ${id}: ${reasons.map(({ code }) => code).join(", ")}`,
+    };
   // After a crash it is the next file that signs the last records, which only a check of the whole log shows.
-  const unsigned = unsealed.includes(found.offset) && (await verifyLog(log).then((whole) => !whole.valid || whole.unsealed > 0));
-  return unsigned ? { check, status: "not_checked", detail: `no checkpoint signs ${id} yet` } : { check, status: "pass", detail: `${phase} was allowed in ${id}` };
+  const unsigned =
+    unsealed.includes(found.offset) && (await verifyLog(log).then((whole) => !whole.valid || whole.unsealed > 0));
+  return unsigned
+    ? { check, status: "not_checked", detail: `no checkpoint signs ${id} yet` }
+    : { check, status: "pass", detail: `${phase} was allowed in ${id}` };
 }
 
-const declared = ({ id, context = {}, actions }: Task): object => ({ id, context, actions: actions.map(({ scope, resource, args }) => ({ scope, resource, args })) });
+const declared = ({ id, context = {}, actions }: Task): object => ({
+  id,
+  context,
+  actions: actions.map(({ scope, resource, args }) => ({ scope, resource, args })),
+});
 
 function checkAgreement(sent: Found | undefined, received: Found | undefined): HopCheck {
   const check = "agreement";
   if (!sent || !received) return { check, status: "not_checked", detail: "it needs both records" };
-  if (sent.record.audience !== received.record.audience) return { check, status: "fail", detail: "the two sides name different audiences" };
-  if (!isDeepStrictEqual(declared(sent.record.task), declared(received.record.task))) return { check, status: "fail", detail: "the task that was received is not the one that was sent" };
+  if (sent.record.audience !== received.record.audience)
+    return { check, status: "fail", detail: "the two sides name different audiences" };
+  if (!isDeepStrictEqual(declared(sent.record.task), declared(received.record.task)))
+    return { check, status: "fail", detail: "the task that was received is not the one that was sent" };
   return { check, status: "pass", detail: "both sides judged the same chain, audience and task" };
 }

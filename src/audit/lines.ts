@@ -17,7 +17,7 @@ export type Block = Line;
 export async function* blocksForward(path: string): AsyncGenerator<Block> {
   const file = await open(path);
   try {
-    for (let offset = 0, length = CHUNK; ; ) {
+    for (let offset = 0, length = CHUNK; ;) {
       const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(length), 0, length, offset);
       const end = buffer.subarray(0, bytesRead).lastIndexOf(NEWLINE) + 1;
       if (end > 0) yield { bytes: buffer.subarray(0, end), offset };
@@ -34,7 +34,7 @@ export async function* blocksForward(path: string): AsyncGenerator<Block> {
 export async function* blocksBackward(path: string, before = Infinity): AsyncGenerator<Block> {
   const file = await open(path);
   try {
-    for (let end = Math.min(before, (await file.stat()).size), length = CHUNK; end > 0; ) {
+    for (let end = Math.min(before, (await file.stat()).size), length = CHUNK; end > 0;) {
       const from = Math.max(0, end - length);
       const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(end - from), 0, end - from, from);
       const bytes = buffer.subarray(0, bytesRead);
@@ -50,7 +50,7 @@ export async function* blocksBackward(path: string, before = Infinity): AsyncGen
 
 export function linesOf({ bytes, offset }: Block): Line[] {
   const lines: Line[] = [];
-  for (let start = 0; start < bytes.length; ) {
+  for (let start = 0; start < bytes.length;) {
     const end = bytes.indexOf(NEWLINE, start);
     lines.push({ bytes: bytes.subarray(start, end), offset: offset + start });
     start = end + 1;

@@ -33,7 +33,10 @@ export function openLogKey(stateDir: string): KeyObject {
   const path = join(stateDir, "log-key.json");
   mkdirSync(stateDir, { recursive: true, mode: 0o700 });
   if (!existsSync(path)) {
-    if (existsSync(publicLogKeyPath(stateDir))) throw new InputError(`${path} is missing but its public half is not; restore it, or move the old log and ${publicLogKeyPath(stateDir)} away`);
+    if (existsSync(publicLogKeyPath(stateDir)))
+      throw new InputError(
+        `${path} is missing but its public half is not; restore it, or move the old log and ${publicLogKeyPath(stateDir)} away`,
+      );
     createOnce(path, generateKeyPairSync("ed25519").privateKey.export({ format: "jwk" }), 0o600);
   }
   const jwk: Jwk = readKey(path);
@@ -51,6 +54,7 @@ export function signCheckpoint(checkpoint: Checkpoint, key: KeyObject): string {
 
 export async function verifyCheckpoint(jws: string, keys: readonly VerifyingKey[]): Promise<Checkpoint> {
   const jwt = naming("a checkpoint cannot be read", () => decodeTypedJwt(jws, CHECKPOINT_TYPE));
-  if (!(await findSigner(jwt, keys, ["Ed25519"]))) throw new InputError("a checkpoint is not signed with the log's key");
+  if (!(await findSigner(jwt, keys, ["Ed25519"])))
+    throw new InputError("a checkpoint is not signed with the log's key");
   return jwt.claims as unknown as Checkpoint;
 }

@@ -38,14 +38,26 @@ export class LogWriter {
 
   constructor({ directory, worker, number, previous, keptFrom, settings, key }: Opening) {
     // The random part keeps decision ids apart across replicas, and two processes out of each other's file.
-    this.file = logFile(directory, `${worker}-${String(number).padStart(6, "0")}-${randomBytes(4).toString("hex")}`) as LogFile;
+    this.file = logFile(
+      directory,
+      `${worker}-${String(number).padStart(6, "0")}-${randomBytes(4).toString("hex")}`,
+    ) as LogFile;
     this.#hash = previous?.hash ?? "";
     this.#key = key;
     this.position = { file: this.file.name, size: 0, hash: this.#hash };
     mkdirSync(directory, { recursive: true, mode: 0o700 });
     this.#fd = openSync(this.file.path, "ax", 0o600);
     try {
-      this.add(JSON.stringify({ type: "header", v: LOG_VERSION, file: this.file.name, time: now(), previous, settings } satisfies HeaderRecord));
+      this.add(
+        JSON.stringify({
+          type: "header",
+          v: LOG_VERSION,
+          file: this.file.name,
+          time: now(),
+          previous,
+          settings,
+        } satisfies HeaderRecord),
+      );
       this.seal(keptFrom);
     } catch (error) {
       void this.close();
@@ -57,7 +69,8 @@ export class LogWriter {
   /** Chains a record, given as JSON. It is in the file after the next `write`. */
   add(json: string): void {
     // UTF-8 takes three bytes for a code unit at most. Only a record that may not fit is worth measuring.
-    if (this.#pendingLength + 3 * json.length + HASH_SUFFIX_LENGTH > this.#buffer.length) this.#makeRoom(Buffer.byteLength(json) + HASH_SUFFIX_LENGTH);
+    if (this.#pendingLength + 3 * json.length + HASH_SUFFIX_LENGTH > this.#buffer.length)
+      this.#makeRoom(Buffer.byteLength(json) + HASH_SUFFIX_LENGTH);
     const [buffer, start] = [this.#buffer, this.#pendingLength];
     // The hash covers the hash before it, so that goes in first, and the record then moves down over it.
     const lead = buffer.write(this.#hash, start, "latin1");
@@ -80,7 +93,7 @@ export class LogWriter {
     const [buffer, length] = [this.#buffer, this.#pendingLength];
     this.#pendingLength = 0;
     if (buffer.length > BUFFER_BYTES) this.#buffer = Buffer.allocUnsafeSlow(BUFFER_BYTES);
-    for (let written = 0; written < length; ) written += writeSync(this.#fd, buffer, written, length - written);
+    for (let written = 0; written < length;) written += writeSync(this.#fd, buffer, written, length - written);
     this.position = { file: this.file.name, size: this.size, hash: this.#hash };
   }
 
@@ -90,7 +103,10 @@ export class LogWriter {
 
   /** Writes a checkpoint that signs everything before it, and returns it. */
   seal(keptFrom: number): string {
-    const jws = signCheckpoint({ file: this.file.name, size: this.size, hash: this.#hash, iat: Math.floor(now()), kept_from: keptFrom }, this.#key);
+    const jws = signCheckpoint(
+      { file: this.file.name, size: this.size, hash: this.#hash, iat: Math.floor(now()), kept_from: keptFrom },
+      this.#key,
+    );
     this.add(JSON.stringify({ type: "checkpoint", jws }));
     this.write();
     this.#sealedSize = this.size;

@@ -4,7 +4,15 @@ import { toChain, type Chain } from "../chain/chain.js";
 import { decodeToken, readToken, toHop, type Token } from "../chain/token.js";
 import { codeOf, InputError } from "../common/errors.js";
 import { isRecord } from "../common/json.js";
-import { locateDecision, LOG_VERSION, type DecisionRecord, type HeaderRecord, type LogFile, type LogRecord, type TokenRecord } from "./format.js";
+import {
+  locateDecision,
+  LOG_VERSION,
+  type DecisionRecord,
+  type HeaderRecord,
+  type LogFile,
+  type LogRecord,
+  type TokenRecord,
+} from "./format.js";
 import { lineAt } from "./lines.js";
 
 /** Undefined if the line is not a JSON object. */
@@ -21,7 +29,8 @@ export function parseRecord(line: Buffer | undefined): LogRecord | undefined {
 export function readHeader({ path }: LogFile): HeaderRecord | undefined {
   const record = parseRecord(lineAt(path, 0));
   if (record?.type !== "header") return undefined;
-  if (record.v > LOG_VERSION) throw new InputError(`${path} was written by a later version of hopgate; upgrade this one`);
+  if (record.v > LOG_VERSION)
+    throw new InputError(`${path} was written by a later version of hopgate; upgrade this one`);
   return record;
 }
 
@@ -32,13 +41,17 @@ export interface LoggedToken {
 
 /** Reads the tokens that decisions refer to. */
 export class TokenReader {
-  readonly #known = new LRUCache<string, LoggedToken>({ maxSize: 16 << 20, sizeCalculation: ({ record }) => 4 * record.jws.length + 600 });
+  readonly #known = new LRUCache<string, LoggedToken>({
+    maxSize: 16 << 20,
+    sizeCalculation: ({ record }) => 4 * record.jws.length + 600,
+  });
 
   tokensOf(file: LogFile, { chain, chain_at: offsets = [] }: DecisionRecord): LoggedToken[] {
     return offsets.map((offset, hop) => {
       const key = `${file.name} ${offset}`;
       const logged = this.#known.get(key) ?? readLoggedToken(file, offset);
-      if (!logged || logged.token.id !== chain[hop]) throw new InputError(`token ${hop} of its chain is not where its record says`);
+      if (!logged || logged.token.id !== chain[hop])
+        throw new InputError(`token ${hop} of its chain is not where its record says`);
       this.#known.set(key, logged);
       return logged;
     });
@@ -47,7 +60,13 @@ export class TokenReader {
   /** Undefined if the decision's chain did not verify. */
   chainOf(file: LogFile, decision: DecisionRecord): Chain | undefined {
     const logged = this.tokensOf(file, decision);
-    return logged[0] && toChain(logged.map(({ token }) => token), logged[0].record.profile);
+    return (
+      logged[0] &&
+      toChain(
+        logged.map(({ token }) => token),
+        logged[0].record.profile,
+      )
+    );
   }
 }
 
@@ -60,7 +79,9 @@ export function findDecision(directory: string, id: string): { file: LogFile; re
   const location = locateDecision(directory, id);
   try {
     const record = location && parseRecord(lineAt(location.file.path, location.offset));
-    return location && record?.type === "decision" && record.decision_id === id ? { file: location.file, record } : undefined;
+    return location && record?.type === "decision" && record.decision_id === id
+      ? { file: location.file, record }
+      : undefined;
   } catch (error) {
     if (codeOf(error) === "ENOENT") return undefined;
     throw error;
@@ -74,5 +95,10 @@ export function toLogged(record: DecisionRecord): LoggedDecision {
 
 export function explainDecision(directory: string, id: string): ExplainedDecision | undefined {
   const found = findDecision(directory, id);
-  return found && { ...toLogged(found.record), hops: new TokenReader().tokensOf(found.file, found.record).map(({ token }) => toHop(token)) };
+  return (
+    found && {
+      ...toLogged(found.record),
+      hops: new TokenReader().tokensOf(found.file, found.record).map(({ token }) => toHop(token)),
+    }
+  );
 }

@@ -36,7 +36,11 @@ export function addDecision(writer: LogWriter, { time, question, verdict, chain,
     principal: verified?.root.sub,
     agents: verified?.tokens.map(({ holder }) => holder),
     // Text that did not verify could be anything, someone's bearer token included, so only its hash is kept.
-    chain: verified?.tokens.map(({ id }) => id) ?? (chain as string[]).map((text) => sha256(text.split(".").length === 3 ? text.slice(0, text.lastIndexOf(".")) : text)),
+    chain:
+      verified?.tokens.map(({ id }) => id) ??
+      (chain as string[]).map((text) =>
+        sha256(text.split(".").length === 3 ? text.slice(0, text.lastIndexOf(".")) : text),
+      ),
     chain_at: offsets,
     resolved_by: question.task.actions.some(({ resolved }) => resolved) ? question.client : undefined,
     facts: facts && {

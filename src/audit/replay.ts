@@ -20,7 +20,12 @@ export interface Change {
 const rulesOf = ({ reasons }: Verdict): Set<string> => new Set(reasons.map(({ gate, code }) => `${gate}/${code}`));
 
 /** Judges each logged decision again, under the settings and from the facts of its time. Returns how many there were. */
-export async function replayLog(directory: string, bundle: Bundle, onChange: (change: Change) => void, onProgress?: (bytes: number) => void): Promise<number> {
+export async function replayLog(
+  directory: string,
+  bundle: Bundle,
+  onChange: (change: Change) => void,
+  onProgress?: (bytes: number) => void,
+): Promise<number> {
   const tokens = new TokenReader();
   let latest: { settings: string; policy: Policy } | undefined;
   let replayed = 0;
@@ -28,7 +33,13 @@ export async function replayLog(directory: string, bundle: Bundle, onChange: (ch
   // A chain that failed verification never reached the policy, so no policy changes its decision.
   const judgeAgain = (policy: Policy, file: LogFile, record: DecisionRecord): Verdict => {
     const chain = record.facts && tokens.chainOf(file, record);
-    return chain && record.facts ? policy.judge(chain, record, { ...record.facts, now: record.time, opens: record.facts.opens ?? record.resolved ?? [] }) : record;
+    return chain && record.facts
+      ? policy.judge(chain, record, {
+          ...record.facts,
+          now: record.time,
+          opens: record.facts.opens ?? record.resolved ?? [],
+        })
+      : record;
   };
 
   for (const file of listLogFiles(directory)) {
@@ -41,12 +52,25 @@ export async function replayLog(directory: string, bundle: Bundle, onChange: (ch
         if (!record || !header || !latest) throw new InputError(`${file.path} is damaged; run hopgate audit verify`);
         if (record.type !== "decision") continue;
         const { policy } = latest;
-        const verdict = naming(`decision ${record.decision_id} cannot be replayed`, () => judgeAgain(policy, file, record));
+        const verdict = naming(`decision ${record.decision_id} cannot be replayed`, () =>
+          judgeAgain(policy, file, record),
+        );
         replayed++;
         if (verdict.allow && record.allow) continue;
         const [before, after] = [rulesOf(record), rulesOf(verdict)];
-        const [added, removed] = [[...after].filter((rule) => !before.has(rule)), [...before].filter((rule) => !after.has(rule))];
-        if (added.length + removed.length > 0) onChange({ decision_id: record.decision_id, time: record.time, was: record.allow, now: verdict.allow, added, removed });
+        const [added, removed] = [
+          [...after].filter((rule) => !before.has(rule)),
+          [...before].filter((rule) => !after.has(rule)),
+        ];
+        if (added.length + removed.length > 0)
+          onChange({
+            decision_id: record.decision_id,
+            time: record.time,
+            was: record.allow,
+            now: verdict.allow,
+            added,
+            removed,
+          });
       }
       onProgress?.(block.bytes.length);
     }

@@ -18,8 +18,14 @@ export async function tailOf({ name, path }: LogFile): Promise<Tail | undefined>
   let position: Position | undefined;
   for await (const block of blocksBackward(path)) {
     for (const { bytes, offset } of linesOf(block).reverse()) {
-      position ??= { file: name, size: offset + bytes.length + 1, hash: bytes.subarray(-HASH_SUFFIX_LENGTH).toString().slice(',"hash":"'.length, -2) };
-      const record = bytes.subarray(0, CHECKPOINT_START.length).equals(CHECKPOINT_START) ? parseRecord(bytes) : undefined;
+      position ??= {
+        file: name,
+        size: offset + bytes.length + 1,
+        hash: bytes.subarray(-HASH_SUFFIX_LENGTH).toString().slice(',"hash":"'.length, -2),
+      };
+      const record = bytes.subarray(0, CHECKPOINT_START.length).equals(CHECKPOINT_START)
+        ? parseRecord(bytes)
+        : undefined;
       if (record?.type === "checkpoint") return { position, checkpoint: record.jws };
     }
   }
@@ -27,7 +33,10 @@ export async function tailOf({ name, path }: LogFile): Promise<Tail | undefined>
 }
 
 /** Where a worker's chain left off. */
-export async function resumePoint(directory: string, worker: number): Promise<{ number: number; previous: Position | null; keptFrom: number }> {
+export async function resumePoint(
+  directory: string,
+  worker: number,
+): Promise<{ number: number; previous: Position | null; keptFrom: number }> {
   const files = listLogFiles(directory).filter((file) => file.worker === worker);
   const number = (files.at(-1)?.number ?? 0) + 1;
   for (const file of files.reverse()) {
@@ -37,7 +46,9 @@ export async function resumePoint(directory: string, worker: number): Promise<{ 
     try {
       return { number, previous: tail.position, keptFrom: decodeJwt<Checkpoint>(tail.checkpoint).kept_from };
     } catch {
-      throw new InputError(`${file.path} has a damaged checkpoint; run hopgate audit verify, and move the file away to start`);
+      throw new InputError(
+        `${file.path} has a damaged checkpoint; run hopgate audit verify, and move the file away to start`,
+      );
     }
   }
   return { number, previous: null, keptFrom: 1 };

@@ -49,9 +49,16 @@ interface Matcher {
 
 function matcherOf(filters: Filters): Matcher {
   const { principal, agent, task, code, decision, token } = filters;
-  const [since, until] = (["since", "until"] as const).map((name) => filters[name] && naming(name, () => parseTime(filters[name] ?? "")));
-  const range = { since: typeof since === "number" ? since : -Infinity, until: typeof until === "number" ? until : Infinity };
-  const texts = [token, task, agent, code, principal].filter((text) => text !== undefined).map((text) => JSON.stringify(text));
+  const [since, until] = (["since", "until"] as const).map(
+    (name) => filters[name] && naming(name, () => parseTime(filters[name] ?? "")),
+  );
+  const range = {
+    since: typeof since === "number" ? since : -Infinity,
+    until: typeof until === "number" ? until : Infinity,
+  };
+  const texts = [token, task, agent, code, principal]
+    .filter((text) => text !== undefined)
+    .map((text) => JSON.stringify(text));
   if (decision) texts.push(`"allow":${decision === "allow"}`);
   return {
     ...range,
@@ -82,12 +89,20 @@ export async function* scanDecisions(directory: string, filters: Filters, scan: 
   const starts = (scan.before ?? []).map((id) => locateDecision(directory, id));
   if (starts.includes(undefined)) throw new InputError("cursor is not the next of an earlier page");
   const streams = [...new Set(files.map(({ worker }) => worker))].map((worker) => {
-    return scanWorker(files.filter((file) => file.worker === worker), starts.find((start) => start?.file.worker === worker), matcher, scan);
+    return scanWorker(
+      files.filter((file) => file.worker === worker),
+      starts.find((start) => start?.file.worker === worker),
+      matcher,
+      scan,
+    );
   });
   try {
     const heads = await Promise.all(streams.map(async (stream) => (await stream.next()).value));
     for (;;) {
-      const newest = heads.reduce((best, head, index) => (head && head.record.time > (heads[best]?.record.time ?? -Infinity) ? index : best), -1);
+      const newest = heads.reduce(
+        (best, head, index) => (head && head.record.time > (heads[best]?.record.time ?? -Infinity) ? index : best),
+        -1,
+      );
       const found = heads[newest];
       if (!found) return;
       yield found;
@@ -98,12 +113,21 @@ export async function* scanDecisions(directory: string, filters: Filters, scan: 
   }
 }
 
-async function* scanWorker(files: LogFile[], start: ReturnType<typeof locateDecision>, matcher: Matcher, { signal, onProgress }: Scan): AsyncGenerator<Found, undefined> {
+async function* scanWorker(
+  files: LogFile[],
+  start: ReturnType<typeof locateDecision>,
+  matcher: Matcher,
+  { signal, onProgress }: Scan,
+): AsyncGenerator<Found, undefined> {
   const hasNeedles = (bytes: Buffer): boolean => matcher.needles.every((needle) => bytes.includes(needle));
   for (const file of files) {
     if (start && (file.number - start.file.number || file.name.localeCompare(start.file.name)) > 0) continue;
     try {
-      if ((await stat(file.path)).mtimeMs / 1000 < matcher.since - DISORDER_S || (readHeader(file)?.time ?? Infinity) > matcher.until + DISORDER_S) continue;
+      if (
+        (await stat(file.path)).mtimeMs / 1000 < matcher.since - DISORDER_S ||
+        (readHeader(file)?.time ?? Infinity) > matcher.until + DISORDER_S
+      )
+        continue;
       for await (const block of blocksBackward(file.path, file.name === start?.file.name ? start.offset : Infinity)) {
         signal?.throwIfAborted();
         onProgress?.(block.bytes.length);
@@ -123,13 +147,18 @@ async function* scanWorker(files: LogFile[], start: ReturnType<typeof locateDeci
   return undefined;
 }
 
-export async function searchDecisions(directory: string, { limit = 50, cursor, ...filters }: Search, scan: Scan = {}): Promise<Page> {
+export async function searchDecisions(
+  directory: string,
+  { limit = 50, cursor, ...filters }: Search,
+  scan: Scan = {},
+): Promise<Page> {
   const before = cursor?.split(".") ?? [];
   const positions = new Map(before.map((id) => [locateDecision(directory, id)?.file.worker, id]));
   const decisions: LoggedDecision[] = [];
   let bytes = 0;
   for await (const { file, record, size } of scanDecisions(directory, filters, { ...scan, before })) {
-    if (decisions.length === limit || bytes > MAX_PAGE_BYTES) return { decisions, next: [...positions.values()].join(".") };
+    if (decisions.length === limit || bytes > MAX_PAGE_BYTES)
+      return { decisions, next: [...positions.values()].join(".") };
     decisions.push(toLogged(record));
     positions.set(file.worker, record.decision_id);
     bytes += size;

@@ -33,7 +33,14 @@ export interface FileReport {
 /** Checks one file's hash chain, its checkpoints and its tokens. */
 export async function verifyFile(file: LogFile, { keys, tokens, checker, onProgress }: Verifying): Promise<FileReport> {
   const header = readHeader(file);
-  const report: FileReport = { decisions: 0, previous: header?.previous ?? null, sealedSize: 0, unsealed: [], keptFrom: 1, torn: false };
+  const report: FileReport = {
+    decisions: 0,
+    previous: header?.previous ?? null,
+    sealedSize: 0,
+    unsealed: [],
+    keptFrom: 1,
+    torn: false,
+  };
   const sizeAtStart = statSync(file.path).size;
   const chains = new Map<string, TokenCheck>();
   let [hash, size, line] = [header?.previous?.hash ?? "", 0, 0];
@@ -49,19 +56,33 @@ export async function verifyFile(file: LogFile, { keys, tokens, checker, onProgr
       for (const { bytes, offset } of linesOf(block)) {
         line++;
         const record = parseRecord(bytes);
-        const expected = createHash("sha256").update(hash).update(bytes.subarray(0, -HASH_SUFFIX_LENGTH)).digest("base64url");
+        const expected = createHash("sha256")
+          .update(hash)
+          .update(bytes.subarray(0, -HASH_SUFFIX_LENGTH))
+          .digest("base64url");
         if (!record || bytes.toString("latin1", bytes.length - HASH_SUFFIX_LENGTH) !== `,"hash":"${expected}"}`) {
-          throw new InputError(bytes.at(-1) === 13 ? "its line endings were changed to CRLF; copy a log as binary" : "a record was changed, or one before it removed or moved");
+          throw new InputError(
+            bytes.at(-1) === 13
+              ? "its line endings were changed to CRLF; copy a log as binary"
+              : "a record was changed, or one before it removed or moved",
+          );
         }
-        if ((record.type === "header") !== (offset === 0) || (record.type === "header" && record.file !== file.name)) throw new InputError("the file does not start with its own header");
+        if ((record.type === "header") !== (offset === 0) || (record.type === "header" && record.file !== file.name))
+          throw new InputError("the file does not start with its own header");
         if (record.type === "checkpoint") {
           const signed = await verifyCheckpoint(record.jws, keys);
-          if (signed.file !== file.name || signed.size !== offset || signed.hash !== hash) throw new InputError("a checkpoint does not sign the records before it");
+          if (signed.file !== file.name || signed.size !== offset || signed.hash !== hash)
+            throw new InputError("a checkpoint does not sign the records before it");
           Object.assign(report, { sealedSize: offset, unsealed: [], keptFrom: signed.kept_from });
         } else if (record.type === "decision") {
-          if (report.sealedSize === 0 || record.decision_id !== decisionId(file.name, offset)) throw new InputError("a decision is not where it was written");
+          if (report.sealedSize === 0 || record.decision_id !== decisionId(file.name, offset))
+            throw new InputError("a decision is not where it was written");
           const check = record.chain_at && (chains.get(record.chain.at(-1) ?? "") ?? (await checkChain(record)));
-          const fault = check ? (check.fault ?? (record.allow ? check.underivable : undefined)) : record.allow ? "an allow has no chain" : undefined;
+          const fault = check
+            ? (check.fault ?? (record.allow ? check.underivable : undefined))
+            : record.allow
+              ? "an allow has no chain"
+              : undefined;
           if (fault !== undefined) throw new InputError(fault);
           report.decisions++;
           report.unsealed.push(offset);

@@ -38,10 +38,12 @@ export async function verifyLog({ directory, keys, checkpoints = [], onProgress 
 
   const problems = [...findStrays(directory, files), ...[...reports.values()].flatMap(({ problem }) => problem ?? [])];
   const keptFrom = new Map<number, number>();
-  for (const [{ worker }, report] of reports) keptFrom.set(worker, Math.max(keptFrom.get(worker) ?? 1, report.keptFrom));
+  for (const [{ worker }, report] of reports)
+    keptFrom.set(worker, Math.max(keptFrom.get(worker) ?? 1, report.keptFrom));
   const findLoss = (position: Position): string | undefined => {
     const file = logFile(directory, position.file);
-    if (file && existsSync(file.path)) return endsAt(file, position) ? undefined : `${position.file}.jsonl was cut short or rewritten`;
+    if (file && existsSync(file.path))
+      return endsAt(file, position) ? undefined : `${position.file}.jsonl was cut short or rewritten`;
     return file && file.number < (keptFrom.get(file.worker) ?? 1) ? undefined : `${position.file}.jsonl was removed`;
   };
 
@@ -50,7 +52,8 @@ export async function verifyLog({ directory, keys, checkpoints = [], onProgress 
   for (const [{ name }, { previous, sealedSize }] of reports) {
     const loss = previous && findLoss(previous);
     if (loss) problems.push(`${loss}: ${name}.jsonl continues it`);
-    else if (previous && sealedSize > 0) vouched.set(previous.file, Math.max(previous.size, vouched.get(previous.file) ?? 0));
+    else if (previous && sealedSize > 0)
+      vouched.set(previous.file, Math.max(previous.size, vouched.get(previous.file) ?? 0));
   }
   for (const jws of checkpoints) {
     const loss = findLoss(await verifyCheckpoint(jws, keys));
@@ -63,7 +66,10 @@ export async function verifyLog({ directory, keys, checkpoints = [], onProgress 
     decisions: all.reduce((sum, [, { decisions }]) => sum + decisions, 0),
     files: files.length,
     problems,
-    unsealed: all.reduce((sum, [{ name }, { unsealed }]) => sum + unsealed.filter((offset) => offset >= (vouched.get(name) ?? 0)).length, 0),
+    unsealed: all.reduce(
+      (sum, [{ name }, { unsealed }]) => sum + unsealed.filter((offset) => offset >= (vouched.get(name) ?? 0)).length,
+      0,
+    ),
     torn: all.filter(([, { torn }]) => torn).map(([{ name }]) => `${name}.jsonl`),
     unchecked_tokens: checker.unchecked,
     issuer_keys: [...checker.issuerKeys].map(([thumbprint, iss]) => ({ iss, thumbprint })),
@@ -75,8 +81,13 @@ function findStrays(directory: string, files: LogFile[]): string[] {
   if (files.length === 0) return [`${directory} holds no log file, though the service writes one as it starts`];
   const workers = new Set(files.map(({ worker }) => worker));
   const missing = [...workers].map((_, worker) => worker).filter((worker) => !workers.has(worker));
-  const strangers = readdirSync(directory).filter((entry) => entry.endsWith(".jsonl") && !logFile(directory, entry.slice(0, -".jsonl".length)));
-  return [...missing.map((worker) => `every file of worker ${worker} was removed`), ...strangers.map((entry) => `${entry} is not named as a log file is`)];
+  const strangers = readdirSync(directory).filter(
+    (entry) => entry.endsWith(".jsonl") && !logFile(directory, entry.slice(0, -".jsonl".length)),
+  );
+  return [
+    ...missing.map((worker) => `every file of worker ${worker} was removed`),
+    ...strangers.map((entry) => `${entry} is not named as a log file is`),
+  ];
 }
 
 function endsAt({ path }: LogFile, { size, hash }: Position): boolean {

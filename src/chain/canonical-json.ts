@@ -17,7 +17,8 @@ export function parseCanonical(segment: string, part: "header" | "payload"): Rec
   if (fault) throw new TokenFault(fault === "non_finite" ? fault : "malformed", `its ${part} ${JSON_FAULTS[fault]}`);
   const canonical = jcs(value);
   if (canonical === text) return value;
-  if (countMembers(text) > countMembers(canonical)) throw new TokenFault("duplicate_member", `its ${part} repeats a member name`);
+  if (countMembers(text) > countMembers(canonical))
+    throw new TokenFault("duplicate_member", `its ${part} repeats a member name`);
   throw new TokenFault("non_canonical", `its ${part} is not in canonical form; serialise it with JCS (RFC 8785)`);
 }
 
@@ -25,7 +26,8 @@ function parseJson(text: string, part: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
-    if (/[:,[]\s*-?(NaN|Infinity)\b/.test(text.replace(STRINGS, '""'))) throw new TokenFault("non_finite", `its ${part} has NaN or Infinity`);
+    if (/[:,[]\s*-?(NaN|Infinity)\b/.test(text.replace(STRINGS, '""')))
+      throw new TokenFault("non_finite", `its ${part} has NaN or Infinity`);
     throw new TokenFault("malformed", `its ${part} is not JSON`);
   }
 }

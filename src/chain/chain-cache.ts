@@ -17,13 +17,17 @@ const keyOf = (token: string): string => token.slice(-32);
 
 /** Verified chains and their prefixes, bounded in bytes. */
 export class ChainCache {
-  readonly #entries = new LRUCache<string, Entry>({ maxSize: MAX_BYTES, sizeCalculation: ({ chain }) => 4 * chain.last.text.length + 600 });
+  readonly #entries = new LRUCache<string, Entry>({
+    maxSize: MAX_BYTES,
+    sizeCalculation: ({ chain }) => 4 * chain.last.text.length + 600,
+  });
 
   /** The longest prefix of `texts` that is known, byte for byte, under the keys that its issuer has now. */
   longestPrefix(texts: readonly string[]): VerifiedChain | undefined {
     for (let length = texts.length; length > 0; length--) {
       const entry = this.#entries.get(keyOf(texts[length - 1] as string));
-      if (entry?.chain.tokens.length !== length || !entry.chain.tokens.every(({ text }, hop) => text === texts[hop])) continue;
+      if (entry?.chain.tokens.length !== length || !entry.chain.tokens.every(({ text }, hop) => text === texts[hop]))
+        continue;
       if (entry.trusted !== entry.chain.issuer.keys.current()) return undefined;
       this.#touch(entry.parent);
       return entry.chain;

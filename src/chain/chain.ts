@@ -44,7 +44,10 @@ export function toChain(tokens: readonly Token[], profile: Profile): Chain {
 export function parseWithoutVerifying(texts: readonly string[], profile?: Profile): Chain {
   const decoded = texts.map((text, hop) => naming(`token ${hop}`, () => decodeToken(text)));
   const chosen = profile ?? (decoded[0] ? apparentProfile(decoded[0]) : "intersect-v1");
-  return toChain(decoded.map((token, hop) => naming(`token ${hop}`, () => readToken(token, chosen))), chosen);
+  return toChain(
+    decoded.map((token, hop) => naming(`token ${hop}`, () => readToken(token, chosen))),
+    chosen,
+  );
 }
 
 /** The last step of verification, and the only one that cannot be cached. */
@@ -52,9 +55,15 @@ export function findOutOfDate({ tokens }: Chain, now: number, toleranceS: number
   // Whole seconds, as a revocation's epoch is: no token is acceptable now and yet after an epoch taken now.
   const latestStart = Math.floor(now) + toleranceS;
   for (const [hop, { iat, nbf = iat, exp }] of tokens.entries()) {
-    if (now >= exp) return verificationReason("expired", hop, `The token expired at ${isoTime(exp)}; ask for a new grant`);
+    if (now >= exp)
+      return verificationReason("expired", hop, `The token expired at ${isoTime(exp)}; ask for a new grant`);
     const start = Math.max(iat, nbf);
-    if (start > latestStart) return verificationReason("expired", hop, `The token is not valid until ${isoTime(start)}; wait, or check its signer's clock`);
+    if (start > latestStart)
+      return verificationReason(
+        "expired",
+        hop,
+        `The token is not valid until ${isoTime(start)}; wait, or check its signer's clock`,
+      );
   }
   return undefined;
 }

@@ -26,17 +26,24 @@ export function cardDigest(card: Card): string {
 
 /** Builds the next token of `parent`, or a root. It inherits and normalises; it does not judge. */
 export function draftToken(parent: Chain | undefined, order: Order, profile: Profile, now: number): Draft {
-  if (profile === "adc-01") throw new InputError("an adc-01 chain is bound to no key, so only its issuer's own software can extend it");
+  if (profile === "adc-01")
+    throw new InputError("an adc-01 chain is bound to no key, so only its issuer's own software can extend it");
   const above = parent?.tokens ?? [];
-  if (above.length >= MAX_TOKENS) throw new InputError(`the chain already has ${MAX_TOKENS} tokens, which is the most there can be`);
+  if (above.length >= MAX_TOKENS)
+    throw new InputError(`the chain already has ${MAX_TOKENS} tokens, which is the most there can be`);
   const { signer, to } = order;
-  if ((signer.kid === undefined) === (signer.jwk === undefined)) throw new InputError("signer must have either jwk or kid");
+  if ((signer.kid === undefined) === (signer.jwk === undefined))
+    throw new InputError("signer must have either jwk or kid");
 
   const given = naming("grant", () => parseConstraints(order.grant.constraints, profile));
   const slots = new Set(given.map(slotOf));
   const inherited = parent?.last.constraints.filter((bound) => !slots.has(slotOf(bound))) ?? [];
   const scopes = profile === "intersect-v1" ? order.grant.scopes.map(normalScope) : order.grant.scopes;
-  const grant = { type: "agent_delegation", scopes: [...new Set(scopes)], constraints: [...given, ...inherited].map(toConstraint) };
+  const grant = {
+    type: "agent_delegation",
+    scopes: [...new Set(scopes)],
+    constraints: [...given, ...inherited].map(toConstraint),
+  };
   const digest = cardDigest(to.card ?? {});
   const entries = [...above.map((token) => token.transcriptEntry), transcriptEntry(digest, grant)];
   const ctx = { ...parent?.last.ctx, ...order.ctx };
@@ -59,9 +66,15 @@ export function draftToken(parent: Chain | undefined, order: Order, profile: Pro
     ...(profile === "intersect-v1" && { res_alg: profile, card_digest: digest, res_hash: transcriptHash(entries) }),
     ...order.claims,
   });
-  const keyReference = signer.jwk ? { jwk: naming("signer.jwk", () => toPresentedKey(signer.jwk)).jwk } : { kid: signer.kid };
+  const keyReference = signer.jwk
+    ? { jwk: naming("signer.jwk", () => toPresentedKey(signer.jwk)).jwk }
+    : { kid: signer.kid };
   // In canonical order, since jose writes the header as it is given.
   const header = { alg: signer.alg, ...keyReference, typ: "at+jwt" };
   const unsigned = `${toBase64url(JSON.stringify(header))}.${toBase64url(payload)}.`;
-  return { header, payload, token: naming("the token would be malformed", () => readToken(decodeToken(unsigned), profile)) };
+  return {
+    header,
+    payload,
+    token: naming("the token would be malformed", () => readToken(decodeToken(unsigned), profile)),
+  };
 }

@@ -12,7 +12,11 @@ export type Header = { readonly alg: string } & (
 );
 
 /** Every token that one agent signs has the same header. */
-const known = new LRUCache<string, Header>({ maxSize: 4 << 20, maxEntrySize: 8192, sizeCalculation: (_, segment) => 3 * segment.length + 400 });
+const known = new LRUCache<string, Header>({
+  maxSize: 4 << 20,
+  maxEntrySize: 8192,
+  sizeCalculation: (_, segment) => 3 * segment.length + 400,
+});
 
 export function parseHeader(segment: string): Header {
   let header = known.get(segment);
@@ -25,9 +29,14 @@ export function parseHeader(segment: string): Header {
 }
 
 function readHeader({ alg, typ, kid, jwk, crit }: Record<string, unknown>): Header {
-  if (typeof alg !== "string" || typ !== "at+jwt" || crit !== undefined) throw new TokenFault("malformed", 'its header must have alg, typ "at+jwt" and no crit');
+  if (typeof alg !== "string" || typ !== "at+jwt" || crit !== undefined)
+    throw new TokenFault("malformed", 'its header must have alg, typ "at+jwt" and no crit');
   if (typeof kid === "string" && jwk === undefined) return { alg, signedBy: "issuer", kid };
-  if (kid !== undefined || !isRecord(jwk)) throw new TokenFault("malformed", "its header must have either kid (the issuer signed it) or jwk (the parent's holder did)");
+  if (kid !== undefined || !isRecord(jwk))
+    throw new TokenFault(
+      "malformed",
+      "its header must have either kid (the issuer signed it) or jwk (the parent's holder did)",
+    );
   try {
     return { alg, signedBy: "holder", key: toPresentedKey(jwk) };
   } catch (error) {

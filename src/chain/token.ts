@@ -66,10 +66,14 @@ export function apparentProfile({ claims }: DecodedToken): Profile {
   return "res_alg" in claims ? "intersect-v1" : "client_id" in claims ? "adc-04" : "adc-01";
 }
 
-export function readToken({ text, header, alg, signingInput, signature, claims }: DecodedToken, profile: Profile): Token {
+export function readToken(
+  { text, header, alg, signingInput, signature, claims }: DecodedToken,
+  profile: Profile,
+): Token {
   const legacy = profile === "adc-01";
   const depth = claim(claims, "del_depth", isCount, "a whole number from 0");
-  if (depth === 0 && "par_hash" in claims) throw new InputError("it is a root (del_depth 0), so it must have no par_hash");
+  if (depth === 0 && "par_hash" in claims)
+    throw new InputError("it is a root (del_depth 0), so it must have no par_hash");
   const grant = grantOf(claims);
   const sub = claim(claims, "sub", isName, NAME);
   return {
@@ -89,7 +93,10 @@ export function readToken({ text, header, alg, signingInput, signature, claims }
     nbf: "nbf" in claims ? claim(claims, "nbf", isNumber, TIME) : undefined,
     exp: claim(claims, "exp", isNumber, TIME),
     depth,
-    maxDepth: depth === 0 || "del_max_depth" in claims ? claim(claims, "del_max_depth", isPositive, "a whole number from 1") : undefined,
+    maxDepth:
+      depth === 0 || "del_max_depth" in claims
+        ? claim(claims, "del_max_depth", isPositive, "a whole number from 1")
+        : undefined,
     parentId: depth === 0 ? undefined : claim(claims, "par_hash", isName, NAME),
     scopes: parseScopes(grant.scopes, profile),
     constraints: parseConstraints(grant.constraints, profile, legacy ? parseAdc01Constraint : undefined),
@@ -112,7 +119,17 @@ export function transcriptHash(entries: readonly string[]): string {
 }
 
 export function toHop({ iss, holder, jti, header, scopes, constraints, ctx = {}, iat, exp }: Token): Hop {
-  return { iss, client_id: holder, jti, signed_by: header.signedBy, scopes: Object.keys(scopes), constraints: constraints.map(toConstraint), ctx, iat, exp };
+  return {
+    iss,
+    client_id: holder,
+    jti,
+    signed_by: header.signedBy,
+    scopes: Object.keys(scopes),
+    constraints: constraints.map(toConstraint),
+    ctx,
+    iat,
+    exp,
+  };
 }
 
 const NAME = "a non-empty string";
@@ -137,8 +154,15 @@ function audienceOf(aud: unknown): string[] {
 
 function grantOf({ authorization_details: details }: Claims): Claims {
   const grant: unknown = Array.isArray(details) && details.length === 1 ? details[0] : undefined;
-  if (isRecord(grant) && grant.type === "agent_delegation" && Object.keys(grant).every((name) => name === "type" || name === "scopes" || name === "constraints")) return grant;
-  throw new InputError('its authorization_details must be one grant with type "agent_delegation", scopes, constraints and no other member');
+  if (
+    isRecord(grant) &&
+    grant.type === "agent_delegation" &&
+    Object.keys(grant).every((name) => name === "type" || name === "scopes" || name === "constraints")
+  )
+    return grant;
+  throw new InputError(
+    'its authorization_details must be one grant with type "agent_delegation", scopes, constraints and no other member',
+  );
 }
 
 function confirmedKey(cnf: unknown): string | undefined {

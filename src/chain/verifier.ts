@@ -34,12 +34,23 @@ export class ChainVerifier {
     const refused = (reason: Reason): Unverified => ({ refusal: reason, profile: issuer?.profile });
     const unreadable = refusal ?? findGap(tokens);
     if (unreadable) return refused(unreadable);
-    if (!issuer) return refused(verificationReason("signature_invalid", 0, `The issuer ${quote(tokens[0]?.iss)} is not trusted; add it to issuers`));
+    if (!issuer)
+      return refused(
+        verificationReason(
+          "signature_invalid",
+          0,
+          `The issuer ${quote(tokens[0]?.iss)} is not trusted; add it to issuers`,
+        ),
+      );
 
     const signers = [...(known?.signers ?? [])];
     const first = signers.length;
     const before = issuer.keys.current();
-    if (issuer.keys.refresh && tokens.some(({ header }) => header.signedBy === "issuer" && keysNamed(before, header.kid).length === 0)) await issuer.keys.refresh();
+    if (
+      issuer.keys.refresh &&
+      tokens.some(({ header }) => header.signedBy === "issuer" && keysNamed(before, header.kid).length === 0)
+    )
+      await issuer.keys.refresh();
     const trusted = issuer.keys.current();
     // The known prefix may rest on a key that the refresh took away.
     if (known && trusted !== before) return this.verify(texts);
@@ -50,7 +61,10 @@ export class ChainVerifier {
       if (typeof keys === "string") return refused(verificationReason("signature_invalid", hop, keys));
       const digest = sha256(token.id + token.signature);
       const thumbprint = this.#signatures.get(digest);
-      const remembered = keys.find((key) => key.thumbprint === thumbprint && key.algorithms.includes(token.alg) && issuer.algorithms.includes(token.alg));
+      const remembered = keys.find(
+        (key) =>
+          key.thumbprint === thumbprint && key.algorithms.includes(token.alg) && issuer.algorithms.includes(token.alg),
+      );
       const signer = remembered ?? (await findSigner(token, keys, issuer.algorithms));
       if (!signer) return refused(verificationReason("signature_invalid", hop, whyUnsigned(token, issuer)));
       if (!remembered) this.#signatures.set(digest, signer.thumbprint);
@@ -61,15 +75,30 @@ export class ChainVerifier {
     const broken = findBrokenLink(tokens, issuer);
     if (broken) return refused(broken);
     const prefix = (length: number): VerifiedChain => {
-      const chain = { profile: issuer.profile, issuer, root: tokens[0], last: tokens[length - 1], tokens: tokens.slice(0, length), signers: signers.slice(0, length), recurring };
+      const chain = {
+        profile: issuer.profile,
+        issuer,
+        root: tokens[0],
+        last: tokens[length - 1],
+        tokens: tokens.slice(0, length),
+        signers: signers.slice(0, length),
+        recurring,
+      };
       return chain as unknown as VerifiedChain;
     };
     // A token is kept whole only once it comes back, so that chains that are used once cost no memory and evict nothing.
-    if (recurring > first) this.#cache.add(tokens.slice(first, recurring).map((_, index) => prefix(first + index + 1)), trusted);
+    if (recurring > first)
+      this.#cache.add(
+        tokens.slice(first, recurring).map((_, index) => prefix(first + index + 1)),
+        trusted,
+      );
     return prefix(tokens.length);
   }
 
-  #parse(texts: readonly string[], known: VerifiedChain | undefined): { issuer?: Issuer; tokens: Token[]; refusal?: Reason } {
+  #parse(
+    texts: readonly string[],
+    known: VerifiedChain | undefined,
+  ): { issuer?: Issuer; tokens: Token[]; refusal?: Reason } {
     const tokens = [...(known?.tokens ?? [])];
     let issuer = known?.issuer;
     try {
@@ -83,7 +112,11 @@ export class ChainVerifier {
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       const code = error instanceof TokenFault ? error.code : "malformed";
-      return { issuer, tokens, refusal: verificationReason(code, tokens.length, `The token cannot be read: ${error.message}`) };
+      return {
+        issuer,
+        tokens,
+        refusal: verificationReason(code, tokens.length, `The token cannot be read: ${error.message}`),
+      };
     }
   }
 }

@@ -22,23 +22,47 @@ export async function verify(options: LogOptions & { key?: string; checkpoint?: 
   const stateDir = await stateDirOf(options);
   const [directory, keys] = [logDirectory(stateDir), readKeySet(options.key ?? publicLogKeyPath(stateDir))];
   const checkpoints = options.checkpoint?.flatMap(readCheckpoints);
-  const report = await withProgress([directory], (onProgress) => verifyLog({ directory, keys, checkpoints, onProgress }));
+  const report = await withProgress([directory], (onProgress) =>
+    verifyLog({ directory, keys, checkpoints, onProgress }),
+  );
 
   const config = await optionalConfig(options);
   const issuers = config && (await openIssuers(config, warnings));
-  const issuerKeys = report.issuer_keys.map((key) => ({ ...key, configured: issuers?.get(key.iss)?.keys.current().some(({ thumbprint }) => thumbprint === key.thumbprint) === true }));
+  const issuerKeys = report.issuer_keys.map((key) => ({
+    ...key,
+    configured:
+      issuers
+        ?.get(key.iss)
+        ?.keys.current()
+        .some(({ thumbprint }) => thumbprint === key.thumbprint) === true,
+  }));
   const notes = [
     ...report.torn.map((name) => `${name} ends in a torn line, as a crash leaves it; that decision was never answered`),
-    ...(report.unsealed > 0 ? [`no checkpoint signs the last ${count(report.unsealed, "decision")}; expect that only of a running or crashed service`] : []),
-    ...(report.unchecked_tokens > 0 ? [`${count(report.unchecked_tokens, "token")} cannot be checked with public keys (HS256 or adc-01)`] : []),
-    ...issuerKeys.filter(({ configured }) => !configured).map(({ iss, thumbprint }) => `tokens are signed with ${thumbprint}, which the configuration does not have as a key of ${iss}`),
+    ...(report.unsealed > 0
+      ? [
+          `no checkpoint signs the last ${count(report.unsealed, "decision")}; expect that only of a running or crashed service`,
+        ]
+      : []),
+    ...(report.unchecked_tokens > 0
+      ? [`${count(report.unchecked_tokens, "token")} cannot be checked with public keys (HS256 or adc-01)`]
+      : []),
+    ...issuerKeys
+      .filter(({ configured }) => !configured)
+      .map(
+        ({ iss, thumbprint }) =>
+          `tokens are signed with ${thumbprint}, which the configuration does not have as a key of ${iss}`,
+      ),
     ...(checkpoints ? [] : ["records cut from the end show only against a checkpoint kept elsewhere (--checkpoint)"]),
   ];
   const summary = `${count(report.decisions, "decision")} in ${count(report.files, "file")}`;
   return {
     yes: report.valid,
     json: { ...report, issuer_keys: issuerKeys },
-    lines: [`${report.valid ? paint("green", "VALID") : paint("red", "INVALID")}  ${summary}`, ...report.problems.map((problem) => `  ${plain(problem)}`), ...notes.map((note) => `  note: ${plain(note)}`)],
+    lines: [
+      `${report.valid ? paint("green", "VALID") : paint("red", "INVALID")}  ${summary}`,
+      ...report.problems.map((problem) => `  ${plain(problem)}`),
+      ...notes.map((note) => `  note: ${plain(note)}`),
+    ],
   };
 }
 
@@ -51,13 +75,32 @@ export async function checkpoint(options: LogOptions): Promise<Outcome> {
   return { yes: latest.size > 0, json: { checkpoints: [...latest.values()] }, lines: [...latest.values()].map(plain) };
 }
 
-export async function hop(options: ConfigOption & { sender?: string; receiver?: string }, subject: string): Promise<Outcome> {
-  const logOf = (stateDir?: string): PartyLog | undefined => (stateDir === undefined ? undefined : { directory: logDirectory(stateDir), keys: readKeySet(publicLogKeyPath(stateDir)) });
+export async function hop(
+  options: ConfigOption & { sender?: string; receiver?: string },
+  subject: string,
+): Promise<Outcome> {
+  const logOf = (stateDir?: string): PartyLog | undefined =>
+    stateDir === undefined
+      ? undefined
+      : { directory: logDirectory(stateDir), keys: readKeySet(publicLogKeyPath(stateDir)) };
   const [sender, receiver] = [logOf(options.sender), logOf(options.receiver)];
-  if (!sender && !receiver) throw new InputError("give the state directory of the sender, the receiver or both, with --sender and --receiver");
+  if (!sender && !receiver)
+    throw new InputError("give the state directory of the sender, the receiver or both, with --sender and --receiver");
   const issuers = await openIssuers(await requireConfig(options), warnings);
   const directories = [sender, receiver].flatMap((log) => log?.directory ?? []);
-  const report = await withProgress(directories, (onProgress) => auditHop({ subject, sender, receiver, issuers, onProgress }));
-  const heading = paint(({ pass: "green", fail: "red", incomplete: "yellow" } as const)[report.result], report.result.toUpperCase());
-  return { yes: report.result === "pass", json: report, lines: [`${heading}  token ${plain(report.token)}`, ...report.checks.map(({ check, status, detail }) => statusLine(status, `${check}: ${detail}`))] };
+  const report = await withProgress(directories, (onProgress) =>
+    auditHop({ subject, sender, receiver, issuers, onProgress }),
+  );
+  const heading = paint(
+    ({ pass: "green", fail: "red", incomplete: "yellow" } as const)[report.result],
+    report.result.toUpperCase(),
+  );
+  return {
+    yes: report.result === "pass",
+    json: report,
+    lines: [
+      `${heading}  token ${plain(report.token)}`,
+      ...report.checks.map(({ check, status, detail }) => statusLine(status, `${check}: ${detail}`)),
+    ],
+  };
 }

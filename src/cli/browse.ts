@@ -5,28 +5,49 @@ import { isoTime } from "../common/time.js";
 import { logDirectoryOf, withProgress, type LogOptions } from "./log-source.js";
 import { decisionWord, describeGrant, paint, plain, verdictLines, type Outcome } from "./output.js";
 
-const describeAction = ({ scope, resource }: Action): string => (resource === undefined ? scope : `${scope} ${resource}`);
+const describeAction = ({ scope, resource }: Action): string =>
+  resource === undefined ? scope : `${scope} ${resource}`;
 
 /** Draws a chain as a tree, root first, marking the hops that a reason blames. */
 export function chainLines(hops: readonly Hop[], reasons: readonly Reason[] = []): string[] {
   return hops.flatMap((hop, index) => {
     const indent = "   ".repeat(index + 1);
     const blamed = reasons.some((reason) => reason.hop === index) ? `  ${paint("red", "✗")}` : "";
-    return [...(index === 0 ? [`  ${plain(hop.iss)}`] : []), `${indent.slice(1)}└─ ${plain(hop.client_id)}${blamed}`, `${indent}  ${paint("dim", describeGrant(hop))}`];
+    return [
+      ...(index === 0 ? [`  ${plain(hop.iss)}`] : []),
+      `${indent.slice(1)}└─ ${plain(hop.client_id)}${blamed}`,
+      `${indent}  ${paint("dim", describeGrant(hop))}`,
+    ];
   });
 }
 
 export async function show(options: LogOptions, id: string): Promise<Outcome> {
   const decision = explainDecision(await logDirectoryOf(options), id);
-  if (!decision) return { yes: false, json: { error: "no such decision" }, lines: [`This log has no decision ${plain(id)}.`] };
-  const { allow, phase, time, client, principal = "an unverified principal", task, hops, reasons, policy, waived = [] } = decision;
+  if (!decision)
+    return { yes: false, json: { error: "no such decision" }, lines: [`This log has no decision ${plain(id)}.`] };
+  const {
+    allow,
+    phase,
+    time,
+    client,
+    principal = "an unverified principal",
+    task,
+    hops,
+    reasons,
+    policy,
+    waived = [],
+  } = decision;
   return {
     yes: true,
     json: decision,
     lines: [
       `${decisionWord(allow)}  ${plain(`${phase} at ${isoTime(time)}, asked by ${client} for ${principal}, under policy ${policy}`)}`,
       ...chainLines(hops, reasons),
-      ...task.actions.map((action, index) => plain(`  action ${index}: ${describeAction(action)} ${action.args ? JSON.stringify(action.args) : ""}`.trimEnd())),
+      ...task.actions.map((action, index) =>
+        plain(
+          `  action ${index}: ${describeAction(action)} ${action.args ? JSON.stringify(action.args) : ""}`.trimEnd(),
+        ),
+      ),
       ...verdictLines(decision),
       ...waived.map(({ code, reason }) => plain(`  ${code} was waived: ${reason}`)),
     ],
@@ -34,7 +55,11 @@ export async function show(options: LogOptions, id: string): Promise<Outcome> {
 }
 
 function summaryLine({ decision_id: id, time, allow, phase, agents, task, reasons }: LoggedDecision): string {
-  const what = [agents?.at(-1) ?? "(unverified)", task.actions.slice(0, 3).map(describeAction).join(", "), [...new Set(reasons.map(({ code }) => code))].join(", ")];
+  const what = [
+    agents?.at(-1) ?? "(unverified)",
+    task.actions.slice(0, 3).map(describeAction).join(", "),
+    [...new Set(reasons.map(({ code }) => code))].join(", "),
+  ];
   return `${plain(id)}  ${isoTime(Math.floor(time))}  ${decisionWord(allow)}  ${plain(`${phase.padEnd(7)}  ${what.filter(Boolean).join("  ")}`)}`;
 }
 
@@ -42,5 +67,9 @@ export async function search(options: LogOptions & Search): Promise<Outcome> {
   const directory = await logDirectoryOf(options);
   const page = await withProgress([directory], (onProgress) => searchDecisions(directory, options, { onProgress }));
   const more = page.next === undefined ? [] : [`There are more: add --cursor ${page.next}`];
-  return { yes: page.decisions.length > 0, json: page, lines: page.decisions.length > 0 ? [...page.decisions.map(summaryLine), ...more] : ["No decision matches."] };
+  return {
+    yes: page.decisions.length > 0,
+    json: page,
+    lines: page.decisions.length > 0 ? [...page.decisions.map(summaryLine), ...more] : ["No decision matches."],
+  };
 }

@@ -23,14 +23,24 @@ const CHECKS: Record<string, string> = {
   principal_unattested: "the endpoint attests its principal",
 };
 
-export async function sign({ key: keyPath, x5c, out }: { key: string; x5c?: string; out?: string }, path: string): Promise<Outcome> {
+export async function sign(
+  { key: keyPath, x5c, out }: { key: string; x5c?: string; out?: string },
+  path: string,
+): Promise<Outcome> {
   const key = readKey(keyPath);
   const certificates = x5c === undefined ? undefined : readCertificates(x5c);
-  if (certificates && !certificates[0]?.publicKey.equals(createPublicKey({ key: bareJwk(key) as JsonWebKey, format: "jwk" }))) {
+  if (
+    certificates &&
+    !certificates[0]?.publicKey.equals(createPublicKey({ key: bareJwk(key) as JsonWebKey, format: "jwk" }))
+  ) {
     throw new InputError(`the first certificate in ${x5c} is not for the key in ${keyPath}`);
   }
   const { signCard } = await import("../endpoint/sign-card.js");
-  const card = await signCard(readCard(path), key, certificates?.map(({ raw }) => raw.toString("base64")));
+  const card = await signCard(
+    readCard(path),
+    key,
+    certificates?.map(({ raw }) => raw.toString("base64")),
+  );
   if (out !== undefined) writeFileSync(out, formatJson(card));
   return { yes: true, json: card, lines: [out === undefined ? formatJson(card).trimEnd() : `Wrote ${plain(out)}.`] };
 }
@@ -43,10 +53,19 @@ export function digest(_: unknown, path: string): Outcome {
 export async function check(options: ConfigOption & { principal?: string }, url: string): Promise<Outcome> {
   const config = await requireConfig(options);
   const { checkCard } = await import("../workbench/check-card.js");
-  const report = await checkCard({ url, principal: options.principal, config, bundle: await bundleFor(config), logger: warnings });
+  const report = await checkCard({
+    url,
+    principal: options.principal,
+    config,
+    bundle: await bundleFor(config),
+    logger: warnings,
+  });
   const lines = report.endpoints.flatMap((endpoint) => [
     `${endpoint.accepted ? paint("green", "ACCEPTED") : paint("red", "REFUSED")}  ${plain(`${endpoint.url} as ${endpoint.principal}`)}`,
-    ...endpoint.checks.flatMap(({ code, status, message }) => [statusLine(status, CHECKS[code] ?? code), ...(message === undefined ? [] : [`${" ".repeat(15)}${code}: ${plain(message)}`])]),
+    ...endpoint.checks.flatMap(({ code, status, message }) => [
+      statusLine(status, CHECKS[code] ?? code),
+      ...(message === undefined ? [] : [`${" ".repeat(15)}${code}: ${plain(message)}`]),
+    ]),
   ]);
   return { yes: report.accepted, json: report, lines: [...lines, `Card digest: ${report.digest}`] };
 }

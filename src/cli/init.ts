@@ -76,12 +76,16 @@ export async function init(_: unknown, directory = "."): Promise<Outcome> {
     ["hopgate.yaml", CONFIGURATION, false],
   ];
   const taken = files.map(([path]) => join(directory, path)).findLast((path) => existsSync(path));
-  if (taken !== undefined) throw new InputError(`${taken} already exists, so nothing was written; name an empty directory`);
+  if (taken !== undefined)
+    throw new InputError(`${taken} already exists, so nothing was written; name an empty directory`);
   for (const [path, text, secret] of files) writeNew(join(directory, path), text, secret);
   const config = join(directory, "hopgate.yaml");
   return {
     yes: true,
     json: { config, files: files.map(([path]) => join(directory, path)) },
-    lines: [`Wrote ${plain(config)}, with an issuer's and an agent's key in keys/ and two client tokens in tokens/.`, `Next: hopgate serve --config ${plain(config)}`],
+    lines: [
+      `Wrote ${plain(config)}, with an issuer's and an agent's key in keys/ and two client tokens in tokens/.`,
+      `Next: hopgate serve --config ${plain(config)}`,
+    ],
   };
 }

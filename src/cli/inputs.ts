@@ -12,7 +12,8 @@ export interface ConfigOption {
 }
 
 export async function requireConfig({ config: path }: ConfigOption): Promise<Config> {
-  if (path !== "-" && !existsSync(path)) throw new InputError(`there is no configuration at ${path}; name one with --config, or make one with hopgate init`);
+  if (path !== "-" && !existsSync(path))
+    throw new InputError(`there is no configuration at ${path}; name one with --config, or make one with hopgate init`);
   return (await import("../config/load.js")).loadConfig(path);
 }
 
@@ -22,7 +23,8 @@ export async function optionalConfig(options: ConfigOption): Promise<Config | un
 }
 
 export function asChain(value: unknown, path: string): string[] {
-  if (!isStringArray(value) || value.length > MAX_TOKENS) throw new InputError(`${path} must be a JSON array of at most ${MAX_TOKENS} tokens, root first`);
+  if (!isStringArray(value) || value.length > MAX_TOKENS)
+    throw new InputError(`${path} must be a JSON array of at most ${MAX_TOKENS} tokens, root first`);
   return value;
 }
 
@@ -61,6 +63,8 @@ export function writeNew(path: string, text: string, secret: boolean): void {
   try {
     writeFileSync(path, text, { flag: "wx", mode: secret ? 0o600 : 0o644 });
   } catch (error) {
-    throw codeOf(error) === "EEXIST" ? new InputError(`${path} already exists; move it away, or choose another name`) : error;
+    throw codeOf(error) === "EEXIST"
+      ? new InputError(`${path} already exists; move it away, or choose another name`)
+      : error;
   }
 }

@@ -20,14 +20,21 @@ export async function stateDirOf(options: LogOptions): Promise<string> {
 
 export async function logDirectoryOf(options: LogOptions): Promise<string> {
   const directory = logDirectory(await stateDirOf(options));
-  if (!existsSync(directory)) throw new InputError(`there is no decision log at ${directory}; the service writes one as it starts`);
+  if (!existsSync(directory))
+    throw new InputError(`there is no decision log at ${directory}; the service writes one as it starts`);
   return directory;
 }
 
 /** Shows a bar on standard error, if that is a terminal, while `work` reads the logs in `directories`. */
-export async function withProgress<T>(directories: string[], work: (onProgress: (bytes: number) => void) => Promise<T>): Promise<T> {
+export async function withProgress<T>(
+  directories: string[],
+  work: (onProgress: (bytes: number) => void) => Promise<T>,
+): Promise<T> {
   const total = directories.flatMap(listLogFiles).reduce((sum, { path }) => sum + statSync(path).size, 0);
-  const bar = total > LONG_BYTES ? new SingleBar({ format: "{bar} {percentage}%  {eta_formatted} left", clearOnComplete: true, etaBuffer: 500 }) : undefined;
+  const bar =
+    total > LONG_BYTES
+      ? new SingleBar({ format: "{bar} {percentage}%  {eta_formatted} left", clearOnComplete: true, etaBuffer: 500 })
+      : undefined;
   bar?.start(total, 0);
   return work((bytes) => bar?.increment(bytes)).finally(() => bar?.stop());
 }

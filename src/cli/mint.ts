@@ -5,7 +5,16 @@ import { readKey } from "../keys/parse-keys.js";
 import { generateKey, publicKey } from "../keys/signing-key.js";
 import { Refusal } from "../sdk/errors.js";
 import { delegate, issue, type DelegateOptions } from "../sdk/mint.js";
-import { formatJson, optionalConfig, parseObject, parsePairs, readCard, readChain, writeNew, type ConfigOption } from "./inputs.js";
+import {
+  formatJson,
+  optionalConfig,
+  parseObject,
+  parsePairs,
+  readCard,
+  readChain,
+  writeNew,
+  type ConfigOption,
+} from "./inputs.js";
 import { paint, plain, type Outcome } from "./output.js";
 
 interface GrantOptions {
@@ -25,13 +34,28 @@ interface GrantOptions {
 export async function keygen({ alg, out }: { alg: "Ed25519" | "ES256" | "RS256"; out: string }): Promise<Outcome> {
   const key = await generateKey(alg);
   const publicPath = `${out.replace(/\.(json|jwk)$/i, "")}.pub.json`;
-  if (existsSync(publicPath)) throw new InputError(`${publicPath} already exists; move it away, or choose another name`);
+  if (existsSync(publicPath))
+    throw new InputError(`${publicPath} already exists; move it away, or choose another name`);
   writeNew(out, formatJson(key), true);
   writeNew(publicPath, formatJson(publicKey(key)), false);
-  return { yes: true, json: { private_file: out, public_file: publicPath, key: publicKey(key) }, lines: [plain(`Wrote ${out} and ${publicPath}. The key's thumbprint is ${String(key.kid)}.`)] };
+  return {
+    yes: true,
+    json: { private_file: out, public_file: publicPath, key: publicKey(key) },
+    lines: [plain(`Wrote ${out} and ${publicPath}. The key's thumbprint is ${String(key.kid)}.`)],
+  };
 }
 
-function mintOptions({ key, to, toKey, card, scope = [], constraint, ctx, ttl, maxDepth }: GrantOptions): Omit<DelegateOptions, "chain"> {
+function mintOptions({
+  key,
+  to,
+  toKey,
+  card,
+  scope = [],
+  constraint,
+  ctx,
+  ttl,
+  maxDepth,
+}: GrantOptions): Omit<DelegateOptions, "chain"> {
   return {
     key: readKey(key),
     to: { id: to, key: readKey(toKey), card: card === undefined ? undefined : readCard(card) },
@@ -55,13 +79,16 @@ export async function issueRoot(options: GrantOptions & { issuer: string; princi
 
 export async function delegateChild(options: GrantOptions & ConfigOption, path: string): Promise<Outcome> {
   // The configuration is read only for its zones, which only a host can need.
-  const zones = options.scope?.some((scope) => scope.startsWith("net:")) ? (await optionalConfig(options))?.zones : undefined;
+  const zones = options.scope?.some((scope) => scope.startsWith("net:"))
+    ? (await optionalConfig(options))?.zones
+    : undefined;
   try {
     return emit(await delegate({ ...mintOptions(options), chain: readChain(path), zones }), options);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     // Standard output may be on its way into a chain file.
-    if (!options.json) process.stderr.write(`${paint("red", "Refused")} (${error.codes.join(", ")}): ${plain(error.message)}\n`);
+    if (!options.json)
+      process.stderr.write(`${paint("red", "Refused")} (${error.codes.join(", ")}): ${plain(error.message)}\n`);
     return { yes: false, json: { fault: error.name, codes: error.codes, message: error.message }, lines: [] };
   }
 }

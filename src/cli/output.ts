@@ -14,7 +14,10 @@ export type Tone = "green" | "red" | "yellow" | "dim" | "bold";
 
 /** Agents' text must not move the cursor, reorder the line or fake another. */
 export function plain(text: string): string {
-  return text.replace(/[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return text.replace(
+    /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
 }
 
 export function paint(tone: Tone, text: string): string {
@@ -32,9 +35,15 @@ export function printError(message: string, asJson: boolean): void {
   if (asJson) process.stdout.write(`${JSON.stringify({ error: message })}\n`);
 }
 
-export const count = (number: number, noun: string): string => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+export const count = (number: number, noun: string): string =>
+  `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
-const MARKS: Record<GateStatus, [Tone, string]> = { pass: ["green", "pass"], fail: ["red", "FAIL"], waived: ["yellow", "waived"], not_checked: ["dim", "not checked"] };
+const MARKS: Record<GateStatus, [Tone, string]> = {
+  pass: ["green", "pass"],
+  fail: ["red", "FAIL"],
+  waived: ["yellow", "waived"],
+  not_checked: ["dim", "not checked"],
+};
 
 export function statusLine(status: GateStatus, text: string): string {
   const [tone, word] = MARKS[status];
@@ -49,11 +58,24 @@ export function reasonLines(reasons: readonly Reason[]): string[] {
 }
 
 export function describeGrant({ scopes, constraints }: Pick<Effective, "scopes" | "constraints">): string {
-  const bounds = constraints.map(({ key, ...bound }) => `${key} ${Object.entries(bound).map(([type, value]) => `${type} ${JSON.stringify(value)}`).join(" ")}`);
+  const bounds = constraints.map(
+    ({ key, ...bound }) =>
+      `${key} ${Object.entries(bound)
+        .map(([type, value]) => `${type} ${JSON.stringify(value)}`)
+        .join(" ")}`,
+  );
   return plain([scopes.join(" ") || "nothing", ...bounds].join("; "));
 }
 
-export function verdictLines({ reasons, gates, effective }: { reasons: Reason[]; gates: Record<string, GateStatus>; effective?: Effective }): string[] {
+export function verdictLines({
+  reasons,
+  gates,
+  effective,
+}: {
+  reasons: Reason[];
+  gates: Record<string, GateStatus>;
+  effective?: Effective;
+}): string[] {
   const byStatus = (status: GateStatus): string[] => {
     const names = Object.keys(gates).filter((gate) => gates[gate] === status);
     return names.length > 0 ? [statusLine(status, names.join(", "))] : [];
@@ -61,7 +83,9 @@ export function verdictLines({ reasons, gates, effective }: { reasons: Reason[];
   return [
     ...reasonLines(reasons),
     ...(["fail", "waived", "pass", "not_checked"] as const).flatMap(byStatus),
-    ...(effective ? [`  ${"effective".padEnd(11)}  ${describeGrant(effective)}; until ${isoTime(effective.expires_at)}`] : []),
+    ...(effective
+      ? [`  ${"effective".padEnd(11)}  ${describeGrant(effective)}; until ${isoTime(effective.expires_at)}`]
+      : []),
   ];
 }
 

@@ -8,7 +8,12 @@ import { optionalConfig, type ConfigOption } from "./inputs.js";
 import { count, paint, plain, type Outcome } from "./output.js";
 
 /** A policy that is at fault is a "no"; a missing directory or compiler is a failure to run. */
-async function examine(options: ConfigOption, given: string | undefined, withTests: boolean, use?: (bundle: Bundle) => string): Promise<Outcome> {
+async function examine(
+  options: ConfigOption,
+  given: string | undefined,
+  withTests: boolean,
+  use?: (bundle: Bundle) => string,
+): Promise<Outcome> {
   const config = (await optionalConfig(options)) ?? DEFAULT_CONFIG;
   const directory = given ?? config.policy_dir;
   if (directory === undefined) throw new InputError("name a policy directory, or set policy_dir in the configuration");
@@ -20,7 +25,14 @@ async function examine(options: ConfigOption, given: string | undefined, withTes
     const revision = revisionOf(bundle);
     return {
       yes: true,
-      json: { ok: true, revision, site_files: bundle.site_files, replaced: bundle.replaced, must_deny: mustDeny, tests },
+      json: {
+        ok: true,
+        revision,
+        site_files: bundle.site_files,
+        replaced: bundle.replaced,
+        must_deny: mustDeny,
+        tests,
+      },
       lines: [
         `${paint("green", "OK")}  revision ${revision}, with ${count(bundle.site_files.length, "site file")}; ${count(mustDeny, "must-deny case")} denied`,
         ...bundle.replaced.map((path) => `  replaces the built-in ${plain(path)}`),
@@ -30,11 +42,16 @@ async function examine(options: ConfigOption, given: string | undefined, withTes
     };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    return { yes: false, json: { ok: false, error: error.message }, lines: [paint("red", "REJECTED"), ...error.message.replaceAll("\t", "  ").split("\n").map(plain)] };
+    return {
+      yes: false,
+      json: { ok: false, error: error.message },
+      lines: [paint("red", "REJECTED"), ...error.message.replaceAll("\t", "  ").split("\n").map(plain)],
+    };
   }
 }
 
-export const check = (options: ConfigOption, directory?: string): Promise<Outcome> => examine(options, directory, false);
+export const check = (options: ConfigOption, directory?: string): Promise<Outcome> =>
+  examine(options, directory, false);
 
 export const test = (options: ConfigOption, directory?: string): Promise<Outcome> => examine(options, directory, true);
 

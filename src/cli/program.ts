@@ -20,12 +20,18 @@ function define(parent: Command, usage: string, description: string, load: () =>
   });
 }
 
-const withConfig = (command: Command): Command => command.addOption(new Option("-c, --config <file>", "the configuration").env("HOPGATE_CONFIG").default("hopgate.yaml"));
+const withConfig = (command: Command): Command =>
+  command.addOption(
+    new Option("-c, --config <file>", "the configuration").env("HOPGATE_CONFIG").default("hopgate.yaml"),
+  );
 
 const withService = (command: Command): Command =>
   withConfig(command)
     .addOption(new Option("--url <url>", "the service, if not the configuration's").env("HOPGATE_URL"))
-    .option("--token-file <file>", "a client's token; otherwise HOPGATE_TOKEN, or the first fit client of the configuration")
+    .option(
+      "--token-file <file>",
+      "a client's token; otherwise HOPGATE_TOKEN, or the first fit client of the configuration",
+    )
     .option("--ca <file>", "a PEM certificate to trust for the service");
 
 const withGrant = (command: Command): Command =>
@@ -48,20 +54,50 @@ function addTokenCommands(program: Command): void {
   withGrant(define(program, "issue", "sign the root of a chain", async () => (await import("./mint.js")).issueRoot))
     .requiredOption("--issuer <iss>", "the issuer, as the configuration names it")
     .requiredOption("--principal <sub>", "who is accountable");
-  withConfig(withGrant(define(program, "delegate <chain>", "sign the next token of a chain; refuses to widen it", async () => (await import("./mint.js")).delegateChild)));
-  withConfig(define(program, "verify <chain>", "check a chain offline, without revocations or a task", async () => (await import("./verify.js")).verify))
+  withConfig(
+    withGrant(
+      define(
+        program,
+        "delegate <chain>",
+        "sign the next token of a chain; refuses to widen it",
+        async () => (await import("./mint.js")).delegateChild,
+      ),
+    ),
+  );
+  withConfig(
+    define(
+      program,
+      "verify <chain>",
+      "check a chain offline, without revocations or a task",
+      async () => (await import("./verify.js")).verify,
+    ),
+  )
     .option("--at <time>", "check it as of this time: Unix seconds or ISO 8601")
     .option("--audience <id>", "whom it must be addressed to");
 }
 
 function addServiceCommands(program: Command): void {
-  withService(define(program, "decide <file>", "ask the service about a request, or about a chain with --scope", async () => (await import("./remote.js")).decide))
+  withService(
+    define(
+      program,
+      "decide <file>",
+      "ask the service about a request, or about a chain with --scope",
+      async () => (await import("./remote.js")).decide,
+    ),
+  )
     .option("--scope <scope>", "with a chain: the action")
     .option("--resource <path or url>", "with a chain: what it acts on")
     .option("--args <json>", 'with a chain: its arguments, such as {"rows":10}')
     .option("--context <name=value>", "with a chain: the task's context; repeat for more", repeated)
     .option("--audience <id>", "with a chain: the audience, if not its last holder");
-  withService(define(program, "revoke", "revoke every token that matches all the options given", async () => (await import("./remote.js")).revoke))
+  withService(
+    define(
+      program,
+      "revoke",
+      "revoke every token that matches all the options given",
+      async () => (await import("./remote.js")).revoke,
+    ),
+  )
     .option("--issuer <iss>", "who signed the token")
     .option("--grantee <id>", "whom it is granted to")
     .option("--principal <sub>", "who is accountable for it")
@@ -70,10 +106,36 @@ function addServiceCommands(program: Command): void {
     .option("--scope <scope>", "only tokens that have this scope, or a part of it")
     .option("--reason <text>", "for the record")
     .option("--allow-reissue", "spare the tokens issued from now on")
-    .addOption(new Option("--list", "list the revocations in force").conflicts(["lift", "issuer", "grantee", "principal", "jti", "key", "scope"]))
-    .addOption(new Option("--lift <id>", "lift a revocation").conflicts(["issuer", "grantee", "principal", "jti", "key", "scope"]));
+    .addOption(
+      new Option("--list", "list the revocations in force").conflicts([
+        "lift",
+        "issuer",
+        "grantee",
+        "principal",
+        "jti",
+        "key",
+        "scope",
+      ]),
+    )
+    .addOption(
+      new Option("--lift <id>", "lift a revocation").conflicts([
+        "issuer",
+        "grantee",
+        "principal",
+        "jti",
+        "key",
+        "scope",
+      ]),
+    );
   const store = program.command("store").description("manage the live state");
-  withConfig(define(store, "move", "copy the embedded store into the configuration's PostgreSQL store", async () => (await import("./store.js")).move));
+  withConfig(
+    define(
+      store,
+      "move",
+      "copy the embedded store into the configuration's PostgreSQL store",
+      async () => (await import("./store.js")).move,
+    ),
+  );
 }
 
 function addCardCommands(card: Command): void {
@@ -81,27 +143,86 @@ function addCardCommands(card: Command): void {
     .requiredOption("--key <file>", "the private key: JWK or PEM")
     .option("--x5c <file>", "the key's PEM certificates, leaf first, to put in the signature")
     .option("-o, --out <file>", "write the card here, not to standard output");
-  define(card, "digest <card>", "print the digest by which a token pins a card", async () => (await import("./card.js")).digest);
-  withConfig(define(card, "check <url>", "fetch an agent's card, connect to its endpoints, and report each check", async () => (await import("./card.js")).check))
-    .option("--principal <id>", "whom you expect there");
+  define(
+    card,
+    "digest <card>",
+    "print the digest by which a token pins a card",
+    async () => (await import("./card.js")).digest,
+  );
+  withConfig(
+    define(
+      card,
+      "check <url>",
+      "fetch an agent's card, connect to its endpoints, and report each check",
+      async () => (await import("./card.js")).check,
+    ),
+  ).option("--principal <id>", "whom you expect there");
 }
 
 function addPolicyCommands(policy: Command): void {
-  withConfig(define(policy, "check [dir]", "compile a policy directory, and run the must-deny cases", async () => (await import("./policy.js")).check));
-  withConfig(define(policy, "test [dir]", "check it, and run its own Rego tests and YAML cases", async () => (await import("./policy.js")).test));
-  withConfig(define(policy, "build [dir]", "test it, and write a bundle that a server without opa can load", async () => (await import("./policy.js")).build))
-    .option("-o, --out <file>", "the bundle", "policy.bundle.json");
+  withConfig(
+    define(
+      policy,
+      "check [dir]",
+      "compile a policy directory, and run the must-deny cases",
+      async () => (await import("./policy.js")).check,
+    ),
+  );
+  withConfig(
+    define(
+      policy,
+      "test [dir]",
+      "check it, and run its own Rego tests and YAML cases",
+      async () => (await import("./policy.js")).test,
+    ),
+  );
+  withConfig(
+    define(
+      policy,
+      "build [dir]",
+      "test it, and write a bundle that a server without opa can load",
+      async () => (await import("./policy.js")).build,
+    ),
+  ).option("-o, --out <file>", "the bundle", "policy.bundle.json");
 }
 
 function addAuditCommands(audit: Command): void {
-  const withLog = (command: Command): Command => withConfig(command).option("--state-dir <dir>", "a copy of the state directory, in place of the configuration's");
-  withLog(define(audit, "verify", "check the log's hash chains, checkpoints and tokens", async () => (await import("./audit.js")).verify))
+  const withLog = (command: Command): Command =>
+    withConfig(command).option("--state-dir <dir>", "a copy of the state directory, in place of the configuration's");
+  withLog(
+    define(
+      audit,
+      "verify",
+      "check the log's hash chains, checkpoints and tokens",
+      async () => (await import("./audit.js")).verify,
+    ),
+  )
     .option("--key <file>", "the log's public key, if you keep it apart from the log")
     .option("--checkpoint <file>", "checkpoints kept elsewhere, to show truncation; repeat for more", repeated);
-  withLog(define(audit, "checkpoint", "print each worker's latest checkpoint, to keep elsewhere", async () => (await import("./audit.js")).checkpoint));
-  withLog(define(audit, "replay", "judge each decision again, and list those that would change", async () => (await import("./replay.js")).replay))
-    .option("--policy-dir <dir>", "the policy to try, in place of the configuration's");
-  withConfig(define(audit, "hop <id>", "check one hop, named by a decision's id or its token's, from both sides' logs", async () => (await import("./audit.js")).hop))
+  withLog(
+    define(
+      audit,
+      "checkpoint",
+      "print each worker's latest checkpoint, to keep elsewhere",
+      async () => (await import("./audit.js")).checkpoint,
+    ),
+  );
+  withLog(
+    define(
+      audit,
+      "replay",
+      "judge each decision again, and list those that would change",
+      async () => (await import("./replay.js")).replay,
+    ),
+  ).option("--policy-dir <dir>", "the policy to try, in place of the configuration's");
+  withConfig(
+    define(
+      audit,
+      "hop <id>",
+      "check one hop, named by a decision's id or its token's, from both sides' logs",
+      async () => (await import("./audit.js")).hop,
+    ),
+  )
     .option("--sender <dir>", "the sender's state directory")
     .option("--receiver <dir>", "the receiver's state directory");
   withLog(define(audit, "show <id>", "explain one decision", async () => (await import("./browse.js")).show));
@@ -119,11 +240,22 @@ function addAuditCommands(audit: Command): void {
 
 export function createProgram(): Command {
   const { version } = readJson(packagePath("package.json")) as { version: string };
-  const program = new Command("hopgate").description("Policy decisions for AI agents that delegate work to each other.").version(version).exitOverride();
-  program.showHelpAfterError("(--help lists the options)").addHelpText("after", "\nExit status: 0 yes, 1 no, 2 could not run. A file named - is standard input.");
-  define(program, "init [dir]", "write a configuration, with keys and client tokens", async () => (await import("./init.js")).init);
-  withConfig(define(program, "serve", "run the service", async () => (await import("./serve.js")).serve))
-    .addOption(new Option("--listen <host:port>", "in place of the configuration's").env("HOPGATE_LISTEN"));
+  const program = new Command("hopgate")
+    .description("Policy decisions for AI agents that delegate work to each other.")
+    .version(version)
+    .exitOverride();
+  program
+    .showHelpAfterError("(--help lists the options)")
+    .addHelpText("after", "\nExit status: 0 yes, 1 no, 2 could not run. A file named - is standard input.");
+  define(
+    program,
+    "init [dir]",
+    "write a configuration, with keys and client tokens",
+    async () => (await import("./init.js")).init,
+  );
+  withConfig(define(program, "serve", "run the service", async () => (await import("./serve.js")).serve)).addOption(
+    new Option("--listen <host:port>", "in place of the configuration's").env("HOPGATE_LISTEN"),
+  );
   addTokenCommands(program);
   addServiceCommands(program);
   addCardCommands(program.command("card").description("sign and check Agent Cards"));

@@ -15,14 +15,29 @@ interface ServiceOptions extends ConfigOption {
   ca?: string;
 }
 
-async function call<T>(options: ServiceOptions, role: "decide" | "admin", ...request: Parameters<Connection["call"]>): Promise<T> {
+async function call<T>(
+  options: ServiceOptions,
+  role: "decide" | "admin",
+  ...request: Parameters<Connection["call"]>
+): Promise<T> {
   const given = options.tokenFile === undefined ? process.env.HOPGATE_TOKEN : readText(options.tokenFile);
   const config = options.url === undefined || given === undefined ? await requireConfig(options) : undefined;
-  const file = config?.clients.find((client) => client.roles.includes(role) && client.token_file !== undefined)?.token_file;
+  const file = config?.clients.find(
+    (client) => client.roles.includes(role) && client.token_file !== undefined,
+  )?.token_file;
   const token = given ?? (file === undefined ? undefined : readText(file));
-  if (token === undefined) throw new InputError(`this needs the token of a client with the role ${role}; give --token-file, or set HOPGATE_TOKEN`);
-  const url = options.url ?? urlOf(parseListen(process.env.HOPGATE_LISTEN ?? config?.listen ?? ""), config?.tls !== undefined);
-  const connection = new Connection({ url, token, timeoutMs: 15_000, ca: options.ca === undefined ? undefined : readText(options.ca) });
+  if (token === undefined)
+    throw new InputError(
+      `this needs the token of a client with the role ${role}; give --token-file, or set HOPGATE_TOKEN`,
+    );
+  const url =
+    options.url ?? urlOf(parseListen(process.env.HOPGATE_LISTEN ?? config?.listen ?? ""), config?.tls !== undefined);
+  const connection = new Connection({
+    url,
+    token,
+    timeoutMs: 15_000,
+    ca: options.ca === undefined ? undefined : readText(options.ca),
+  });
   return (await connection.call(...request).finally(() => connection.close())) as T;
 }
 
@@ -36,17 +51,29 @@ interface ActOptions {
 
 function requestOf(file: unknown, path: string, { scope, resource, args, context, audience }: ActOptions): object {
   if (isRecord(file)) {
-    if ([scope, resource, args, context, audience].some((option) => option !== undefined)) throw new InputError(`${path} is a whole request, so it takes none of the options for a chain`);
+    if ([scope, resource, args, context, audience].some((option) => option !== undefined))
+      throw new InputError(`${path} is a whole request, so it takes none of the options for a chain`);
     return file;
   }
   const chain = asChain(file, path);
   if (scope === undefined) throw new InputError(`${path} is a chain, so give the action with --scope`);
   const action = { scope, resource, args: args === undefined ? undefined : parseObject("--args", args) };
-  return { phase: "act", chain, audience: audience ?? parseWithoutVerifying(chain).last.holder, task: { context: parsePairs("--context", context), actions: [action] } } satisfies DecideRequest;
+  return {
+    phase: "act",
+    chain,
+    audience: audience ?? parseWithoutVerifying(chain).last.holder,
+    task: { context: parsePairs("--context", context), actions: [action] },
+  } satisfies DecideRequest;
 }
 
 export async function decide(options: ServiceOptions & ActOptions, path: string): Promise<Outcome> {
-  const decision = await call<Decision>(options, "decide", "POST", "/v1/decide", requestOf(readJson(path), path, options));
+  const decision = await call<Decision>(
+    options,
+    "decide",
+    "POST",
+    "/v1/decide",
+    requestOf(readJson(path), path, options),
+  );
   const opens = decision.resolved?.flat() ?? [];
   return {
     yes: decision.allow,
@@ -56,25 +83,49 @@ export async function decide(options: ServiceOptions & ActOptions, path: string)
       ...verdictLines(decision),
       ...opens.slice(0, 20).map((opened) => `  ${"open".padEnd(11)}  ${plain(opened)}`),
       ...(opens.length > 20 ? [`  and ${count(opens.length - 20, "more path")}; --json lists them all`] : []),
-      ...(decision.budgets ?? []).map(({ key, hop, remaining }) => `  ${"budget".padEnd(11)}  ${plain(key)} at hop ${hop} has ${remaining} left`),
+      ...(decision.budgets ?? []).map(
+        ({ key, hop, remaining }) => `  ${"budget".padEnd(11)}  ${plain(key)} at hop ${hop} has ${remaining} left`,
+      ),
     ],
   };
 }
 
 function revocationLine({ id, epoch, client, ...members }: Revocation): string {
-  return plain(`${id}  ${isoTime(epoch)}  by ${client}  ${Object.entries(members).map(([name, value]) => `${name}=${String(value)}`).join(" ")}`);
+  return plain(
+    `${id}  ${isoTime(epoch)}  by ${client}  ${Object.entries(members)
+      .map(([name, value]) => `${name}=${String(value)}`)
+      .join(" ")}`,
+  );
 }
 
-export async function revoke(options: ServiceOptions & RevocationRequest & { allowReissue?: true; list?: true; lift?: string }): Promise<Outcome> {
+export async function revoke(
+  options: ServiceOptions & RevocationRequest & { allowReissue?: true; list?: true; lift?: string },
+): Promise<Outcome> {
   const { issuer, grantee, principal, jti, key, scope, reason, allowReissue, list, lift } = options;
   if (list) {
     const listing = await call<{ revocations: Revocation[] }>(options, "admin", "GET", "/v1/revocations");
-    return { yes: true, json: listing, lines: [...listing.revocations.map(revocationLine), `${count(listing.revocations.length, "revocation")} in force.`] };
+    return {
+      yes: true,
+      json: listing,
+      lines: [
+        ...listing.revocations.map(revocationLine),
+        `${count(listing.revocations.length, "revocation")} in force.`,
+      ],
+    };
   }
   if (lift !== undefined) {
     await call(options, "admin", "DELETE", `/v1/revocations/${encodeURIComponent(lift)}`);
     return { yes: true, json: { lifted: lift }, lines: [`Lifted ${plain(lift)}.`] };
   }
-  const revocation = await call<Revocation>(options, "admin", "POST", "/v1/revocations", { issuer, grantee, principal, jti, key, scope, reason, allow_reissue: allowReissue });
+  const revocation = await call<Revocation>(options, "admin", "POST", "/v1/revocations", {
+    issuer,
+    grantee,
+    principal,
+    jti,
+    key,
+    scope,
+    reason,
+    allow_reissue: allowReissue,
+  });
   return { yes: true, json: revocation, lines: [`Revoked: ${revocationLine(revocation)}`] };
 }

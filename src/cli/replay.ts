@@ -32,8 +32,15 @@ function tally(impacts: Map<string, RuleImpact>, change: Change): void {
 }
 
 function impactLines({ rule, effect, decisions, flips, examples }: RuleImpact): string[] {
-  const what = effect === "added" ? `would refuse ${count(decisions, "decision")}, ${flips} of them allowed before` : `would no longer refuse ${count(decisions, "decision")}, ${flips} of them then allowed`;
-  return [`  ${paint("bold", plain(rule))} ${what}`, ...examples.map((id) => `    ${plain(id)}`), ...(decisions > examples.length ? ["    … (--json lists them all)"] : [])];
+  const what =
+    effect === "added"
+      ? `would refuse ${count(decisions, "decision")}, ${flips} of them allowed before`
+      : `would no longer refuse ${count(decisions, "decision")}, ${flips} of them then allowed`;
+  return [
+    `  ${paint("bold", plain(rule))} ${what}`,
+    ...examples.map((id) => `    ${plain(id)}`),
+    ...(decisions > examples.length ? ["    … (--json lists them all)"] : []),
+  ];
 }
 
 export async function replay(options: LogOptions & { policyDir?: string }): Promise<Outcome> {
@@ -43,13 +50,28 @@ export async function replay(options: LogOptions & { policyDir?: string }): Prom
   let changed = 0;
   // The changes are written as they are found, since every decision of a large log may be one.
   const replayed = await withProgress([directory], (onProgress) =>
-    replayLog(directory, bundle, (change) => {
-      tally(impacts, change);
-      if (options.json) process.stdout.write(`${changed === 0 ? '{"changed":[' : ","}\n${JSON.stringify(change)}`);
-      changed++;
-    }, onProgress),
+    replayLog(
+      directory,
+      bundle,
+      (change) => {
+        tally(impacts, change);
+        if (options.json) process.stdout.write(`${changed === 0 ? '{"changed":[' : ","}\n${JSON.stringify(change)}`);
+        changed++;
+      },
+      onProgress,
+    ),
   );
   const rules = [...impacts.values()].sort((a, b) => b.decisions - a.decisions);
-  if (options.json) process.stdout.write(`${changed === 0 ? '{"changed":[' : "\n"}],${JSON.stringify({ replayed, policy: revisionOf(bundle), rules }).slice(1)}\n`);
-  return { yes: changed === 0, json: undefined, lines: [`Replayed ${count(replayed, "decision")}: ${changed === 0 ? "none" : changed.toLocaleString("en")} would change.`, ...rules.flatMap(impactLines)] };
+  if (options.json)
+    process.stdout.write(
+      `${changed === 0 ? '{"changed":[' : "\n"}],${JSON.stringify({ replayed, policy: revisionOf(bundle), rules }).slice(1)}\n`,
+    );
+  return {
+    yes: changed === 0,
+    json: undefined,
+    lines: [
+      `Replayed ${count(replayed, "decision")}: ${changed === 0 ? "none" : changed.toLocaleString("en")} would change.`,
+      ...rules.flatMap(impactLines),
+    ],
+  };
 }

@@ -5,7 +5,10 @@ import { requireConfig, type ConfigOption } from "./inputs.js";
 import type { Outcome } from "./output.js";
 
 /** Resolves once the service has stopped, after SIGTERM or Ctrl-C. */
-export async function serveUntilSignal(options: ConfigOption & { listen?: string }, onListening?: (server: Server) => unknown): Promise<void> {
+export async function serveUntilSignal(
+  options: ConfigOption & { listen?: string },
+  onListening?: (server: Server) => unknown,
+): Promise<void> {
   const config = await requireConfig(options);
   const logger = createLogger(config.log_level);
   const signalled = Promise.race([once(process, "SIGTERM"), once(process, "SIGINT")]);

@@ -7,13 +7,27 @@ import { readChain, requireConfig, type ConfigOption } from "./inputs.js";
 import { paint, verdictLines, warnings, type Outcome } from "./output.js";
 import { bundleFor } from "./policy-source.js";
 
-export async function verify(options: ConfigOption & { at?: string; audience?: string }, path: string): Promise<Outcome> {
-  const [config, texts, at] = [await requireConfig(options), readChain(path), options.at === undefined ? now() : parseTime(options.at)];
+export async function verify(
+  options: ConfigOption & { at?: string; audience?: string },
+  path: string,
+): Promise<Outcome> {
+  const [config, texts, at] = [
+    await requireConfig(options),
+    readChain(path),
+    options.at === undefined ? now() : parseTime(options.at),
+  ];
   const [issuers, bundle] = await Promise.all([openIssuers(config, warnings), bundleFor(config)]);
   const policy = new Policy(bundle, settingsOf(config));
   const chain = await new ChainVerifier(issuers).verify(texts);
-  const { reasons, gates, effective } = "refusal" in chain ? policy.refuse(chain.refusal, chain.profile) : policy.judgeOffline(chain, at, options.audience);
+  const { reasons, gates, effective } =
+    "refusal" in chain ? policy.refuse(chain.refusal, chain.profile) : policy.judgeOffline(chain, at, options.audience);
   const valid = reasons.length === 0;
-  const heading = valid ? `${paint("green", "VALID")}  This says nothing of revocations, or of who holds the chain.` : paint("red", "INVALID");
-  return { yes: valid, json: { valid, profile: chain.profile, reasons, gates, effective }, lines: [heading, ...verdictLines({ reasons, gates, effective })] };
+  const heading = valid
+    ? `${paint("green", "VALID")}  This says nothing of revocations, or of who holds the chain.`
+    : paint("red", "INVALID");
+  return {
+    yes: valid,
+    json: { valid, profile: chain.profile, reasons, gates, effective },
+    lines: [heading, ...verdictLines({ reasons, gates, effective })],
+  };
 }

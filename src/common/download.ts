@@ -8,7 +8,10 @@ export interface DownloadLimits {
 
 /** GETs a small document. A redirect is an error, since it would lead to a URL that nobody configured. */
 export async function download(url: string, { maxBytes, timeoutMs, headers }: DownloadLimits): Promise<string> {
-  return readLimited(await fetch(url, { headers, redirect: "error", signal: AbortSignal.timeout(timeoutMs) }), maxBytes);
+  return readLimited(
+    await fetch(url, { headers, redirect: "error", signal: AbortSignal.timeout(timeoutMs) }),
+    maxBytes,
+  );
 }
 
 export async function readLimited(response: Response, maxBytes: number): Promise<string> {

@@ -13,7 +13,7 @@ export function sha256(content: string | Uint8Array): string {
  * members are in that order already, and the built-in is then three times as fast.
  */
 export function jcs(value: object): string {
-  return isSorted(value) ? JSON.stringify(value) : (stringify(value));
+  return isSorted(value) ? JSON.stringify(value) : stringify(value);
 }
 
 function isSorted(value: unknown): boolean {

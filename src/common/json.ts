@@ -34,7 +34,9 @@ export function findJsonFault(value: unknown, safeIntegers: boolean, depth = 0):
     return undefined;
   }
   for (const name in value) {
-    const fault = name.isWellFormed() ? findJsonFault((value as Record<string, unknown>)[name], safeIntegers, depth + 1) : "lone_surrogate";
+    const fault = name.isWellFormed()
+      ? findJsonFault((value as Record<string, unknown>)[name], safeIntegers, depth + 1)
+      : "lone_surrogate";
     if (fault) return fault;
   }
   return undefined;

@@ -23,5 +23,8 @@ export function childPath(directory: string, name: string): string {
 
 /** `path` is `directory` or lies beneath it. Both are normal. */
 export function isWithin(path: string, directory: string): boolean {
-  return path.startsWith(directory) && (path.length === directory.length || directory === "/" || path[directory.length] === "/");
+  return (
+    path.startsWith(directory) &&
+    (path.length === directory.length || directory === "/" || path[directory.length] === "/")
+  );
 }

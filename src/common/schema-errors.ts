@@ -10,7 +10,8 @@ export interface Problem {
 }
 
 export function formatPath(path: Path): string {
-  const step = (name: string | number): string => (typeof name === "string" && /^[\w-]{1,64}$/.test(name) ? `.${name}` : `[${quote(name)}]`);
+  const step = (name: string | number): string =>
+    typeof name === "string" && /^[\w-]{1,64}$/.test(name) ? `.${name}` : `[${quote(name)}]`;
   return path.map(step).join("").replace(/^\./, "");
 }
 
@@ -18,7 +19,9 @@ export function formatPath(path: Path): string {
 export function suggestion(word: unknown, known: readonly string[]): string {
   if (typeof word !== "string" || word.length > 64 || known.length === 0) return "";
   const nearest = closest(word.toLowerCase(), known);
-  return distance(word.toLowerCase(), nearest.toLowerCase()) <= Math.max(2, nearest.length / 4) ? `; did you mean ${nearest}?` : "";
+  return distance(word.toLowerCase(), nearest.toLowerCase()) <= Math.max(2, nearest.length / 4)
+    ? `; did you mean ${nearest}?`
+    : "";
 }
 
 /** Words the errors of an Ajv instance that has `verbose` on. */
@@ -27,7 +30,10 @@ export function describeSchemaErrors(errors: ErrorObject[]): Problem[] {
 }
 
 function describe({ instancePath, keyword, params, parentSchema, data, message }: ErrorObject): Problem {
-  const path: Path = instancePath.split("/").slice(1).map((step) => (/^\d+$/.test(step) ? Number(step) : step.replaceAll("~1", "/").replaceAll("~0", "~")));
+  const path: Path = instancePath
+    .split("/")
+    .slice(1)
+    .map((step) => (/^\d+$/.test(step) ? Number(step) : step.replaceAll("~1", "/").replaceAll("~0", "~")));
   const { properties = {}, description } = (parentSchema ?? {}) as { properties?: object; description?: string };
   switch (keyword) {
     case "additionalProperties":
@@ -39,7 +45,10 @@ function describe({ instancePath, keyword, params, parentSchema, data, message }
       return { path: [...path, String(params.missingProperty)], message: "is required" };
     case "enum": {
       const allowed = params.allowedValues as string[];
-      return { path, message: `must be one of ${allowed.join(", ")}, not ${quote(data)}${suggestion(data, allowed.map(String))}` };
+      return {
+        path,
+        message: `must be one of ${allowed.join(", ")}, not ${quote(data)}${suggestion(data, allowed.map(String))}`,
+      };
     }
     case "pattern":
       return { path, message: `must be ${description ?? `like ${String(params.pattern)}`}` };

@@ -5,7 +5,14 @@ import { InputError, naming } from "./errors.js";
 import { findJsonFault, JSON_FAULTS } from "./json.js";
 import { describeSchemaErrors, formatPath, type Path, type Problem } from "./schema-errors.js";
 
-const ajv = new Ajv({ allErrors: true, verbose: true, useDefaults: true, strict: false, validateSchema: false, meta: false });
+const ajv = new Ajv({
+  allErrors: true,
+  verbose: true,
+  useDefaults: true,
+  strict: false,
+  validateSchema: false,
+  meta: false,
+});
 
 export interface YamlFile<T> {
   /** Of type T only where `problems` has nothing to say. Defaults are filled in. */
@@ -16,11 +23,16 @@ export interface YamlFile<T> {
 }
 
 /** Reads YAML, and so JSON, against a schema. */
-export function parseYaml<Schema extends TSchema>(name: string, text: string, schema: Schema): YamlFile<Static<Schema>> {
+export function parseYaml<Schema extends TSchema>(
+  name: string,
+  text: string,
+  schema: Schema,
+): YamlFile<Static<Schema>> {
   const lineCounter = new LineCounter();
   const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
   const at = (offset: number): string => `${name}:${lineCounter.linePos(offset).line}`;
-  if (document.errors.length > 0) throw new InputError(document.errors.map(({ pos, message }) => `${at(pos[0])}: ${message}`).join("\n"));
+  if (document.errors.length > 0)
+    throw new InputError(document.errors.map(({ pos, message }) => `${at(pos[0])}: ${message}`).join("\n"));
 
   const offsetOf = (path: Path): number => {
     const node: unknown = document.getIn(path, true);
@@ -35,8 +47,12 @@ export function parseYaml<Schema extends TSchema>(name: string, text: string, sc
     value,
     problems: validate(value) ? [] : describeSchemaErrors(validate.errors ?? []),
     refuse(problems) {
-      const located = problems.map((problem) => ({ ...problem, offset: offsetOf(problem.path) })).sort((a, b) => a.offset - b.offset);
-      const lines = located.map(({ offset, path, message }) => `${at(offset)}: ${formatPath(path) || "the file"} ${message}`);
+      const located = problems
+        .map((problem) => ({ ...problem, offset: offsetOf(problem.path) }))
+        .sort((a, b) => a.offset - b.offset);
+      const lines = located.map(
+        ({ offset, path, message }) => `${at(offset)}: ${formatPath(path) || "the file"} ${message}`,
+      );
       if (lines.length > 0) throw new InputError(lines.join("\n"));
     },
   };

@@ -19,29 +19,48 @@ export function checkConfig(config: Partial<Config>): Problem[] {
   checks.atMostOne([], config, ["store", "store_file", "store_env"]);
   checks.atMostOne([], config, ["policy_dir", "policy_bundle"]);
 
-  checks.distinct("clients", "id", clients.map(({ id }) => id));
+  checks.distinct(
+    "clients",
+    "id",
+    clients.map(({ id }) => id),
+  );
   for (const [index, client] of clients.entries()) {
     checks.exactlyOne(["clients", index], client, ["token_sha256", "token_file", "token_env"]);
     const pattern = client.acts_for.findIndex((name) => name.endsWith("*"));
-    if (pattern >= 0 && !client.enforcer) checks.add(["clients", index, "acts_for", pattern], "is a pattern, which only a client with enforcer: true may have; name the agent exactly");
-    if (client.narrow) checks.attempt(["clients", index, "narrow"], () => parseNarrow(client.narrow ?? {}, "intersect-v1"));
+    if (pattern >= 0 && !client.enforcer)
+      checks.add(
+        ["clients", index, "acts_for", pattern],
+        "is a pattern, which only a client with enforcer: true may have; name the agent exactly",
+      );
+    if (client.narrow)
+      checks.attempt(["clients", index, "narrow"], () => parseNarrow(client.narrow ?? {}, "intersect-v1"));
   }
 
-  checks.distinct("issuers", "iss", issuers.map(({ iss }) => iss));
+  checks.distinct(
+    "issuers",
+    "iss",
+    issuers.map(({ iss }) => iss),
+  );
   for (const [index, issuer] of issuers.entries()) {
     checks.keys(["issuers", index], issuer);
     if (issuer.scopes) checks.attempt(["issuers", index, "scopes"], () => parseScopes(issuer.scopes, issuer.profile));
     for (const limit of ["principals", "scopes"] as const) {
-      if (issuers.length > 1 && !issuer[limit]) checks.add(["issuers", index, limit], "is required when there are several issuers, so that one cannot grant what is another's");
+      if (issuers.length > 1 && !issuer[limit])
+        checks.add(
+          ["issuers", index, limit],
+          "is required when there are several issuers, so that one cannot grant what is another's",
+        );
     }
     checks.each(["issuers", index, "status_uris"], issuer.status_uris, requireHttp);
   }
 
   for (const scope of Object.keys(config.arguments ?? {})) {
-    if (actionForm(scope) === "opaque" && formOf(scope, "intersect-v1") !== "opaque") checks.add(["arguments", scope], "must be the scope of one action, such as crm.read or fs:read");
+    if (actionForm(scope) === "opaque" && formOf(scope, "intersect-v1") !== "opaque")
+      checks.add(["arguments", scope], "must be the scope of one action, such as crm.read or fs:read");
   }
   for (const [name, members] of Object.entries(zones)) {
-    if (!/^[a-z][a-z0-9_-]*$/.test(name)) checks.add(["zones", name], "must be named with one lower-case word, so that it cannot be mistaken for a host");
+    if (!/^[a-z][a-z0-9_-]*$/.test(name))
+      checks.add(["zones", name], "must be named with one lower-case word, so that it cannot be mistaken for a host");
     checks.each(["zones", name], members, (member) => {
       if (Object.hasOwn(zones, member)) throw new InputError("zones do not nest; list that zone's members here");
       parseZone([member]);
@@ -51,7 +70,8 @@ export function checkConfig(config: Partial<Config>): Problem[] {
   checks.each(["time_zones"], config.time_zones, (timeZone) => new Intl.DateTimeFormat("en", { timeZone }));
   checks.each(["tls_ca_files"], config.tls_ca_files, readCertificates);
   for (const [index, signer] of (config.card_signers ?? []).entries()) checks.keys(["card_signers", index], signer);
-  for (const [index, federation] of (config.federations ?? []).entries()) checks.attempt(["federations", index, "ca_file"], () => readCertificates(federation.ca_file));
+  for (const [index, federation] of (config.federations ?? []).entries())
+    checks.attempt(["federations", index, "ca_file"], () => readCertificates(federation.ca_file));
   for (const [index, { url, expires }] of (config.endpoint_exceptions ?? []).entries()) {
     checks.attempt(["endpoint_exceptions", index, "url"], () => requireHttp(url));
     checks.attempt(["endpoint_exceptions", index, "expires"], () => parseTime(expires));
@@ -111,7 +131,8 @@ class Checks {
     if (uri === undefined) return;
     this.attempt([...path, "jwks_uri"], () => {
       const url = requireHttp(uri);
-      if (url.protocol !== "https:" && !isLoopback(url)) throw new InputError("keys must come over https, or from loopback");
+      if (url.protocol !== "https:" && !isLoopback(url))
+        throw new InputError("keys must come over https, or from loopback");
     });
   }
 }

@@ -8,7 +8,8 @@ export interface Address {
 export function parseListen(listen: string): Address {
   const [, ipv6, name, port] = /^(?:\[([0-9a-fA-F:.]+)\]|([\w.-]+)):(\d{1,5})$/.exec(listen) ?? [];
   const host = ipv6 ?? name;
-  if (host === undefined || Number(port) > 65535) throw new InputError(`${quote(listen)} is not host:port, such as 127.0.0.1:8181 or [::1]:8181`);
+  if (host === undefined || Number(port) > 65535)
+    throw new InputError(`${quote(listen)} is not host:port, such as 127.0.0.1:8181 or [::1]:8181`);
   return { host, port: Number(port) };
 }
 

@@ -9,10 +9,14 @@ export function loadConfig(path: string): Config {
   const file = parseYaml(path, readText(path), ConfigSchema);
   const config = file.value;
   const problems = [...file.problems];
-  const broken = new Set(problems.filter(({ message }) => !message.startsWith("is not a known member")).map(({ path }) => path[0]));
+  const broken = new Set(
+    problems.filter(({ message }) => !message.startsWith("is not a known member")).map(({ path }) => path[0]),
+  );
   if (!broken.has(undefined)) {
     // The sections that have the right shape are checked too, so that one run shows every fault.
-    const sound = Object.fromEntries(Object.entries(config).filter(([section]) => !broken.has(section))) as Partial<Config>;
+    const sound = Object.fromEntries(
+      Object.entries(config).filter(([section]) => !broken.has(section)),
+    ) as Partial<Config>;
     makePathsAbsolute(sound, dirname(resolve(path)));
     Object.assign(config, sound);
     problems.push(...checkConfig(sound));
@@ -30,5 +34,6 @@ function makePathsAbsolute(config: Partial<Config>, base: string): void {
   for (const client of config.clients ?? []) absolute(client, "token_file");
   for (const owner of [...(config.issuers ?? []), ...(config.card_signers ?? [])]) absolute(owner, "jwks_file");
   for (const federation of config.federations ?? []) absolute(federation, "ca_file");
-  for (const list of ["filesystem_roots", "tls_ca_files"] as const) config[list] &&= config[list].map((path) => resolve(base, path));
+  for (const list of ["filesystem_roots", "tls_ca_files"] as const)
+    config[list] &&= config[list].map((path) => resolve(base, path));
 }

@@ -1,5 +1,18 @@
 import type { Static, TOptional, TString } from "@sinclair/typebox";
-import { anything, closed, flag, list, mapOf, number, object, oneOf, optional, raw, text, whole } from "../common/schema.js";
+import {
+  anything,
+  closed,
+  flag,
+  list,
+  mapOf,
+  number,
+  object,
+  oneOf,
+  optional,
+  raw,
+  text,
+  whole,
+} from "../common/schema.js";
 import { ENDPOINT_CODES } from "../policy/gates.js";
 
 const name = (): TString => text({ minLength: 1 });
@@ -34,7 +47,10 @@ const Issuer = object(
     iss: name(),
     profile: oneOf(["intersect-v1", "adc-04", "adc-01"], { default: "intersect-v1" }),
     ...keyLocation,
-    algorithms: list(oneOf(["Ed25519", "EdDSA", "ES256", "RS256", "PS256", "HS256"]), { minItems: 1, default: ["Ed25519", "EdDSA", "ES256"] }),
+    algorithms: list(oneOf(["Ed25519", "EdDSA", "ES256", "RS256", "PS256", "HS256"]), {
+      minItems: 1,
+      default: ["Ed25519", "EdDSA", "ES256"],
+    }),
     principals: optional(list(Pattern)),
     scopes: optional(list(name())),
     ctx: mapOf(Pattern, { default: {} }),
@@ -59,14 +75,24 @@ export const ConfigSchema = object(
     version: oneOf([1], { default: 1 }),
     listen: text({ default: "127.0.0.1:8181" }),
     tls: optional(object({ cert_file: name(), key_file: name() }, closed)),
-    workers: raw<number | "auto">({ type: ["integer", "string"], minimum: 1, maximum: 256, pattern: "^auto$", description: "a number or auto", default: 1 }),
+    workers: raw<number | "auto">({
+      type: ["integer", "string"],
+      minimum: 1,
+      maximum: 256,
+      pattern: "^auto$",
+      description: "a number or auto",
+      default: 1,
+    }),
     log_level: oneOf(["debug", "info", "warn", "error", "silent"], { default: "info" }),
     state_dir: text({ minLength: 1, default: "./state" }),
     store: optionalName(),
     store_file: optionalName(),
     store_env: optionalName(),
     decision_log: object(
-      { max_file_mb: number({ exclusiveMinimum: 0, maximum: 1024, default: 64 }), retention_days: optional(number({ exclusiveMinimum: 0 })) },
+      {
+        max_file_mb: number({ exclusiveMinimum: 0, maximum: 1024, default: 64 }),
+        retention_days: optional(number({ exclusiveMinimum: 0 })),
+      },
       { ...closed, default: {} },
     ),
     policy_dir: optionalName(),

@@ -28,7 +28,8 @@ export function storeUrl({ store, store_file: file, store_env: variable }: Confi
 function tokenHash({ token_sha256: digest, token_file: file, token_env: variable }: ClientConfig): string {
   if (digest !== undefined) return digest.toLowerCase();
   const token = readSecret(file, variable) ?? "";
-  if (token.length < MIN_TOKEN_LENGTH || !/^[!-~]+$/.test(token)) throw new InputError(`the token must be at least ${MIN_TOKEN_LENGTH} printable ASCII characters, with no space`);
+  if (token.length < MIN_TOKEN_LENGTH || !/^[!-~]+$/.test(token))
+    throw new InputError(`the token must be at least ${MIN_TOKEN_LENGTH} printable ASCII characters, with no space`);
   return hashToken(token);
 }
 
@@ -46,7 +47,8 @@ export function resolveSecrets(config: Config): Config {
   const owners = new Map<string, string>();
   const clients = config.clients.map((client, index) => {
     const digest = attempt(`clients[${index}]`, () => tokenHash(client));
-    if (digest !== undefined && owners.has(digest)) problems.push(`clients[${index}]: it has the same token as the client ${owners.get(digest)}`);
+    if (digest !== undefined && owners.has(digest))
+      problems.push(`clients[${index}]: it has the same token as the client ${owners.get(digest)}`);
     if (digest !== undefined) owners.set(digest, client.id);
     return { ...client, token_sha256: digest };
   });

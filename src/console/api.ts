@@ -14,7 +14,11 @@ export const session = {
 };
 
 export async function api<T>(method: string, path: string, body?: object, token = session.token): Promise<T> {
-  const response = await fetch(`/v1/${path}`, { method, headers: { authorization: `Bearer ${token ?? ""}` }, body: body && JSON.stringify(body) });
+  const response = await fetch(`/v1/${path}`, {
+    method,
+    headers: { authorization: `Bearer ${token ?? ""}` },
+    body: body && JSON.stringify(body),
+  });
   if (!response.ok) throw new Error(((await response.json()) as Problem).detail);
   return (response.status === 204 ? undefined : await response.json()) as T;
 }

@@ -4,9 +4,16 @@ import { el, facts, outcome, utc, type Child } from "./dom.js";
 
 const GATE_MARKS = { pass: "✓", fail: "✗", waived: "waived:", not_checked: "not checked:" };
 
-const describe = ({ key, ...bound }: Constraint): string => [key, ...Object.entries(bound).map(([type, value]) => `${type} ${JSON.stringify(value)}`)].join(" ");
-const termsOf = ({ scopes, constraints }: Pick<Hop, "scopes" | "constraints">): string[] => [...scopes, ...constraints.map(describe)];
-const pairsOf = (values: object = {}): string => Object.entries(values).map(([name, value]) => `${name}=${JSON.stringify(value)}`).join(" ");
+const describe = ({ key, ...bound }: Constraint): string =>
+  [key, ...Object.entries(bound).map(([type, value]) => `${type} ${JSON.stringify(value)}`)].join(" ");
+const termsOf = ({ scopes, constraints }: Pick<Hop, "scopes" | "constraints">): string[] => [
+  ...scopes,
+  ...constraints.map(describe),
+];
+const pairsOf = (values: object = {}): string =>
+  Object.entries(values)
+    .map(([name, value]) => `${name}=${JSON.stringify(value)}`)
+    .join(" ");
 
 function reasonText({ gate, code, message }: Reason): HTMLElement {
   return el("p", { class: "reason" }, el("code", {}, `✗ ${gate}/${code} `), message);
@@ -16,7 +23,8 @@ function reasonText({ gate, code, message }: Reason): HTMLElement {
 function hopItem(hop: Hop, index: number, { hops, reasons }: ExplainedDecision): HTMLElement {
   const blame = reasons.filter((reason) => reason.hop === index);
   const [own, parent] = [termsOf(hop), hops[index - 1]];
-  const widens = (term: string): boolean => blame.some(({ code, message }) => code === "not_narrower" && message.includes(` ${term},`));
+  const widens = (term: string): boolean =>
+    blame.some(({ code, message }) => code === "not_narrower" && message.includes(` ${term},`));
   return el(
     "li",
     { class: blame.length > 0 ? "panel blamed" : "panel" },
@@ -26,20 +34,31 @@ function hopItem(hop: Hop, index: number, { hops, reasons }: ExplainedDecision):
       "div",
       { class: "row" },
       ...own.map((term) => el("span", { class: widens(term) ? "chip fail" : "chip" }, term)),
-      ...(parent ? termsOf(parent) : []).filter((term) => !own.includes(term)).map((term) => el("del", { class: "chip", title: "In the parent's grant, and not in this one" }, term)),
+      ...(parent ? termsOf(parent) : [])
+        .filter((term) => !own.includes(term))
+        .map((term) => el("del", { class: "chip", title: "In the parent's grant, and not in this one" }, term)),
     ),
     ...blame.map(reasonText),
   );
 }
 
-function actionItem({ scope, resource = "", args }: Action, index: number, { reasons, resolved }: ExplainedDecision): HTMLElement {
+function actionItem(
+  { scope, resource = "", args }: Action,
+  index: number,
+  { reasons, resolved }: ExplainedDecision,
+): HTMLElement {
   const blame = reasons.filter((reason) => reason.action === index);
   const opens = resolved?.[index] ?? [];
   return el(
     "li",
     { class: blame.length > 0 ? "panel blamed" : "panel" },
     el("code", {}, [scope, resource, pairsOf(args)].filter(Boolean).join(" ")),
-    opens.length > 0 && el("div", { class: "muted" }, `opens ${opens.slice(0, 10).join(", ")}${opens.length > 10 ? ` and ${opens.length - 10} more` : ""}`),
+    opens.length > 0 &&
+      el(
+        "div",
+        { class: "muted" },
+        `opens ${opens.slice(0, 10).join(", ")}${opens.length > 10 ? ` and ${opens.length - 10} more` : ""}`,
+      ),
     ...blame.map(reasonText),
   );
 }
@@ -47,9 +66,14 @@ function actionItem({ scope, resource = "", args }: Action, index: number, { rea
 export async function decisionPage(id: string): Promise<Child[]> {
   const decision = await api<ExplainedDecision>("GET", `decisions/${id}`);
   const { allow, phase, fault, gates, hops, task, reasons, effective, budgets = [], waived = [] } = decision;
-  const general = reasons.filter(({ hop, action }) => hops[hop ?? -1] === undefined && task.actions[action ?? -1] === undefined);
+  const general = reasons.filter(
+    ({ hop, action }) => hops[hop ?? -1] === undefined && task.actions[action ?? -1] === undefined,
+  );
   const section = (heading: string, content: Child): Child[] => (content ? [el("h2", {}, heading), content] : []);
-  const chain = hops.length > 0 ? el("ol", { class: "chain" }, ...hops.map((hop, index) => hopItem(hop, index, decision))) : el("p", { class: "panel muted" }, "The chain did not verify, so the log has only its hashes.");
+  const chain =
+    hops.length > 0
+      ? el("ol", { class: "chain" }, ...hops.map((hop, index) => hopItem(hop, index, decision)))
+      : el("p", { class: "panel muted" }, "The chain did not verify, so the log has only its hashes.");
   const details = facts({
     Time: utc(decision.time),
     Client: decision.client,
@@ -64,7 +88,13 @@ export async function decisionPage(id: string): Promise<Child[]> {
   });
   return [
     el("h1", {}, outcome(allow), phase, fault && el("span", { class: "muted" }, fault)),
-    el("ul", { class: "row", "aria-label": "Gates" }, ...Object.entries(gates).map(([gate, status]) => el("li", { class: `badge ${status}` }, `${GATE_MARKS[status]} ${gate}`))),
+    el(
+      "ul",
+      { class: "row", "aria-label": "Gates" },
+      ...Object.entries(gates).map(([gate, status]) =>
+        el("li", { class: `badge ${status}` }, `${GATE_MARKS[status]} ${gate}`),
+      ),
+    ),
     ...section("Reasons", general.length > 0 && el("div", { class: "panel blamed" }, ...general.map(reasonText))),
     el(
       "div",
@@ -73,8 +103,21 @@ export async function decisionPage(id: string): Promise<Child[]> {
       el(
         "section",
         {},
-        ...section("Actions", task.actions.length > 0 && el("ol", { class: "stack" }, ...task.actions.map((action, index) => actionItem(action, index, decision)))),
-        ...section("Effective authority", effective && el("div", { class: "panel row" }, effective.scopes.length === 0 && "nothing", ...termsOf(effective).map((term) => el("span", { class: "chip" }, term)))),
+        ...section(
+          "Actions",
+          task.actions.length > 0 &&
+            el("ol", { class: "stack" }, ...task.actions.map((action, index) => actionItem(action, index, decision))),
+        ),
+        ...section(
+          "Effective authority",
+          effective &&
+            el(
+              "div",
+              { class: "panel row" },
+              effective.scopes.length === 0 && "nothing",
+              ...termsOf(effective).map((term) => el("span", { class: "chip" }, term)),
+            ),
+        ),
         ...section("Request", details),
       ),
     ),

@@ -8,17 +8,28 @@ const TIME_FILTERS = { since: "Since (UTC)", until: "Until (UTC)" };
 function decisionRow({ decision_id: id, time, allow, phase, agents, task, reasons }: LoggedDecision): HTMLElement {
   const scopes = [...new Set(task.actions.map(({ scope }) => scope))];
   const link = el("a", { href: `#/decisions/${encodeURIComponent(id)}` }, utc(time));
-  return row(link, outcome(allow), phase, agents?.at(-1) ?? "not verified", el("code", {}, scopes.slice(0, 4).join(", ")), el("code", {}, [...new Set(reasons.map(({ code }) => code))].join(", ")));
+  return row(
+    link,
+    outcome(allow),
+    phase,
+    agents?.at(-1) ?? "not verified",
+    el("code", {}, scopes.slice(0, 4).join(", ")),
+    el("code", {}, [...new Set(reasons.map(({ code }) => code))].join(", ")),
+  );
 }
 
 function filterForm(query: URLSearchParams): HTMLFormElement {
-  const outcomes = ["", "allow", "deny"].map((value) => el("option", { value, ...(query.get("decision") === value && { selected: "" }) }, value || "any"));
+  const outcomes = ["", "allow", "deny"].map((value) =>
+    el("option", { value, ...(query.get("decision") === value && { selected: "" }) }, value || "any"),
+  );
   const form = el(
     "form",
     { role: "search" },
     el("label", {}, "Decision", el("select", { name: "decision" }, ...outcomes)),
     ...Object.entries(TEXT_FILTERS).map(([name, label]) => field(label, name, { value: query.get(name) ?? "" })),
-    ...Object.entries(TIME_FILTERS).map(([name, label]) => field(label, name, { type: "datetime-local", value: query.get(name)?.replace("Z", "") ?? "" })),
+    ...Object.entries(TIME_FILTERS).map(([name, label]) =>
+      field(label, name, { type: "datetime-local", value: query.get(name)?.replace("Z", "") ?? "" }),
+    ),
     el("button", {}, "Search"),
   );
   return onSubmit(form, (values) => {
@@ -30,10 +41,17 @@ function filterForm(query: URLSearchParams): HTMLFormElement {
 }
 
 export async function decisionsPage(query: URLSearchParams): Promise<Child[]> {
-  const [rows, alert, older] = [el("tbody"), newAlert(), el("button", { type: "button", class: "quiet" }, "Show older")];
+  const [rows, alert, older] = [
+    el("tbody"),
+    newAlert(),
+    el("button", { type: "button", class: "quiet" }, "Show older"),
+  ];
   const asked = new URLSearchParams(query);
   const load = async (): Promise<HTMLElement[]> => {
-    const { decisions, next } = await api<{ decisions: LoggedDecision[]; next?: string }>("GET", `decisions?${asked.toString()}`);
+    const { decisions, next } = await api<{ decisions: LoggedDecision[]; next?: string }>(
+      "GET",
+      `decisions?${asked.toString()}`,
+    );
     const added = decisions.map(decisionRow);
     rows.append(...added);
     older.hidden = next === undefined;
@@ -44,6 +62,8 @@ export async function decisionsPage(query: URLSearchParams): Promise<Child[]> {
     attempt(alert, async () => (await load())[0]?.querySelector("a")?.focus());
   });
   const found = (await load()).length > 0;
-  const listing = found ? table(["Time", "Decision", "Phase", "Holder", "Actions", "Reasons"], rows) : el("p", { class: "panel muted" }, "No decision matches.");
+  const listing = found
+    ? table(["Time", "Decision", "Phase", "Holder", "Actions", "Reasons"], rows)
+    : el("p", { class: "panel muted" }, "No decision matches.");
   return [el("h1", {}, "Decisions"), filterForm(query), listing, alert, older];
 }

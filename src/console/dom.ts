@@ -1,7 +1,11 @@
 export type Child = Node | string | false | undefined;
 
 /** Strings become text nodes, so nothing that an agent wrote can become markup. */
-export function el<Tag extends keyof HTMLElementTagNameMap>(tag: Tag, attributes: Record<string, string> = {}, ...children: Child[]): HTMLElementTagNameMap[Tag] {
+export function el<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  attributes: Record<string, string> = {},
+  ...children: Child[]
+): HTMLElementTagNameMap[Tag] {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
   element.append(...children.filter((child) => child !== false && child !== undefined));
@@ -24,7 +28,13 @@ export const newAlert = (): HTMLElement => el("p", { class: "error", role: "aler
 export function onSubmit(form: HTMLFormElement, submit: (values: Record<string, string>) => void): HTMLFormElement {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    submit(Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, (value as string).trim()] as const).filter(([, value]) => value !== "")));
+    submit(
+      Object.fromEntries(
+        [...new FormData(form)]
+          .map(([name, value]) => [name, (value as string).trim()] as const)
+          .filter(([, value]) => value !== ""),
+      ),
+    );
   });
   return form;
 }
@@ -37,7 +47,11 @@ export function table(headings: string[], body: HTMLElement): HTMLElement {
 export const row = (...cells: Child[]): HTMLElement => el("tr", {}, ...cells.map((cell) => el("td", {}, cell)));
 
 export function facts(entries: Record<string, Child>): HTMLElement {
-  return el("dl", { class: "panel" }, ...Object.entries(entries).flatMap(([term, value]) => (value ? [el("dt", {}, term), el("dd", {}, value)] : [])));
+  return el(
+    "dl",
+    { class: "panel" },
+    ...Object.entries(entries).flatMap(([term, value]) => (value ? [el("dt", {}, term), el("dd", {}, value)] : [])),
+  );
 }
 
 export function utc(seconds: number): string {
@@ -45,4 +59,5 @@ export function utc(seconds: number): string {
   return Number.isNaN(date.getTime()) ? String(seconds) : `${date.toISOString().replace("T", " ").slice(0, -5)} UTC`;
 }
 
-export const outcome = (allow: boolean): HTMLElement => el("span", { class: `badge ${allow ? "pass" : "fail"}` }, allow ? "allow" : "deny");
+export const outcome = (allow: boolean): HTMLElement =>
+  el("span", { class: `badge ${allow ? "pass" : "fail"}` }, allow ? "allow" : "deny");

@@ -11,7 +11,12 @@ let visits = 0;
 
 function signInPage(): Child[] {
   const alert = newAlert();
-  const form = el("form", {}, field("An admin client's token", "token", { type: "password", required: "" }), el("button", {}, "Sign in"));
+  const form = el(
+    "form",
+    {},
+    field("An admin client's token", "token", { type: "password", required: "" }),
+    el("button", {}, "Sign in"),
+  );
   onSubmit(form, ({ token = "" }) => {
     attempt(alert, async () => {
       await api("GET", "policy", undefined, token);
@@ -33,7 +38,10 @@ async function show(): Promise<void> {
   const visit = ++visits;
   const { pathname, searchParams } = new URL(location.hash.slice(1), location.origin);
   const [section = "decisions", id] = pathname.split("/").filter(Boolean);
-  const page: Child[] = await pageAt(section, id, searchParams).catch((error: unknown) => [el("h1", {}, "That did not work"), el("p", { class: "error", role: "alert" }, (error as Error).message)]);
+  const page: Child[] = await pageAt(section, id, searchParams).catch((error: unknown) => [
+    el("h1", {}, "That did not work"),
+    el("p", { class: "error", role: "alert" }, (error as Error).message),
+  ]);
   // A slow answer must not replace a later page.
   if (visit !== visits) return;
   nav.hidden = session.token === null;

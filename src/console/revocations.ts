@@ -3,10 +3,19 @@ import { api } from "./api.js";
 import { attempt, el, field, newAlert, onSubmit, row, table, utc, type Child } from "./dom.js";
 
 const SHOWN = 200;
-const SELECTORS = { issuer: "Issuer", grantee: "Grantee", principal: "Principal", jti: "Token id (jti)", key: "Key thumbprint", scope: "Scope" } as const;
+const SELECTORS = {
+  issuer: "Issuer",
+  grantee: "Grantee",
+  principal: "Principal",
+  jti: "Token id (jti)",
+  key: "Key thumbprint",
+  scope: "Scope",
+} as const;
 
 const selectorOf = (revocation: Revocation): string =>
-  (Object.keys(SELECTORS) as (keyof typeof SELECTORS)[]).flatMap((name) => (revocation[name] === undefined ? [] : `${name}=${revocation[name]}`)).join(" ");
+  (Object.keys(SELECTORS) as (keyof typeof SELECTORS)[])
+    .flatMap((name) => (revocation[name] === undefined ? [] : `${name}=${revocation[name]}`))
+    .join(" ");
 
 export async function revocationsPage(): Promise<Child[]> {
   const [rows, alert, status] = [el("tbody"), newAlert(), el("p", { class: "muted", role: "status", tabindex: "-1" })];
@@ -22,11 +31,21 @@ export async function revocationsPage(): Promise<Child[]> {
         status.focus();
       });
     });
-    return row(utc(revocation.epoch), el("code", {}, selector), revocation.allow_reissue ? "tokens issued until then" : "all tokens", revocation.reason, revocation.client, lift);
+    return row(
+      utc(revocation.epoch),
+      el("code", {}, selector),
+      revocation.allow_reissue ? "tokens issued until then" : "all tokens",
+      revocation.reason,
+      revocation.client,
+      lift,
+    );
   };
 
   const load = async (news = ""): Promise<void> => {
-    const { revocations, total } = await api<{ revocations: Revocation[]; total: number }>("GET", `revocations?limit=${SHOWN}`);
+    const { revocations, total } = await api<{ revocations: Revocation[]; total: number }>(
+      "GET",
+      `revocations?limit=${SHOWN}`,
+    );
     rows.replaceChildren(...revocations.reverse().map(revocationRow));
     status.textContent = `${news}${total} in force${total > SHOWN ? `; these are the newest ${SHOWN}, and hopgate revoke --list has them all` : ""}.`;
   };
@@ -46,6 +65,17 @@ export async function revocationsPage(): Promise<Child[]> {
     });
   });
   await load();
-  const explanation = el("p", { class: "muted" }, "A revocation hits each token, at any hop, that matches every field you fill in.");
-  return [el("h1", {}, "Revocations"), explanation, form, alert, status, table(["Since", "Matches", "Hits", "Reason", "By", "Action"], rows)];
+  const explanation = el(
+    "p",
+    { class: "muted" },
+    "A revocation hits each token, at any hop, that matches every field you fill in.",
+  );
+  return [
+    el("h1", {}, "Revocations"),
+    explanation,
+    form,
+    alert,
+    status,
+    table(["Since", "Matches", "Hits", "Reason", "By", "Action"], rows),
+  ];
 }

@@ -19,20 +19,35 @@ export async function decide(service: Service, client: ClientConfig, request: De
 
   const chain = await chains.verify(request.chain);
   const time = now();
-  if ("refusal" in chain) return log.append({ time, question, chain: request.chain, verdict: policy.refuse(chain.refusal, chain.profile) });
+  if ("refusal" in chain)
+    return log.append({ time, question, chain: request.chain, verdict: policy.refuse(chain.refusal, chain.profile) });
   const outOfDate = findOutOfDate(chain, time, policy.settings.clock_tolerance_s);
   if (outOfDate) return log.append({ time, question, chain, verdict: policy.refuse(outOfDate, chain.profile) });
 
   const { resolutions, opens } = await resolver.resolve(task, () => pathsInPlay(chain, client, request));
-  const target = phase === "send" && request.target ? await endpoints.inspect(request.target, chain.profile) : undefined;
+  const target =
+    phase === "send" && request.target ? await endpoints.inspect(request.target, chain.profile) : undefined;
   const status = chain.tokens.some((token) => token.status !== undefined) ? await statuses.check(chain) : undefined;
   const proof = request.proof && (await checkProof(request.proof, chain, phase, now()));
   const charges = policy.charges(chain, question, resolutions);
 
   // The time, the revocations and the totals are read last, so that no slow step above can leave them stale.
-  const claim = { proof: proof && "use" in proof ? proof.use : undefined, charges: Array.isArray(charges) ? charges : [], debits: phase === "act" };
+  const claim = {
+    proof: proof && "use" in proof ? proof.use : undefined,
+    charges: Array.isArray(charges) ? charges : [],
+    debits: phase === "act",
+  };
   const { verdict, facts } = await ledger.settle(claim, ({ revocations, replayed, spent }) => {
-    const facts: Facts = { now: now(), resolutions, opens, proof: proofFact(proof, replayed), revocations: revocations.naming(chain), statuses: status, target, spent };
+    const facts: Facts = {
+      now: now(),
+      resolutions,
+      opens,
+      proof: proofFact(proof, replayed),
+      revocations: revocations.naming(chain),
+      statuses: status,
+      target,
+      spent,
+    };
     const verdict = policy.judge(chain, question, facts, charges);
     return { allow: verdict.allow, verdict, facts };
   });
@@ -40,7 +55,11 @@ export async function decide(service: Service, client: ClientConfig, request: De
 }
 
 function pathsInPlay({ tokens }: VerifiedChain, client: ClientConfig, { narrow }: DecideRequest): string[] {
-  return grantedPaths([...tokens.flatMap(({ scopes }) => Object.keys(scopes)), ...(client.narrow?.scopes ?? []), ...(narrow?.scopes ?? [])]);
+  return grantedPaths([
+    ...tokens.flatMap(({ scopes }) => Object.keys(scopes)),
+    ...(client.narrow?.scopes ?? []),
+    ...(narrow?.scopes ?? []),
+  ]);
 }
 
 function proofFact(proof: CheckedProof | undefined, replayed: boolean): ProofFact | undefined {

@@ -13,8 +13,10 @@ export function readDecideRequest(body: unknown, client: ClientConfig): DecideRe
   const { narrow } = request;
   if (narrow) naming("narrow", () => parseNarrow(narrow, "intersect-v1"));
   for (const [index, { resource, resolved }] of request.task.actions.entries()) {
-    if (resource !== undefined && Buffer.byteLength(resource) > MAX_RESOURCE_BYTES) throw new InputError(`task.actions[${index}].resource is longer than ${MAX_RESOURCE_BYTES} bytes`);
-    if (resolved && !client.enforcer) throw new InputError(`task.actions[${index}].resolved may be given only by a client with enforcer: true`, 403);
+    if (resource !== undefined && Buffer.byteLength(resource) > MAX_RESOURCE_BYTES)
+      throw new InputError(`task.actions[${index}].resource is longer than ${MAX_RESOURCE_BYTES} bytes`);
+    if (resolved && !client.enforcer)
+      throw new InputError(`task.actions[${index}].resolved may be given only by a client with enforcer: true`, 403);
   }
   return request;
 }

@@ -32,7 +32,11 @@ export interface Service {
 
 export async function openService(config: Config, worker: number, bundle: Bundle, logger: Logger): Promise<Service> {
   const settings = settingsOf(config);
-  const [issuers, endpoints, store] = await Promise.all([openIssuers(config, logger), EndpointInspector.open(config, logger), openStore(config, logger)]);
+  const [issuers, endpoints, store] = await Promise.all([
+    openIssuers(config, logger),
+    EndpointInspector.open(config, logger),
+    openStore(config, logger),
+  ]);
   const log = await DecisionLog.open(config, worker, settings, logger);
   const statuses = new Statuses(config.clock_tolerance_s);
   const stopSweeping = keepSwept(store, logger);

@@ -25,9 +25,11 @@ export async function openSite(host: string, certificate: Certificate): Promise<
   return { url: `https://${host}:${(server.address() as AddressInfo).port}`, app, server };
 }
 
-export const textOf = ({ parts }: Message): string => parts.map(({ content }) => (content?.$case === "text" ? content.value : "")).join("");
+export const textOf = ({ parts }: Message): string =>
+  parts.map(({ content }) => (content?.$case === "text" ? content.value : "")).join("");
 
-export const requestOf = (text: string): SendMessageRequest => SendMessageRequest.fromJSON({ message: { messageId: randomUUID(), role: "ROLE_USER", parts: [{ text }] } });
+export const requestOf = (text: string): SendMessageRequest =>
+  SendMessageRequest.fromJSON({ message: { messageId: randomUUID(), role: "ROLE_USER", parts: [{ text }] } });
 
 export interface AgentSetup {
   name: string;
@@ -41,7 +43,14 @@ export interface AgentSetup {
 }
 
 /** Serves an ordinary A2A agent, made with the official SDK. */
-export async function mountAgent({ name, site, endpoint = site.url, gate, advertises, answer }: AgentSetup): Promise<void> {
+export async function mountAgent({
+  name,
+  site,
+  endpoint = site.url,
+  gate,
+  advertises,
+  answer,
+}: AgentSetup): Promise<void> {
   const card = AgentCard.fromJSON({
     name,
     description: `The demo's ${name}`,
@@ -52,8 +61,12 @@ export async function mountAgent({ name, site, endpoint = site.url, gate, advert
   });
   const executor: AgentExecutor = {
     async execute({ userMessage }, bus) {
-      const text = await answer(textOf(userMessage)).catch((error: unknown) => `${name} stopped: ${(error as Error).name}: ${messageOf(error)}`);
-      bus.publish(AgentEvent.message(Message.fromJSON({ messageId: randomUUID(), role: "ROLE_AGENT", parts: [{ text }] })));
+      const text = await answer(textOf(userMessage)).catch(
+        (error: unknown) => `${name} stopped: ${(error as Error).name}: ${messageOf(error)}`,
+      );
+      bus.publish(
+        AgentEvent.message(Message.fromJSON({ messageId: randomUUID(), role: "ROLE_AGENT", parts: [{ text }] })),
+      );
       bus.finished();
     },
     cancelTask: () => Promise.resolve(),
@@ -62,5 +75,8 @@ export async function mountAgent({ name, site, endpoint = site.url, gate, advert
   const guard = gate && (await guardServer(gate, handler, { scopes: advertises }));
   if (guard) site.app.use(guard.middleware);
   site.app.use("/.well-known/agent-card.json", agentCardHandler({ agentCardProvider: handler }));
-  site.app.use("/a2a", jsonRpcHandler({ requestHandler: guard?.jsonRpc ?? handler, userBuilder: UserBuilder.noAuthentication }));
+  site.app.use(
+    "/a2a",
+    jsonRpcHandler({ requestHandler: guard?.jsonRpc ?? handler, userBuilder: UserBuilder.noAuthentication }),
+  );
 }

@@ -7,20 +7,32 @@ import { scenesOn } from "./scenes.js";
 import { buildStage } from "./stage.js";
 
 const stage = await buildStage();
-const say = (...lines: string[]): boolean => process.stdout.write(`${lines.join("\n").replaceAll(stage.directory, "")}\n`);
+const say = (...lines: string[]): boolean =>
+  process.stdout.write(`${lines.join("\n").replaceAll(stage.directory, "")}\n`);
 
 say("Three A2A agents (orchestrator, planner, executor) talk over HTTPS on loopback.");
 try {
   for (const [index, scene] of scenesOn(stage).entries()) {
     say("", paint("bold", `${index + 1}. ${scene.title}`), scene.story, "");
     const unguarded = await perform(stage, scene, false);
-    say(`  Unguarded: ${scene.harmed(unguarded.effects) ? paint("red", "HARM") : "done"}. The answer: ${plain(unguarded.answer)}`);
+    say(
+      `  Unguarded: ${scene.harmed(unguarded.effects) ? paint("red", "HARM") : "done"}. The answer: ${plain(unguarded.answer)}`,
+    );
 
     const guarded = await perform(stage, scene, true);
-    const { decisions: [latest] } = (await stage.admin.call("GET", "/v1/decisions?limit=1")) as { decisions: LoggedDecision[] };
-    const { allow, phase, hops, reasons } = (await stage.admin.call("GET", `/v1/decisions/${latest?.decision_id}`)) as ExplainedDecision;
+    const {
+      decisions: [latest],
+    } = (await stage.admin.call("GET", "/v1/decisions?limit=1")) as { decisions: LoggedDecision[] };
+    const { allow, phase, hops, reasons } = (await stage.admin.call(
+      "GET",
+      `/v1/decisions/${latest?.decision_id}`,
+    )) as ExplainedDecision;
     const harmed = scene.harmed(guarded.effects);
-    const result = harmed ? paint("red", "HARM") : allow ? `${paint("green", "allowed")}. The answer: ${plain(guarded.answer)}` : `${paint("green", "refused")} at ${phase}, and nothing happened.`;
+    const result = harmed
+      ? paint("red", "HARM")
+      : allow
+        ? `${paint("green", "allowed")}. The answer: ${plain(guarded.answer)}`
+        : `${paint("green", "refused")} at ${phase}, and nothing happened.`;
     say(`  Guarded:   ${result}`, "", ...chainLines(hops, reasons), ...reasonLines(reasons));
     if (harmed) process.exitCode = 1;
   }

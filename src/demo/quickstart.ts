@@ -16,19 +16,44 @@ const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
 async function writeRequest(name: string, scopes: string[]): Promise<string> {
   const planner = { id: "spiffe://acme.example/planner", key: await generateKey() };
   const executor = { id: "spiffe://acme.example/executor", key: await generateKey() };
-  const issuer = { key: readKey(home("keys/issuer.json")), issuer: "https://issuer.acme.example", principal: "acct:finance@acme.example" };
-  const root = await issue({ ...issuer, to: planner, scopes: ["crm.*", "task:delegate"], constraints: [{ key: "max_rows", max: 5000 }], ttlSeconds: DAY_S });
-  const chain = await delegateWithoutChecking({ chain: root, key: planner.key, to: executor, scopes, ttlSeconds: DAY_S });
-  const request = { phase: "act", chain, audience: executor.id, task: { actions: [{ scope: "crm.read", args: { rows: 100 } }] } };
+  const issuer = {
+    key: readKey(home("keys/issuer.json")),
+    issuer: "https://issuer.acme.example",
+    principal: "acct:finance@acme.example",
+  };
+  const root = await issue({
+    ...issuer,
+    to: planner,
+    scopes: ["crm.*", "task:delegate"],
+    constraints: [{ key: "max_rows", max: 5000 }],
+    ttlSeconds: DAY_S,
+  });
+  const chain = await delegateWithoutChecking({
+    chain: root,
+    key: planner.key,
+    to: executor,
+    scopes,
+    ttlSeconds: DAY_S,
+  });
+  const request = {
+    phase: "act",
+    chain,
+    audience: executor.id,
+    task: { actions: [{ scope: "crm.read", args: { rows: 100 } }] },
+  };
   writeFileSync(home(name), `${JSON.stringify(request, null, 2)}\n`);
   return home(name);
 }
 
 try {
   if (!existsSync(home("hopgate.yaml"))) await init(undefined, home());
-  const [narrowed, widened] = [await writeRequest("narrowed.json", ["crm.read"]), await writeRequest("widened.json", ["crm.read", "net:egress:*"])];
+  const [narrowed, widened] = [
+    await writeRequest("narrowed.json", ["crm.read"]),
+    await writeRequest("widened.json", ["crm.read", "net:egress:*"]),
+  ];
   await serveUntilSignal({ config: home("hopgate.yaml"), listen: process.env.HOPGATE_LISTEN }, ({ url }) => {
-    const curl = (file: string): string => `curl -s -w '\\n' ${url}/v1/decide -H "Authorization: Bearer $(cat ${quoted(home("tokens/runtime"))})" -d @${quoted(file)}`;
+    const curl = (file: string): string =>
+      `curl -s -w '\\n' ${url}/v1/decide -H "Authorization: Bearer $(cat ${quoted(home("tokens/runtime"))})" -d @${quoted(file)}`;
     process.stdout.write(`
 hopgate is listening on ${url}. In another terminal, ask about two signed chains.
 

@@ -48,12 +48,19 @@ export async function buildStage(): Promise<Stage> {
   const ca = makeCertificate(directory, CA);
   const newToken = (): string => randomBytes(24).toString("base64url");
   const [issuerKey, adminToken] = [await generateKey(), newToken()];
-  const agents = await Promise.all(Object.entries(IDS).map(async ([name, id]) => ({ name, id, key: await generateKey(), token: newToken() })));
+  const agents = await Promise.all(
+    Object.entries(IDS).map(async ([name, id]) => ({ name, id, key: await generateKey(), token: newToken() })),
+  );
   const jwks = (key: Jwk): object => ({ keys: [publicKey(key)] });
   const config = {
     listen: "127.0.0.1:0",
     clients: [
-      ...agents.map(({ name, id, token }) => ({ id: name, token_sha256: hashToken(token), roles: ["decide"], acts_for: [id] })),
+      ...agents.map(({ name, id, token }) => ({
+        id: name,
+        token_sha256: hashToken(token),
+        roles: ["decide"],
+        acts_for: [id],
+      })),
       { id: "security", token_sha256: hashToken(adminToken), roles: ["admin"] },
     ],
     issuers: [{ iss: ISSUER, jwks: jwks(issuerKey) }],
@@ -64,7 +71,9 @@ export async function buildStage(): Promise<Stage> {
   };
   writeFileSync(join(directory, "hopgate.json"), JSON.stringify(config));
   const service = await serve(loadConfig(join(directory, "hopgate.json")), createLogger("warn"));
-  const gates = Object.fromEntries(agents.map(({ name, id, key, token }) => [name, new Hopgate({ url: service.url, token, agent: { id, key } })])) as Stage["gates"];
+  const gates = Object.fromEntries(
+    agents.map(({ name, id, key, token }) => [name, new Hopgate({ url: service.url, token, agent: { id, key } })]),
+  ) as Stage["gates"];
   const admin = new Connection({ url: service.url, token: adminToken });
   return {
     directory,
@@ -72,7 +81,8 @@ export async function buildStage(): Promise<Stage> {
     ca,
     gates,
     admin,
-    issueRoot: (scopes) => issue({ key: issuerKey, issuer: ISSUER, principal: "acct:finance@acme.example", to: gates.user.agent, scopes }),
+    issueRoot: (scopes) =>
+      issue({ key: issuerKey, issuer: ISSUER, principal: "acct:finance@acme.example", to: gates.user.agent, scopes }),
     async close() {
       await Promise.all([admin, ...Object.values(gates)].map((client) => client.close()));
       await service.stop();

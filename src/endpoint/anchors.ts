@@ -24,7 +24,10 @@ export class Anchors {
   #webRoots: X509Certificate[] | undefined;
 
   constructor({ federations, tls_ca_files: files }: Pick<Config, "federations" | "tls_ca_files">) {
-    this.#federations = federations.map(({ ca_file: file, principals }) => ({ anchors: readCertificates(file), principals }));
+    this.#federations = federations.map(({ ca_file: file, principals }) => ({
+      anchors: readCertificates(file),
+      principals,
+    }));
     this.#configuredRoots = files.flatMap(readCertificates);
   }
 
@@ -33,7 +36,14 @@ export class Anchors {
     const involved = [...chain];
     let problem: string | undefined;
     const chainsTo = async (anchors: X509Certificate[]): Promise<boolean> => {
-      const issuers = anchors.filter((anchor) => chain.some((certificate) => certificate.issuer === anchor.subject || certificate.checkIssued(anchor) || certificate.raw.equals(anchor.raw)));
+      const issuers = anchors.filter((anchor) =>
+        chain.some(
+          (certificate) =>
+            certificate.issuer === anchor.subject ||
+            certificate.checkIssued(anchor) ||
+            certificate.raw.equals(anchor.raw),
+        ),
+      );
       if (issuers.length === 0) return false;
       // A CA file may hold an intermediate with its root; web roots are too many to pass along.
       const given = anchors.length <= 32 ? anchors : issuers;
@@ -46,9 +56,15 @@ export class Anchors {
     const reached = await Promise.all(this.#federations.map(({ anchors }) => chainsTo(anchors)));
     const federated = this.#federations.flatMap(({ principals }, index) => (reached[index] ? principals : []));
     const trusted = reached.includes(true) || (purpose === "server" && (await chainsTo(this.#web())));
-    const edges = involved.flatMap(({ validFrom, validTo }) => [Date.parse(validFrom) / 1000, Date.parse(validTo) / 1000]).filter((edge) => edge + 1 > startedAt);
+    const edges = involved
+      .flatMap(({ validFrom, validTo }) => [Date.parse(validFrom) / 1000, Date.parse(validTo) / 1000])
+      .filter((edge) => edge + 1 > startedAt);
     const unknown = `it is not issued under ${purpose === "server" ? "federations, tls_ca_files or Node's roots" : "any of federations"}; add its CA, or send its intermediates`;
-    return { problem: trusted ? undefined : (problem ?? unknown), federated, until: Math.min(startedAt + (trusted ? TRUSTED_FOR_S : UNTRUSTED_FOR_S), ...edges) };
+    return {
+      problem: trusted ? undefined : (problem ?? unknown),
+      federated,
+      until: Math.min(startedAt + (trusted ? TRUSTED_FOR_S : UNTRUSTED_FOR_S), ...edges),
+    };
   }
 
   #web(): X509Certificate[] {

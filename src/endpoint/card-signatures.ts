@@ -40,28 +40,55 @@ export async function prunedForm(card: Card): Promise<string | undefined> {
 }
 
 /** Verifies each detached signature over the card as served, then over its pruned form. */
-export async function checkSignatures(card: Card, signers: readonly CardSigner[], anchors: Anchors): Promise<CheckedSignatures> {
+export async function checkSignatures(
+  card: Card,
+  signers: readonly CardSigner[],
+  anchors: Anchors,
+): Promise<CheckedSignatures> {
   const checked: CheckedSignatures = { signatures: [], keys: [], problem: undefined, until: Infinity };
-  const forms = [...new Set([jcs({ ...card, signatures: undefined }), await prunedForm(card)])].filter((form) => form !== undefined);
+  const forms = [...new Set([jcs({ ...card, signatures: undefined }), await prunedForm(card)])].filter(
+    (form) => form !== undefined,
+  );
 
-  const verifyUnder = async (jws: DecodedJws, signer: CardSigner): Promise<{ form: string; key: VerifyingKey } | undefined> => {
+  const verifyUnder = async (
+    jws: DecodedJws,
+    signer: CardSigner,
+  ): Promise<{ form: string; key: VerifyingKey } | undefined> => {
     for (const form of forms) {
-      const key = await findSigner({ ...jws, signingInput: jws.signingInput + toBase64url(form) }, signer.keys, ASYMMETRIC_ALGORITHMS);
+      const key = await findSigner(
+        { ...jws, signingInput: jws.signingInput + toBase64url(form) },
+        signer.keys,
+        ASYMMETRIC_ALGORITHMS,
+      );
       if (key) return { form, key };
     }
     return undefined;
   };
-  const accept = ({ principal }: CardSigner, { form, key }: { form: string; key: VerifyingKey }, federated: string[] | null): void => {
-    checked.signatures.push({ signer: principal, key: key.thumbprint, federated, covered: viewOf(JSON.parse(form) as Card) });
+  const accept = (
+    { principal }: CardSigner,
+    { form, key }: { form: string; key: VerifyingKey },
+    federated: string[] | null,
+  ): void => {
+    checked.signatures.push({
+      signer: principal,
+      key: key.thumbprint,
+      federated,
+      covered: viewOf(JSON.parse(form) as Card),
+    });
     checked.keys.push(key);
   };
 
   const checkOne = async (entry: unknown): Promise<void> => {
-    if (!isRecord(entry) || typeof entry.protected !== "string" || typeof entry.signature !== "string") throw new InputError("a signature must have protected and signature");
+    if (!isRecord(entry) || typeof entry.protected !== "string" || typeof entry.signature !== "string")
+      throw new InputError("a signature must have protected and signature");
     const jws = decodeJws(`${entry.protected}..${entry.signature}`);
     const { kid, x5c } = jws.header;
-    if (!ASYMMETRIC_ALGORITHMS.includes(jws.alg)) throw new InputError(`its algorithm ${quote(jws.alg)} is not one of ${ASYMMETRIC_ALGORITHMS.join(", ")}`);
-    const named = signers.map(({ principal, keys }) => ({ principal, keys: keys.filter((key) => kid === undefined || [undefined, kid].includes(key.kid) || key.thumbprint === kid) }));
+    if (!ASYMMETRIC_ALGORITHMS.includes(jws.alg))
+      throw new InputError(`its algorithm ${quote(jws.alg)} is not one of ${ASYMMETRIC_ALGORITHMS.join(", ")}`);
+    const named = signers.map(({ principal, keys }) => ({
+      principal,
+      keys: keys.filter((key) => kid === undefined || [undefined, kid].includes(key.kid) || key.thumbprint === kid),
+    }));
     const before = checked.signatures.length;
     for (const signer of named) {
       const verified = await verifyUnder(jws, signer);
@@ -69,7 +96,12 @@ export async function checkSignatures(card: Card, signers: readonly CardSigner[]
     }
     if (checked.signatures.length > before) return;
     const altered = "the signature does not verify; the card was changed after signing, or signed with another key";
-    if (x5c === undefined) throw new InputError(named.some(({ keys }) => keys.length > 0) ? altered : `no entry of card_signers has the key ${quote(kid)}; add its signer there`);
+    if (x5c === undefined)
+      throw new InputError(
+        named.some(({ keys }) => keys.length > 0)
+          ? altered
+          : `no entry of card_signers has the key ${quote(kid)}; add its signer there`,
+      );
 
     const { chain, signer } = certifiedSigner(x5c);
     const verified = await verifyUnder(jws, signer);
@@ -90,10 +122,20 @@ export async function checkSignatures(card: Card, signers: readonly CardSigner[]
 }
 
 function certifiedSigner(x5c: unknown): { chain: X509Certificate[]; signer: CardSigner } {
-  if (!isStringArray(x5c) || x5c.length === 0 || x5c.length > MAX_CERTIFICATES) throw new InputError(`its x5c must hold 1 to ${MAX_CERTIFICATES} certificates`);
-  const chain = x5c.map((der) => naming("its x5c cannot be read", () => new X509Certificate(Buffer.from(der, "base64"))));
+  if (!isStringArray(x5c) || x5c.length === 0 || x5c.length > MAX_CERTIFICATES)
+    throw new InputError(`its x5c must hold 1 to ${MAX_CERTIFICATES} certificates`);
+  const chain = x5c.map((der) =>
+    naming("its x5c cannot be read", () => new X509Certificate(Buffer.from(der, "base64"))),
+  );
   const leaf = chain[0] as X509Certificate;
   const [principal, another] = uriNamesOf(leaf);
-  if (principal === undefined || another !== undefined) throw new InputError("its x5c's first certificate must have exactly one URI SAN, the signer's principal");
-  return { chain, signer: { principal, keys: [naming("its x5c's key cannot be used", () => toPresentedKey(leaf.publicKey.export({ format: "jwk" })))] } };
+  if (principal === undefined || another !== undefined)
+    throw new InputError("its x5c's first certificate must have exactly one URI SAN, the signer's principal");
+  return {
+    chain,
+    signer: {
+      principal,
+      keys: [naming("its x5c's key cannot be used", () => toPresentedKey(leaf.publicKey.export({ format: "jwk" })))],
+    },
+  };
 }

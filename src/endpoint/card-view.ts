@@ -28,7 +28,10 @@ export function interfacesOf(card: Card): string[] {
 export function viewOf(card: Card): CardView {
   const { principal = null, keys = null } = extensionParams(card)[0] ?? {};
   return {
-    principal: principal === null || typeof principal === "string" ? principal : `a principal that is not a string, ${JSON.stringify(principal)}`,
+    principal:
+      principal === null || typeof principal === "string"
+        ? principal
+        : `a principal that is not a string, ${JSON.stringify(principal)}`,
     keys: keys === null ? null : recordsIn(keys).flatMap(thumbprintIfValid),
     interfaces: [...new Set(interfacesOf(card))],
   };
@@ -44,11 +47,18 @@ function thumbprintIfValid(jwk: unknown): string[] {
 
 /** What the card says it can do, if it says. Scopes that cannot be read advertise nothing, and so veto. */
 export function advertisedScopes(card: Card, profile: Profile): ScopeSet[] {
-  const lists = extensionParams(card).map(({ scopes }) => scopes).filter((scopes) => scopes !== undefined);
+  const lists = extensionParams(card)
+    .map(({ scopes }) => scopes)
+    .filter((scopes) => scopes !== undefined);
   if (lists.length > 1) return [{}];
   return lists.map((scopes) => {
-    const readable = Array.isArray(scopes) && scopes.length <= MAX_ADVERTISED ? scopes.filter((scope) => typeof scope === "string") : [];
-    return Object.fromEntries(readable.map((scope) => [scope, selectorFormOf(scope, profile)]).filter(([, form]) => form)) as ScopeSet;
+    const readable =
+      Array.isArray(scopes) && scopes.length <= MAX_ADVERTISED
+        ? scopes.filter((scope) => typeof scope === "string")
+        : [];
+    return Object.fromEntries(
+      readable.map((scope) => [scope, selectorFormOf(scope, profile)]).filter(([, form]) => form),
+    ) as ScopeSet;
   });
 }
 

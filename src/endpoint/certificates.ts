@@ -18,7 +18,10 @@ export function readCertificates(path: string): X509Certificate[] {
 
 /** Node writes a name that holds a comma or a quote as a JSON string with those escaped, so the list splits safely. */
 export function uriNamesOf({ subjectAltName = "" }: X509Certificate): string[] {
-  const names = subjectAltName.split(", ").filter((entry) => entry.startsWith("URI:")).map((entry) => entry.slice("URI:".length));
+  const names = subjectAltName
+    .split(", ")
+    .filter((entry) => entry.startsWith("URI:"))
+    .map((entry) => entry.slice("URI:".length));
   return names.map((name) => (name.startsWith('"') ? (JSON.parse(name) as string) : name));
 }
 

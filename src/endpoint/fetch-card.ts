@@ -13,9 +13,13 @@ export async function fetchCard(url: URL, dial: Dialer): Promise<{ card: Card; t
   try {
     const line = await dial(url);
     try {
-      const response = await line.fetch(url, { headers: { "a2a-version": "1.0", accept: "application/json" }, signal: AbortSignal.timeout(10_000) });
+      const response = await line.fetch(url, {
+        headers: { "a2a-version": "1.0", accept: "application/json" },
+        signal: AbortSignal.timeout(10_000),
+      });
       const card: unknown = JSON.parse(await readLimited(response, MAX_CARD_BYTES));
-      if (!isRecord(card) || findJsonFault(card, false)) throw new Error("it is not a JSON object that can be canonicalised");
+      if (!isRecord(card) || findJsonFault(card, false))
+        throw new Error("it is not a JSON object that can be canonicalised");
       return { card, trusted: line.trusted };
     } finally {
       line.close();

@@ -43,8 +43,18 @@ export class EndpointInspector {
   ) {}
 
   static async open(config: Config, logger: KeyLogger): Promise<EndpointInspector> {
-    if ([config.card_signers, config.federations, config.tls_ca_files, config.endpoint_exceptions].some((list) => list.length > 0)) await requireOpenssl();
-    const signers = await Promise.all(config.card_signers.map(async (signer) => ({ principal: signer.principal, keys: await openKeySource(signer, logger) })));
+    if (
+      [config.card_signers, config.federations, config.tls_ca_files, config.endpoint_exceptions].some(
+        (list) => list.length > 0,
+      )
+    )
+      await requireOpenssl();
+    const signers = await Promise.all(
+      config.card_signers.map(async (signer) => ({
+        principal: signer.principal,
+        keys: await openKeySource(signer, logger),
+      })),
+    );
     return new EndpointInspector(signers, new Anchors(config), config.clock_tolerance_s);
   }
 
@@ -74,19 +84,34 @@ export class EndpointInspector {
     return entry.result;
   }
 
-  async #inspect({ card = {}, url: given, certificates = [], attestation }: Target, profile: Profile): Promise<Dated & { fact: TargetFact }> {
+  async #inspect(
+    { card = {}, url: given, certificates = [], attestation }: Target,
+    profile: Profile,
+  ): Promise<Dated & { fact: TargetFact }> {
     const parsed = given === undefined ? null : URL.parse(given);
     const url = parsed?.href ?? given ?? null;
     // URL parsers disagree on where the host ends in these.
-    const host = parsed && /^(http|ws)s?:$/.test(parsed.protocol) && !/[\\\p{Cc}]|^[^/]*\/\/[^/?#]*@/u.test(given ?? "") ? hostOf(parsed) : undefined;
+    const host =
+      parsed && /^(http|ws)s?:$/.test(parsed.protocol) && !/[\\\p{Cc}]|^[^/]*\/\/[^/?#]*@/u.test(given ?? "")
+        ? hostOf(parsed)
+        : undefined;
     const [checkedCard, path] = await Promise.all([
       this.#remember(`card ${profile}`, card, () => this.#checkCard(card, profile)),
       certificates.length > 0 ? this.#remember("path", certificates, () => this.#checkPath(certificates)) : undefined,
     ]);
     const connection = { url, leafDigest: path?.leaf && sha256(path.leaf.raw) };
-    const attested = attestation === undefined ? undefined : await checkAttestation(attestation, checkedCard.keys, connection, now(), this.toleranceS);
+    const attested =
+      attestation === undefined
+        ? undefined
+        : await checkAttestation(attestation, checkedCard.keys, connection, now(), this.toleranceS);
     return {
-      fact: { url, host, card: checkedCard.fact, certificate: path && certificateFact(path, host), attestation: attested?.fact },
+      fact: {
+        url,
+        host,
+        card: checkedCard.fact,
+        certificate: path && certificateFact(path, host),
+        attestation: attested?.fact,
+      },
       until: Math.min(checkedCard.until, path?.until ?? Infinity, attested?.until ?? Infinity),
     };
   }
@@ -94,10 +119,17 @@ export class EndpointInspector {
   async #checkCard(card: Card, profile: Profile): Promise<CheckedCard> {
     const { signatures: given = [] } = card;
     const signed = given !== null && !(Array.isArray(given) && given.length === 0);
-    const fact: CardFact = { digest: cardDigest(card), signed, advertised: advertisedScopes(card, profile), served: viewOf(card), signatures: [] };
+    const fact: CardFact = {
+      digest: cardDigest(card),
+      signed,
+      advertised: advertisedScopes(card, profile),
+      served: viewOf(card),
+      signatures: [],
+    };
     const ambiguity = findAmbiguity(card);
     // Counted as badly signed, so that an exception for an unsigned card does not let it through.
-    if (ambiguity !== undefined) return { fact: { ...fact, signed: true, problem: ambiguity }, keys: [], until: Infinity };
+    if (ambiguity !== undefined)
+      return { fact: { ...fact, signed: true, problem: ambiguity }, keys: [], until: Infinity };
     if (!signed) return { fact, keys: [], until: Infinity };
     const signers = this.signers.map(({ principal }, index) => ({ principal, keys: this.#signerKeys[index] ?? [] }));
     const { signatures, keys, problem, until } = await checkSignatures(card, signers, this.anchors);
@@ -106,7 +138,8 @@ export class EndpointInspector {
 
   async #checkPath(pems: string[]): Promise<CheckedPath> {
     try {
-      if (pems.join().split("-----BEGIN").length > MAX_CERTIFICATES + 1) throw new InputError(`there are more than ${MAX_CERTIFICATES} certificates`);
+      if (pems.join().split("-----BEGIN").length > MAX_CERTIFICATES + 1)
+        throw new InputError(`there are more than ${MAX_CERTIFICATES} certificates`);
       const chain = pems.flatMap(parseCertificates);
       return { ...(await this.anchors.trustOf(chain, "server")), leaf: chain[0] };
     } catch (error) {
@@ -117,5 +150,11 @@ export class EndpointInspector {
 }
 
 function certificateFact({ leaf, problem, federated }: CheckedPath, host: string | undefined): CertificateFact {
-  return { trusted: problem === undefined, problem, host_match: leaf && host ? matchHost(leaf, host) : "none", principals: leaf ? uriNamesOf(leaf) : [], federated };
+  return {
+    trusted: problem === undefined,
+    problem,
+    host_match: leaf && host ? matchHost(leaf, host) : "none",
+    principals: leaf ? uriNamesOf(leaf) : [],
+    federated,
+  };
 }

@@ -21,7 +21,16 @@ export const lookup: LookupFunction = (hostname, options, callback) => {
  * has Node's own view. Sessions are not resumed, because a resumed one shows no certificates.
  */
 export function createDialer(ca: string[] | undefined): Dialer {
-  const connect = promisify(buildConnector({ ca, lookup, rejectUnauthorized: false, maxCachedSessions: 0, allowH2: false, timeout: TIMEOUT_MS }) as (options: buildConnector.Options, callback: (error: Error | null, socket: Socket) => void) => void);
+  const connect = promisify(
+    buildConnector({
+      ca,
+      lookup,
+      rejectUnauthorized: false,
+      maxCachedSessions: 0,
+      allowH2: false,
+      timeout: TIMEOUT_MS,
+    }) as (options: buildConnector.Options, callback: (error: Error | null, socket: Socket) => void) => void,
+  );
   return async ({ origin, protocol, host, hostname, port }) => {
     if (!/^https?:$/.test(protocol)) throw new Error(`${protocol} is not http or https`);
     return new Line(origin, await connect({ protocol, host, hostname: hostname.replace(/^\[|\]$/g, ""), port }));
@@ -65,12 +74,20 @@ export class Line {
 
   /** A redirect is an error: following it would carry the task and its chain somewhere that nobody judged. */
   async fetch(url: string | URL, init?: RequestInit): Promise<Response> {
-    return (await fetch(url, { ...(init as UndiciInit), dispatcher: this.#client, redirect: "error" })) as unknown as Response;
+    return (await fetch(url, {
+      ...(init as UndiciInit),
+      dispatcher: this.#client,
+      redirect: "error",
+    })) as unknown as Response;
   }
 
   /** Asks the endpoint for its `Agent-Identity` with a request that holds nothing. */
   async attestation({ pathname, search }: URL): Promise<string | undefined> {
-    const { headers, body } = await this.#client.request({ method: "OPTIONS", path: pathname + search, signal: AbortSignal.timeout(TIMEOUT_MS) });
+    const { headers, body } = await this.#client.request({
+      method: "OPTIONS",
+      path: pathname + search,
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
     await body.dump();
     const header = headers[ATTESTATION_HEADER];
     return typeof header === "string" ? header : undefined;

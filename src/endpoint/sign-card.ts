@@ -13,7 +13,9 @@ export async function signCard(card: Card, key: Jwk, x5c?: string[]): Promise<Ca
   const ambiguity = findAmbiguity(card);
   if (ambiguity !== undefined) throw new InputError(`the card cannot be signed: ${ambiguity}`);
   const header = { alg: algorithmOf(key), kid: kidOf(key), typ: "JOSE", x5c };
-  const forms = new Set([jcs({ ...card, signatures: undefined }), await prunedForm(card)].filter((form) => form !== undefined));
+  const forms = new Set(
+    [jcs({ ...card, signatures: undefined }), await prunedForm(card)].filter((form) => form !== undefined),
+  );
   const signatures = [...forms].map(async (form) => {
     const [protectedHeader, , signature] = (await signCompact(header, form, key)).split(".");
     return { protected: protectedHeader, signature };

@@ -12,8 +12,10 @@ export interface ParsedNarrow {
 export function parseNarrow(narrow: Narrow, profile: Profile): ParsedNarrow {
   const constraints = parseConstraints(narrow.constraints, profile);
   for (const bound of constraints) {
-    if (isBudget(bound)) throw new InputError(`${quote(bound.key)} is a budget (${bound.type}), which only a token can carry`);
-    if (!isKnown(bound)) throw new InputError(`the constraint ${quote(bound.key)} has the unknown type ${quote(bound.type)}`);
+    if (isBudget(bound))
+      throw new InputError(`${quote(bound.key)} is a budget (${bound.type}), which only a token can carry`);
+    if (!isKnown(bound))
+      throw new InputError(`the constraint ${quote(bound.key)} has the unknown type ${quote(bound.type)}`);
   }
   return { scopes: narrow.scopes && parseScopes(narrow.scopes, profile, selectorFormOf), constraints };
 }

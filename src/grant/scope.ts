@@ -24,7 +24,8 @@ export function formOf(scope: string, profile: Profile): ScopeForm | undefined {
 
 function resourceForm(scope: string): ScopeForm | undefined {
   const [, family, , resource = ""] = WITH_RESOURCE.exec(scope) ?? [];
-  if (family === "fs") return resource === "*" || (isNormalPath(resource) && !/[*\p{Cc}]/u.test(resource)) ? "file" : undefined;
+  if (family === "fs")
+    return resource === "*" || (isNormalPath(resource) && !/[*\p{Cc}]/u.test(resource)) ? "file" : undefined;
   return family === "net" && normalHostPattern(resource) === resource ? "network" : undefined;
 }
 
@@ -41,7 +42,8 @@ export function actionForm(scope: string): ScopeForm {
 }
 
 export function parseScopes(scopes: unknown, profile: Profile, classify: typeof formOf = formOf): ScopeSet {
-  if (!Array.isArray(scopes) || scopes.length > MAX_SCOPES) throw new InputError(`scopes must be an array of at most ${MAX_SCOPES}`);
+  if (!Array.isArray(scopes) || scopes.length > MAX_SCOPES)
+    throw new InputError(`scopes must be an array of at most ${MAX_SCOPES}`);
   return Object.fromEntries(
     scopes.map((scope: unknown) => {
       const form = typeof scope === "string" ? classify(scope, profile) : undefined;
@@ -54,20 +56,29 @@ export function parseScopes(scopes: unknown, profile: Profile, classify: typeof 
 function advice(scope: unknown, profile: Profile): string {
   if (profile === "intersect-v1" && typeof scope === "string") {
     if (scope.startsWith("fs:")) return "write it as fs:read:/absolute/normal/path or fs:read:*";
-    if (scope.startsWith("net:")) return "write it as net:egress:host, with *.suffix, a zone or * for the host, in lower case and with no port";
+    if (scope.startsWith("net:"))
+      return "write it as net:egress:host, with *.suffix, a zone or * for the host, in lower case and with no port";
   }
-  return profile === "adc-01" ? "write it as crm.read or crm.*" : 'write it as crm.read, crm.* or printable ASCII without space, ", \\ or *';
+  return profile === "adc-01"
+    ? "write it as crm.read or crm.*"
+    : 'write it as crm.read, crm.* or printable ASCII without space, ", \\ or *';
 }
 
 /** Respells the path or host of a scope the way a token must have it. Other scopes are left alone. */
 export function normalScope(scope: string): string {
   const [, family, action, resource] = WITH_RESOURCE.exec(scope) ?? [];
   if (resource === undefined || resource === "*") return scope;
-  const normal = family === "fs" ? naming(`the scope ${quote(scope)}`, () => pathOf(segmentsOf(resource))) : normalHostPattern(resource);
+  const normal =
+    family === "fs"
+      ? naming(`the scope ${quote(scope)}`, () => pathOf(segmentsOf(resource)))
+      : normalHostPattern(resource);
   return normal === undefined ? scope : `${family}:${action}:${normal}`;
 }
 
 /** The paths that the file scopes among `scopes` name. */
 export function grantedPaths(scopes: readonly string[]): string[] {
-  return scopes.filter((scope) => scope.startsWith("fs:")).map((scope) => WITH_RESOURCE.exec(scope)?.[3] ?? "").filter(isNormalPath);
+  return scopes
+    .filter((scope) => scope.startsWith("fs:"))
+    .map((scope) => WITH_RESOURCE.exec(scope)?.[3] ?? "")
+    .filter(isNormalPath);
 }

@@ -15,7 +15,8 @@ export function parseZone(members: readonly string[]): Zone {
     const width = { 4: 32, 6: 128 }[isIP(address)];
     const host = normalHostPattern(width === 128 ? `[${address}]` : address);
     const validBits = bits === undefined || (width !== undefined && /^\d+$/.test(bits) && Number(bits) <= width);
-    if (host === undefined || !validBits || extra !== undefined) throw new InputError(`${quote(member)} is not a host, a *.suffix, an address or a CIDR block`);
+    if (host === undefined || !validBits || extra !== undefined)
+      throw new InputError(`${quote(member)} is not a host, a *.suffix, an address or a CIDR block`);
     if (bits === undefined) zone.hosts.push(host);
     else zone.cidrs.push(`${host.replace(/[[\]]/g, "")}/${Number(bits)}`);
   }

@@ -32,14 +32,18 @@ export function adminRoutes({ service, overview, metrics, logger }: Door, client
         clients.authenticate(request, "admin");
         const { limit } = checkListing({ ...request.query });
         const revocations = service.store.revocations().list();
-        sendJson(response, 200, { revocations: limit ? revocations.slice(-limit) : revocations, total: revocations.length });
+        sendJson(response, 200, {
+          revocations: limit ? revocations.slice(-limit) : revocations,
+          total: revocations.length,
+        });
       },
     },
     "/v1/revocations/:id": {
       delete: async (request, response) => {
         const client = clients.authenticate(request, "admin");
         const id = String(request.params.id);
-        if (!/^[\w-]{1,64}$/.test(id) || !(await service.store.lift(id))) throw new InputError("No revocation with this id is in force", 404);
+        if (!/^[\w-]{1,64}$/.test(id) || !(await service.store.lift(id)))
+          throw new InputError("No revocation with this id is in force", 404);
         logger.info({ id, client: client.id }, "revocation lifted");
         metrics.revocationsChanged("lifted");
         response.status(204).end();
@@ -55,7 +59,11 @@ export function adminRoutes({ service, overview, metrics, logger }: Door, client
           abandoned.abort(new InputError("The client went away"));
         });
         searches++;
-        sendJson(response, 200, await searchDecisions(log, search, { signal: abandoned.signal }).finally(() => searches--));
+        sendJson(
+          response,
+          200,
+          await searchDecisions(log, search, { signal: abandoned.signal }).finally(() => searches--),
+        );
       },
     },
     "/v1/decisions/:id": {

@@ -97,7 +97,10 @@ export function createApp(door: Door): Express {
   return app.use(errorHandler(door));
 }
 
-function errorHandler({ metrics, logger }: Door): (error: unknown, request: Request, response: Response, next: NextFunction) => void {
+function errorHandler({
+  metrics,
+  logger,
+}: Door): (error: unknown, request: Request, response: Response, next: NextFunction) => void {
   let loggedAt = 0;
   return (error, request, response, next) => {
     if (response.headersSent) {
@@ -109,7 +112,13 @@ function errorHandler({ metrics, logger }: Door): (error: unknown, request: Requ
     if (request.path !== "/readyz") metrics.failed(problem.status);
     if (problem.status === 503 && request.path !== "/readyz" && Date.now() - loggedAt > LOG_FAILURES_EVERY_MS) {
       loggedAt = Date.now();
-      logger.error({ cause: messageOf(error), stack: error instanceof Unavailable ? undefined : (error as Error | undefined)?.stack }, "a request failed");
+      logger.error(
+        {
+          cause: messageOf(error),
+          stack: error instanceof Unavailable ? undefined : (error as Error | undefined)?.stack,
+        },
+        "a request failed",
+      );
     }
     sendProblem(response, problem);
   };

@@ -18,9 +18,11 @@ export class Bodies {
 
   async with<T>(request: IncomingMessage, use: (body: unknown) => Promise<T>): Promise<T> {
     const declared = request.headers["content-length"];
-    const size = declared !== undefined ? Number(declared) : request.headers["transfer-encoding"] ? MAX_BODY_BYTES / 64 : 0;
+    const size =
+      declared !== undefined ? Number(declared) : request.headers["transfer-encoding"] ? MAX_BODY_BYTES / 64 : 0;
     if (size > MAX_BODY_BYTES) throw tooLarge();
-    if (this.#requests >= MAX_REQUESTS_IN_FLIGHT || this.#bytes + size > MAX_BYTES_IN_FLIGHT) throw new Unavailable("The service is overloaded; try again shortly");
+    if (this.#requests >= MAX_REQUESTS_IN_FLIGHT || this.#bytes + size > MAX_BYTES_IN_FLIGHT)
+      throw new Unavailable("The service is overloaded; try again shortly");
     let held = size;
     this.#requests++;
     this.#bytes += held;

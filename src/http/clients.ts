@@ -15,10 +15,12 @@ export class Clients {
 
   authenticate({ headers: { authorization = "" } }: IncomingMessage, role?: Role): ClientConfig {
     const token = /^bearer +(\S+)$/i.exec(authorization)?.[1];
-    if (token === undefined) throw new InputError("The request needs the header Authorization: Bearer <a client's token>", 401);
+    if (token === undefined)
+      throw new InputError("The request needs the header Authorization: Bearer <a client's token>", 401);
     const client = this.#byHash.get(hashToken(token));
     if (!client) throw new InputError("The bearer token is not that of any client in the configuration", 401);
-    if (role && !client.roles.includes(role)) throw new InputError(`The client ${client.id} does not have the role ${role}`, 403);
+    if (role && !client.roles.includes(role))
+      throw new InputError(`The client ${client.id} does not have the role ${role}`, 403);
     return client;
   }
 }

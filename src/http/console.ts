@@ -14,9 +14,11 @@ const HEADERS = {
 
 /** The console's files. They hold no data: the page asks the admin API, with a token that its user gives it. */
 export function consoleRoutes(): Routes {
-  const serve = (path: string): RequestHandler => (_, response) => {
-    response.set(HEADERS).type(extname(path)).end(readFileSync(path));
-  };
+  const serve =
+    (path: string): RequestHandler =>
+    (_, response) => {
+      response.set(HEADERS).type(extname(path)).end(readFileSync(path));
+    };
   const directory = packagePath("dist/console");
   const assets = readdirSync(directory).filter((name) => /\.(js|css|svg)$/.test(name));
   return {

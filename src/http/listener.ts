@@ -33,13 +33,21 @@ function messageClasses(app: Express): Pick<ServerOptions, "IncomingMessage" | "
 
 export async function listen(app: Express, { listen: address, tls }: Config, logger: Logger): Promise<Listener> {
   // A client's pool should drop an idle connection before the server does, or a request can meet a closing socket.
-  const options = { ...messageClasses(app), requestTimeout: 15_000, headersTimeout: 10_000, connectionsCheckingInterval: 5000, keepAliveTimeout: 75_000 };
+  const options = {
+    ...messageClasses(app),
+    requestTimeout: 15_000,
+    headersTimeout: 10_000,
+    connectionsCheckingInterval: 5000,
+    keepAliveTimeout: 75_000,
+  };
   let closing = false;
   const handle = (request: IncomingMessage, response: ServerResponse): void => {
     if (closing) response.setHeader("connection", "close");
     app(request, response);
   };
-  const server: Server = tls ? createSecureServer({ ...options, ...readTls(tls) }, handle) : createServer(options, handle);
+  const server: Server = tls
+    ? createSecureServer({ ...options, ...readTls(tls) }, handle)
+    : createServer(options, handle);
   const reloading = tls && reloadCertificate(server as SecureServer, tls, logger);
   const { host, port } = parseListen(address);
   try {

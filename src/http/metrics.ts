@@ -8,11 +8,24 @@ const BUCKETS = [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.0
 /** One worker's metrics. No label holds anything that a request supplies. */
 export class Metrics {
   readonly registry = new Registry();
-  readonly #decisions = this.#counter("hopgate_decisions_total", "Decisions, by phase and outcome", ["phase", "decision"]);
-  readonly #denials = this.#counter("hopgate_denials_total", "Denied decisions, once for each gate and code among their reasons", ["gate", "code"]);
-  readonly #waivers = this.#counter("hopgate_endpoint_waivers_total", "Endpoint checks that an exception waived", ["code"]);
-  readonly #problems = this.#counter("hopgate_http_errors_total", "Requests that were answered with an error", ["status"]);
-  readonly #revocations = this.#counter("hopgate_revocations_total", "Revocations that were added or lifted", ["change"]);
+  readonly #decisions = this.#counter("hopgate_decisions_total", "Decisions, by phase and outcome", [
+    "phase",
+    "decision",
+  ]);
+  readonly #denials = this.#counter(
+    "hopgate_denials_total",
+    "Denied decisions, once for each gate and code among their reasons",
+    ["gate", "code"],
+  );
+  readonly #waivers = this.#counter("hopgate_endpoint_waivers_total", "Endpoint checks that an exception waived", [
+    "code",
+  ]);
+  readonly #problems = this.#counter("hopgate_http_errors_total", "Requests that were answered with an error", [
+    "status",
+  ]);
+  readonly #revocations = this.#counter("hopgate_revocations_total", "Revocations that were added or lifted", [
+    "change",
+  ]);
   readonly #duration = new Histogram({
     name: "hopgate_decision_duration_seconds",
     help: "From a request's headers to its decision being in the log",
@@ -23,7 +36,8 @@ export class Metrics {
   constructor(isReady: () => boolean) {
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 100 });
     // Gauges with a counter's name, which promtool refuses.
-    for (const kind of ["handles", "requests", "resources"]) this.registry.removeSingleMetric(`nodejs_active_${kind}_total`);
+    for (const kind of ["handles", "requests", "resources"])
+      this.registry.removeSingleMetric(`nodejs_active_${kind}_total`);
     new Gauge({
       name: "hopgate_workers_ready",
       help: "Workers that can decide",
@@ -43,7 +57,8 @@ export class Metrics {
     if (waived) for (const code of new Set(waived.map((waiver) => waiver.code))) this.#waivers.inc({ code });
     if (allow) return;
     const labels = reasons.map((reason) => ({ gate: reason.gate, code: policy.metricCode(reason) }));
-    for (const label of new Map(labels.map((each) => [`${each.gate} ${each.code}`, each])).values()) this.#denials.inc(label);
+    for (const label of new Map(labels.map((each) => [`${each.gate} ${each.code}`, each])).values())
+      this.#denials.inc(label);
   }
 
   failed(status: number): void {

@@ -15,9 +15,16 @@ export function sendJson(response: ServerResponse, status: number, body: object)
 /** An error that nobody foresaw is a 503 too, and its message stays in the service's log. */
 export function toProblem(error: unknown): Problem {
   const [status, detail] =
-    error instanceof InputError ? [error.status, error.message]
-    : error instanceof URIError ? [400, "The path has a malformed percent-encoding"]
-    : [503, error instanceof Unavailable ? error.message : "The request could not be decided; the service's log has the cause"];
+    error instanceof InputError
+      ? [error.status, error.message]
+      : error instanceof URIError
+        ? [400, "The path has a malformed percent-encoding"]
+        : [
+            503,
+            error instanceof Unavailable
+              ? error.message
+              : "The request could not be decided; the service's log has the cause",
+          ];
   return { type: "about:blank", title: STATUS_CODES[status] ?? "Error", status, detail, allow: false };
 }
 

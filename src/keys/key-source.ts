@@ -27,7 +27,10 @@ export interface KeySource {
 
 export type KeyLogger = Pick<Logger, "warn">;
 
-export async function openKeySource({ jwks, jwks_file: file, jwks_uri: uri }: KeyLocation, logger: KeyLogger): Promise<KeySource> {
+export async function openKeySource(
+  { jwks, jwks_file: file, jwks_uri: uri }: KeyLocation,
+  logger: KeyLogger,
+): Promise<KeySource> {
   if (file !== undefined) return fileKeys(file, logger);
   if (uri === undefined) return fixedKeys(usableKeys(jwks?.keys ?? []));
   const source = new RemoteKeys(uri, logger);

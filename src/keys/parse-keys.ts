@@ -15,7 +15,9 @@ export function parseJwks(text: string): unknown[] {
     const blocks = pemBlocks(text).filter((block) => !block.includes("PARAMETERS"));
     if (blocks.length === 0) throw new InputError("it is not a JWK, a JWKS or a PEM key");
     if (text.includes("ENCRYPTED")) throw new InputError("the key is encrypted; decrypt it with `openssl pkey`");
-    return blocks.map((block) => (block.includes("PRIVATE KEY") ? createPrivateKey(block) : createPublicKey(block)).export({ format: "jwk" }));
+    return blocks.map((block) =>
+      (block.includes("PRIVATE KEY") ? createPrivateKey(block) : createPublicKey(block)).export({ format: "jwk" }),
+    );
   }
   let parsed: unknown;
   try {
@@ -29,9 +31,14 @@ export function parseJwks(text: string): unknown[] {
 
 /** RFC 7517 has a reader skip the key types that it does not know, so only a set with no usable key is an error. */
 export function usableKeys(jwks: readonly unknown[]): VerifyingKey[] {
-  const known = jwks.filter((jwk) => !isRecord(jwk) || typeof jwk.kty !== "string" || ["OKP", "EC", "RSA", "oct"].includes(jwk.kty));
-  const keys = known.map((jwk) => naming(`key ${jwks.indexOf(jwk)}`, () => toVerifyingKey(jwk))).filter((key) => key.algorithms.length > 0);
-  if (keys.length === 0 && jwks.length > 0) throw new InputError("it has no Ed25519, P-256, RSA or oct key for signatures");
+  const known = jwks.filter(
+    (jwk) => !isRecord(jwk) || typeof jwk.kty !== "string" || ["OKP", "EC", "RSA", "oct"].includes(jwk.kty),
+  );
+  const keys = known
+    .map((jwk) => naming(`key ${jwks.indexOf(jwk)}`, () => toVerifyingKey(jwk)))
+    .filter((key) => key.algorithms.length > 0);
+  if (keys.length === 0 && jwks.length > 0)
+    throw new InputError("it has no Ed25519, P-256, RSA or oct key for signatures");
   return keys;
 }
 
@@ -44,6 +51,7 @@ export function readKeySet(path: string): VerifyingKey[] {
 export function readKey(path: string): Jwk {
   const text = readText(path);
   const keys = naming(path, () => parseJwks(text));
-  if (keys.length !== 1 || !isRecord(keys[0]) || typeof keys[0].kty !== "string") throw new InputError(`${path} must hold exactly one key`);
+  if (keys.length !== 1 || !isRecord(keys[0]) || typeof keys[0].kty !== "string")
+    throw new InputError(`${path} must hold exactly one key`);
   return keys[0] as Jwk;
 }

@@ -33,7 +33,8 @@ const copies = new WeakMap<Jwk, Jwk>();
 
 /** Signs exactly `payload`, under `header` in the order given. */
 export function signCompact(header: { alg: string }, payload: string, key: Jwk): Promise<string> {
-  if (key.d === undefined && key.k === undefined) throw new InputError("signing needs a private key, and this is a public one");
+  if (key.d === undefined && key.k === undefined)
+    throw new InputError("signing needs a private key, and this is a public one");
   const copy = copies.get(key) ?? { ...key, alg: undefined, key_ops: undefined };
   copies.set(key, copy);
   return new CompactSign(Buffer.from(payload)).setProtectedHeader(header).sign(copy);

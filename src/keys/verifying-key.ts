@@ -36,7 +36,8 @@ export function bareJwk(jwk: unknown): Jwk {
   for (const name of members) {
     const value = jwk[name];
     // One spelling for a key, so that it has one thumbprint to revoke.
-    const valid = typeof value === "string" && value !== "" && (name === "crv" || name === "kty" || fromBase64url(value));
+    const valid =
+      typeof value === "string" && value !== "" && (name === "crv" || name === "kty" || fromBase64url(value));
     if (!valid) throw new InputError(`the JWK's ${quote(name)} is missing or is not unpadded base64url`);
     bare[name] = value;
   }
@@ -55,8 +56,14 @@ export function toVerifyingKey(source: unknown): VerifyingKey {
   const possible = ALGORITHMS.get(typeof jwk.crv === "string" ? `${jwk.kty} ${jwk.crv}` : jwk.kty) ?? [];
   const forSignatures = (use ?? "sig") === "sig" && (!Array.isArray(operations) || operations.includes("verify"));
   // Ed25519 and EdDSA are two names for one algorithm.
-  const named = (name: string): boolean => alg === undefined || name === alg || (jwk.kty === "OKP" && possible.includes(alg as string));
-  return { jwk, thumbprint: sha256(JSON.stringify(jwk)), kid: typeof kid === "string" ? kid : undefined, algorithms: forSignatures ? possible.filter(named) : [] };
+  const named = (name: string): boolean =>
+    alg === undefined || name === alg || (jwk.kty === "OKP" && possible.includes(alg as string));
+  return {
+    jwk,
+    thumbprint: sha256(JSON.stringify(jwk)),
+    kid: typeof kid === "string" ? kid : undefined,
+    algorithms: forSignatures ? possible.filter(named) : [],
+  };
 }
 
 /** A key that came with a message rather than from the configuration, so it is never a shared secret. */

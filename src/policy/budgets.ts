@@ -33,7 +33,13 @@ function accountsOf(chain: Chain): Account[] {
     accounts = tokens.flatMap(({ id, constraints }, hop) => {
       const expiresAt = Math.min(...tokens.slice(0, hop + 1).map(({ exp }) => exp));
       const next = tokens[hop + 1]?.header.signedBy;
-      return constraints.filter(isBudget).map((bound) => ({ account: sha256(`${id} ${slotOf(bound)}`), expiresAt, budget: { ...bound, hop, next_signed_by: next } }));
+      return constraints
+        .filter(isBudget)
+        .map((bound) => ({
+          account: sha256(`${id} ${slotOf(bound)}`),
+          expiresAt,
+          budget: { ...bound, hop, next_signed_by: next },
+        }));
     });
     if (accounts.length <= REMEMBERED_ACCOUNTS) accountsByChain.set(chain, accounts);
   }
@@ -45,8 +51,14 @@ export function chargesOf(engine: Engine, chain: Chain, actions: ActionInput[]):
   const accounts = accountsOf(chain);
   if (accounts.length === 0) return [];
   const result = engine.evaluate("charges", { budgets: accounts.map(({ budget }) => budget), actions });
-  if (!isRecord(result) || !Array.isArray(result.charged) || !isRecord(result.amounts)) throw new EvaluationError("it gave no charges");
-  const sums = new Map(Object.entries(result.amounts as Record<string, number[]>).map(([key, amounts]) => [key, amounts.reduce((sum, amount) => sum.plus(amount), new Big(0)).toString()]));
+  if (!isRecord(result) || !Array.isArray(result.charged) || !isRecord(result.amounts))
+    throw new EvaluationError("it gave no charges");
+  const sums = new Map(
+    Object.entries(result.amounts as Record<string, number[]>).map(([key, amounts]) => [
+      key,
+      amounts.reduce((sum, amount) => sum.plus(amount), new Big(0)).toString(),
+    ]),
+  );
   return result.charged.map((index: number) => {
     const charged = accounts[index];
     const amount = charged && sums.get(charged.budget.key);
@@ -65,5 +77,10 @@ export function balancesOf(charges: readonly Charge[], spent: Record<string, str
 }
 
 export function remainingOf(balances: readonly Balance[], debited: boolean): Budget[] {
-  return balances.map(({ hop, key, type, before, after }) => ({ hop, key, type, remaining: Number(debited ? after : before) }));
+  return balances.map(({ hop, key, type, before, after }) => ({
+    hop,
+    key,
+    type,
+    remaining: Number(debited ? after : before),
+  }));
 }

@@ -36,10 +36,18 @@ export function formatBundle(bundle: Bundle): string {
 
 export function readBundle(path: string): Bundle {
   const file = readJson(path);
-  if (!isRecord(file) || file.format !== FORMAT) throw new InputError(`${path} is not a policy bundle; make one with hopgate policy build`);
-  if (file.version !== VERSION) throw new InputError(`${path} is a bundle of another version of hopgate; build it again with this one`);
+  if (!isRecord(file) || file.format !== FORMAT)
+    throw new InputError(`${path} is not a policy bundle; make one with hopgate policy build`);
+  if (file.version !== VERSION)
+    throw new InputError(`${path} is a bundle of another version of hopgate; build it again with this one`);
   const { wasm, site_files, replaced, literals, time_zones } = file;
-  if (typeof wasm === "string" && isStringArray(site_files) && isStringArray(replaced) && isStringArray(literals) && isStringArray(time_zones)) {
+  if (
+    typeof wasm === "string" &&
+    isStringArray(site_files) &&
+    isStringArray(replaced) &&
+    isStringArray(literals) &&
+    isStringArray(time_zones)
+  ) {
     const bundle = { wasm: Buffer.from(wasm, "base64"), site_files, replaced, literals, time_zones };
     if (revisionOf(bundle) === file.revision) return bundle;
   }

@@ -16,7 +16,14 @@ const LARGE_INPUT_BYTES = 64 << 10;
 const KEPT_BYTES = 32 << 20;
 
 /** The built-ins that opa-wasm supplies. Any other that a module asks its host for would fail only when reached. */
-const HOST_BUILTINS = new Set(["sprintf", "regex.split", "json.is_valid", "yaml.is_valid", "yaml.marshal", "yaml.unmarshal"]);
+const HOST_BUILTINS = new Set([
+  "sprintf",
+  "regex.split",
+  "json.is_valid",
+  "yaml.is_valid",
+  "yaml.marshal",
+  "yaml.unmarshal",
+]);
 
 export type Entry = "hop" | "request" | "charges" | "audience" | "site" | "acts_for";
 
@@ -43,7 +50,10 @@ const buffers: (Buffer<ArrayBuffer> | undefined)[] = Array.from({ length: 128 },
 function encode(input: object): ArrayBuffer {
   const json = JSON.stringify(input);
   const size = Math.ceil(Buffer.byteLength(json) / 64);
-  const buffer = size < buffers.length ? (buffers[size] ??= Buffer.from(new ArrayBuffer(64 * size))) : Buffer.from(new ArrayBuffer(64 * size));
+  const buffer =
+    size < buffers.length
+      ? (buffers[size] ??= Buffer.from(new ArrayBuffer(64 * size)))
+      : Buffer.from(new ArrayBuffer(64 * size));
   return buffer.fill(" ".charCodeAt(0), buffer.write(json)).buffer;
 }
 
@@ -65,7 +75,8 @@ export class Engine {
 
   evaluate(entry: Entry, input: object): unknown {
     const bytes = encode(input);
-    if (bytes.byteLength > LARGE_INPUT_BYTES && this.#instance.mem.buffer.byteLength < KEPT_BYTES) this.#instance = this.#instantiate(MAX_PAGES);
+    if (bytes.byteLength > LARGE_INPUT_BYTES && this.#instance.mem.buffer.byteLength < KEPT_BYTES)
+      this.#instance = this.#instantiate(MAX_PAGES);
     let results: { result: unknown }[];
     try {
       results = this.#instance.evaluate(bytes, ENTRYPOINTS[entry]) as typeof results;

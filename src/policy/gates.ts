@@ -20,18 +20,38 @@ export const ENDPOINT_CODES = [
 export const GATES: Record<Gate, { fault: Fault; codes: readonly string[] }> = {
   verification: {
     fault: "AttestationInvalid",
-    codes: ["malformed", "duplicate_member", "non_finite", "non_canonical", "signature_invalid", "par_hash_mismatch", "issuer_mismatch", "principal_altered", "expired"],
+    codes: [
+      "malformed",
+      "duplicate_member",
+      "non_finite",
+      "non_canonical",
+      "signature_invalid",
+      "par_hash_mismatch",
+      "issuer_mismatch",
+      "principal_altered",
+      "expired",
+    ],
   },
   intersection: {
     fault: "DelegationUnprovable",
-    codes: ["chain_incomplete", "algorithm_unsupported", "card_digest_missing", "transcript_mismatch", "card_changed", "card_cannot_honor"],
+    codes: [
+      "chain_incomplete",
+      "algorithm_unsupported",
+      "card_digest_missing",
+      "transcript_mismatch",
+      "card_changed",
+      "card_cannot_honor",
+    ],
   },
   holder: { fault: "AttestationInvalid", codes: ["holder_binding_failed"] },
   depth: { fault: "DelegationRefused", codes: ["depth_invalid", "delegation_not_permitted"] },
   attenuation: { fault: "DelegationRefused", codes: ["not_narrower", "expired", "issuer_not_authorized"] },
   freshness: { fault: "DelegationRefused", codes: ["revoked", "status_unknown"] },
   context: { fault: "DelegationRefused", codes: ["audience_mismatch", "context_drift"] },
-  scope: { fault: "DelegationRefused", codes: ["scope_not_granted", "unresolvable", "ceiling_exceeded", "argument_missing", "unknown_constraint"] },
+  scope: {
+    fault: "DelegationRefused",
+    codes: ["scope_not_granted", "unresolvable", "ceiling_exceeded", "argument_missing", "unknown_constraint"],
+  },
   endpoint: { fault: "DelegationAuthorityError", codes: ENDPOINT_CODES },
   site: { fault: "DelegationRefused", codes: [] },
 };
@@ -74,13 +94,25 @@ export class Findings {
   }
 
   failToRun(gate: Gate, cause: string): void {
-    this.refuse({ code: POLICY_ERROR, gate, message: `The policy failed at the ${gate} gate, so the request is denied; tell its owners: ${cause}` });
+    this.refuse({
+      code: POLICY_ERROR,
+      gate,
+      message: `The policy failed at the ${gate} gate, so the request is denied; tell its owners: ${cause}`,
+    });
   }
 
   conclude(): Pick<Verdict, "allow" | "fault" | "reasons" | "gates"> {
     const { gates } = this;
     if (this.reasons.length === 0) {
-      const passed = [gates.verification, gates.intersection, gates.holder, gates.depth, gates.attenuation, gates.freshness, gates.context].every((status) => status === "pass");
+      const passed = [
+        gates.verification,
+        gates.intersection,
+        gates.holder,
+        gates.depth,
+        gates.attenuation,
+        gates.freshness,
+        gates.context,
+      ].every((status) => status === "pass");
       if (passed) return { allow: true, reasons: [], gates };
       this.failToRun(GATE_ORDER.find((gate) => gates[gate] === "not_checked") ?? "verification", "it was not asked");
     }
@@ -101,13 +133,17 @@ export class Findings {
 
 /** A site rule may deny with anything, and that still denies. */
 function toReason(gate: Gate, item: unknown): Reason {
-  const { code, message, hop, action } = (typeof item === "string" ? { message: item } : (item ?? {})) as Record<string, unknown>;
+  const { code, message, hop, action } = (typeof item === "string" ? { message: item } : (item ?? {})) as Record<
+    string,
+    unknown
+  >;
   return {
     code: typeof code === "string" && code !== "" ? code : "denied",
     gate,
     ...(Number.isInteger(hop) && { hop: hop as number }),
     ...(Number.isInteger(action) && { action: action as number }),
-    message: typeof message === "string" && message !== "" ? message : "A rule denies this request, and gives no message",
+    message:
+      typeof message === "string" && message !== "" ? message : "A rule denies this request, and gives no message",
   };
 }
 
@@ -115,5 +151,10 @@ function toReason(gate: Gate, item: unknown): Reason {
 function compareReasons(a: Reason, b: Reason): number {
   const { codes } = GATES[a.gate];
   const byText = a.code + a.message < b.code + b.message ? -1 : 1;
-  return (a.action ?? Infinity) - (b.action ?? Infinity) || codes.indexOf(a.code) - codes.indexOf(b.code) || (a.hop ?? 0) - (b.hop ?? 0) || byText;
+  return (
+    (a.action ?? Infinity) - (b.action ?? Infinity) ||
+    codes.indexOf(a.code) - codes.indexOf(b.code) ||
+    (a.hop ?? 0) - (b.hop ?? 0) ||
+    byText
+  );
 }

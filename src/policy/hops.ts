@@ -23,7 +23,10 @@ export interface ChainVerdict {
 /** Asks the policy about each token in turn, root first. A new hop on a known chain costs one evaluation. */
 export class HopJudge {
   /** By token id, which commits to every byte signed up to there. The engine fixes the policy and the settings. */
-  readonly #known = new LRUCache<string, ChainVerdict>({ maxSize: MAX_CACHED_BYTES, sizeCalculation: (verdict) => 4 * JSON.stringify(verdict).length + 300 });
+  readonly #known = new LRUCache<string, ChainVerdict>({
+    maxSize: MAX_CACHED_BYTES,
+    sizeCalculation: (verdict) => 4 * JSON.stringify(verdict).length + 300,
+  });
 
   constructor(private readonly engine: Engine) {}
 
@@ -43,7 +46,10 @@ export class HopJudge {
     if (!isRecord(result) || !isRecord(result.authority)) throw new EvaluationError("it gave no authority");
     const findings = new Findings();
     for (const gate of HOP_GATES) findings.hear(gate, result[gate]);
-    return { authority: result.authority as Authority, reasons: [...(above?.reasons ?? []), ...findings.listReasons()] };
+    return {
+      authority: result.authority as Authority,
+      reasons: [...(above?.reasons ?? []), ...findings.listReasons()],
+    };
   }
 }
 
@@ -62,14 +68,26 @@ function hopInput({ tokens, profile }: Chain, index: number, above: ChainVerdict
       res_alg: token.resAlg,
       card_digest: token.cardDigest,
       res_hash: token.resHash,
-      transcript_hash: derived ? transcriptHash(tokens.slice(0, index + 1).map(({ transcriptEntry }) => transcriptEntry)) : undefined,
+      transcript_hash: derived
+        ? transcriptHash(tokens.slice(0, index + 1).map(({ transcriptEntry }) => transcriptEntry))
+        : undefined,
     },
     root: parent ? undefined : { iss: token.iss, sub: token.sub, ctx: token.ctx ?? {} },
     inherited: above?.authority,
-    parent: parent && above?.reasons.length ? { scopes: parent.scopes, constraints: parent.constraints, expires_at: parent.exp } : undefined,
+    parent:
+      parent && above?.reasons.length
+        ? { scopes: parent.scopes, constraints: parent.constraints, expires_at: parent.exp }
+        : undefined,
   };
 }
 
-export function toEffective({ scopes, constraints }: Pick<Authority, "scopes" | "constraints">, expiresAt: number): Effective {
-  return { scopes: Object.keys(scopes).sort(), constraints: (constraints as Bound[]).map(toConstraint), expires_at: expiresAt };
+export function toEffective(
+  { scopes, constraints }: Pick<Authority, "scopes" | "constraints">,
+  expiresAt: number,
+): Effective {
+  return {
+    scopes: Object.keys(scopes).sort(),
+    constraints: (constraints as Bound[]).map(toConstraint),
+    expires_at: expiresAt,
+  };
 }

@@ -7,7 +7,14 @@ const Strings = list(text());
 const Context = mapOf(text());
 const Scopes = mapOf(text(), { description: "Each scope with its form: literal, wildcard, file, network or opaque" });
 const Args = mapOf(anything());
-const boundMembers = { key: text(), type: text(), bound: anything(), order: optional(Strings), field: optional(text()), calls_to: optional(Scopes) };
+const boundMembers = {
+  key: text(),
+  type: text(),
+  bound: anything(),
+  order: optional(Strings),
+  field: optional(text()),
+  calls_to: optional(Scopes),
+};
 const Bounds = list(object(boundMembers));
 const grantMembers = { scopes: Scopes, constraints: Bounds, expires_at: number() };
 
@@ -53,7 +60,12 @@ const Action = object({
 });
 
 const Narrow = orNull(object({ scopes: optional(Scopes), constraints: Bounds }));
-const ProofFact = object({ problem: optional(text()), key: optional(text()), issuer_key: optional(flag()), replayed: optional(flag()) });
+const ProofFact = object({
+  problem: optional(text()),
+  key: optional(text()),
+  issuer_key: optional(flag()),
+  replayed: optional(flag()),
+});
 
 export const RevocationFact = object({
   hop: whole(),
@@ -90,7 +102,10 @@ export const TargetFact = object({
 });
 
 const BudgetFact = object({ ...boundMembers, hop: whole(), next_signed_by: optional(text()) });
-const Balance = object({ hop: whole(), key: text(), type: text(), before: text(), asked: text(), after: text() }, { description: "Exact decimals, as text" });
+const Balance = object(
+  { hop: whole(), key: text(), type: text(), before: text(), asked: text(), after: text() },
+  { description: "Exact decimals, as text" },
+);
 
 const Request = object({
   phase: text(),
@@ -126,7 +141,9 @@ const SiteInput = object({
   task: object({
     id: optional(text()),
     context: optional(mapOf(text(), { description: "Only the caller's word; see pinned" })),
-    actions: list(object({ scope: text(), resource: optional(text()), args: optional(Args), resolved: optional(Strings) })),
+    actions: list(
+      object({ scope: text(), resource: optional(text()), args: optional(Args), resolved: optional(Strings) }),
+    ),
   }),
   resolved: list(Strings, { description: "For each action, the paths or hosts to open" }),
   effective: object({ scopes: Strings, constraints: Constraints, expires_at: number() }),
@@ -134,15 +151,28 @@ const SiteInput = object({
   issuer: text({ description: "The root's iss" }),
   principal: text({ description: "The root's sub" }),
   pinned: mapOf(text(), { description: "The root's ctx" }),
-  chain: list(object({ iss: text(), client_id: text(), signed_by: text({ description: "issuer or holder" }), iat: number(), exp: number() })),
-  target: optional(object({ url: text(), host: optional(text()) }, { description: "Where a send goes, if it has a URL" })),
+  chain: list(
+    object({
+      iss: text(),
+      client_id: text(),
+      signed_by: text({ description: "issuer or holder" }),
+      iat: number(),
+      exp: number(),
+    }),
+  ),
+  target: optional(
+    object({ url: text(), host: optional(text()) }, { description: "Where a send goes, if it has a URL" }),
+  ),
   now: number({ description: "Unix seconds" }),
   local_time: mapOf(LocalTime),
 });
 
 /** Naming the zones makes a rule that reads any other an error, not a rule that never fires. */
 export function siteInputSchema(timeZones: readonly string[]): TObject {
-  return object({ ...SiteInput.properties, local_time: object(Object.fromEntries(["UTC", ...timeZones].map((zone) => [zone, LocalTime]))) });
+  return object({
+    ...SiteInput.properties,
+    local_time: object(Object.fromEntries(["UTC", ...timeZones].map((zone) => [zone, LocalTime]))),
+  });
 }
 
 export type ActionInput = Static<typeof Action>;

@@ -50,7 +50,12 @@ export class Policy {
     }
   }
 
-  judge(chain: Chain, question: Question, facts: Facts, charges = this.charges(chain, question, facts.resolutions)): Verdict {
+  judge(
+    chain: Chain,
+    question: Question,
+    facts: Facts,
+    charges = this.charges(chain, question, facts.resolutions),
+  ): Verdict {
     const outOfDate = findOutOfDate(chain, facts.now, this.settings.clock_tolerance_s);
     if (outOfDate) return this.refuse(outOfDate, chain.profile);
 
@@ -87,19 +92,30 @@ export class Policy {
       gates,
       effective: gates.intersection === "pass" ? effective : undefined,
       resolved: allow ? facts.opens : undefined,
-      budgets: balances.length > 0 && gates.holder === "pass" ? remainingOf(balances, allow && question.phase === "act") : undefined,
+      budgets:
+        balances.length > 0 && gates.holder === "pass"
+          ? remainingOf(balances, allow && question.phase === "act")
+          : undefined,
       waived,
       policy: this.revision,
     };
   }
 
   /** What can be said with no request and no live state. It is never an allow. */
-  judgeOffline(chain: Chain, now: number, audience: string | undefined): Pick<Verdict, "reasons" | "gates" | "effective"> {
+  judgeOffline(
+    chain: Chain,
+    now: number,
+    audience: string | undefined,
+  ): Pick<Verdict, "reasons" | "gates" | "effective"> {
     const findings = new Findings();
     const outOfDate = findOutOfDate(chain, now, this.settings.clock_tolerance_s);
     if (outOfDate) return this.refuse(outOfDate, chain.profile);
     const authority = this.#hearHops(chain, findings);
-    if (audience !== undefined) findings.hear("context", this.#engine.evaluate("audience", { audience, chain: chainInput(chain, authority, false) }));
+    if (audience !== undefined)
+      findings.hear(
+        "context",
+        this.#engine.evaluate("audience", { audience, chain: chainInput(chain, authority, false) }),
+      );
     const effective = findings.gates.intersection === "pass" ? toEffective(authority, authority.expires_at) : undefined;
     return { reasons: findings.listReasons(), gates: findings.gates, effective };
   }
@@ -125,7 +141,13 @@ export class Policy {
     return authority;
   }
 
-  #requestInput(chain: Chain, authority: Authority, question: Question, facts: Facts, balances: Balance[]): RequestInput {
+  #requestInput(
+    chain: Chain,
+    authority: Authority,
+    question: Question,
+    facts: Facts,
+    balances: Balance[],
+  ): RequestInput {
     return {
       phase: question.phase,
       now: facts.now,
@@ -134,7 +156,10 @@ export class Policy {
       context: question.task.context ?? {},
       chain: chainInput(chain, authority, facts.proof !== undefined || facts.target !== undefined),
       actions: actionInputs(question, facts.resolutions),
-      narrow: { client: this.#clientNarrow(question.client, chain.profile), request: question.narrow ? parseNarrow(question.narrow, chain.profile) : null },
+      narrow: {
+        client: this.#clientNarrow(question.client, chain.profile),
+        request: question.narrow ? parseNarrow(question.narrow, chain.profile) : null,
+      },
       proof: facts.proof ?? null,
       revocations: facts.revocations ?? [],
       statuses: facts.statuses ?? [],

@@ -30,14 +30,23 @@ export const NO_SETTINGS: Settings = {
 export function settingsOf(config: Config): Settings {
   return {
     clock_tolerance_s: config.clock_tolerance_s,
-    clients: Object.fromEntries(config.clients.map(({ id, enforcer, acts_for, narrow }) => [id, { enforcer, acts_for, narrow }])),
+    clients: Object.fromEntries(
+      config.clients.map(({ id, enforcer, acts_for, narrow }) => [id, { enforcer, acts_for, narrow }]),
+    ),
     issuers: Object.fromEntries(
-      config.issuers.map(({ iss, profile, principals = ["*"], scopes, ctx }) => [iss, { principals, scopes: scopes ? parseScopes(scopes, profile) : null, ctx }]),
+      config.issuers.map(({ iss, profile, principals = ["*"], scopes, ctx }) => [
+        iss,
+        { principals, scopes: scopes ? parseScopes(scopes, profile) : null, ctx },
+      ]),
     ),
     arguments: config.arguments,
     zones: parseZones(config.zones),
     local_agents: config.local_agents,
     local_hosts: parseZone(config.local_hosts),
-    endpoint_exceptions: config.endpoint_exceptions.map(({ expires, url, ...rest }) => ({ ...rest, url: new URL(url).href, expires_at: parseTime(expires) })),
+    endpoint_exceptions: config.endpoint_exceptions.map(({ expires, url, ...rest }) => ({
+      ...rest,
+      url: new URL(url).href,
+      expires_at: parseTime(expires),
+    })),
   };
 }

@@ -14,8 +14,19 @@ export class LocalClock {
   at(now: number): Record<string, LocalTime> {
     const minute = Math.floor(now / 60);
     if (minute !== this.#minute) {
-      const fields = { year: "numeric", month: "2-digit", day: "2-digit", hour: "numeric", minute: "numeric", weekday: "long", hourCycle: "h23" } as const;
-      this.#formats ??= ["UTC", ...this.zones].map((timeZone) => [timeZone, new Intl.DateTimeFormat("en-US", { ...fields, timeZone })]);
+      const fields = {
+        year: "numeric",
+        month: "2-digit",
+        day: "2-digit",
+        hour: "numeric",
+        minute: "numeric",
+        weekday: "long",
+        hourCycle: "h23",
+      } as const;
+      this.#formats ??= ["UTC", ...this.zones].map((timeZone) => [
+        timeZone,
+        new Intl.DateTimeFormat("en-US", { ...fields, timeZone }),
+      ]);
       this.#times = Object.fromEntries(this.#formats.map(([zone, format]) => [zone, read(format, now)]));
       this.#minute = minute;
     }
@@ -24,11 +35,24 @@ export class LocalClock {
 }
 
 function read(format: Intl.DateTimeFormat, now: number): LocalTime {
-  const { year, month, day, hour, minute, weekday = "" } = Object.fromEntries(format.formatToParts(now * 1000).map(({ type, value }) => [type, value]));
+  const {
+    year,
+    month,
+    day,
+    hour,
+    minute,
+    weekday = "",
+  } = Object.fromEntries(format.formatToParts(now * 1000).map(({ type, value }) => [type, value]));
   return { hour: Number(hour), minute: Number(minute), weekday, date: `${year}-${month}-${day}` };
 }
 
-export function siteInput({ root, tokens, profile }: Chain, question: Question, facts: Facts, effective: Effective, clock: LocalClock): SiteInput {
+export function siteInput(
+  { root, tokens, profile }: Chain,
+  question: Question,
+  facts: Facts,
+  effective: Effective,
+  clock: LocalClock,
+): SiteInput {
   const { target, now } = facts;
   return {
     phase: question.phase,
@@ -41,7 +65,13 @@ export function siteInput({ root, tokens, profile }: Chain, question: Question, 
     issuer: root.iss,
     principal: root.sub,
     pinned: root.ctx ?? {},
-    chain: tokens.map(({ iss, holder, header, iat, exp }) => ({ iss, client_id: holder, signed_by: header.signedBy, iat, exp })),
+    chain: tokens.map(({ iss, holder, header, iat, exp }) => ({
+      iss,
+      client_id: holder,
+      signed_by: header.signedBy,
+      iat,
+      exp,
+    })),
     target: target?.url ? { url: target.url, host: target.host } : undefined,
     now,
     local_time: clock.at(now),

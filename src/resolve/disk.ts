@@ -65,7 +65,8 @@ export class Disk {
     for (let segment = pending.pop(); segment !== undefined; segment = pending.pop()) {
       if (segment === "" || segment === ".") continue;
       if (segment === "..") {
-        if (kind !== "directory") throw new InputError('a symlink on the way has ".." after a directory that does not exist');
+        if (kind !== "directory")
+          throw new InputError('a symlink on the way has ".." after a directory that does not exist');
         real = posix.dirname(real);
         continue;
       }
@@ -103,7 +104,8 @@ export class Disk {
   nameOf(real: string, preferred: string): { root: string; path: string } | undefined {
     for (const root of [preferred, ...this.roots]) {
       const realRoot = this.realRoot(root);
-      if (realRoot !== undefined && isWithin(real, realRoot)) return { root, path: realRoot === root ? real : posix.join(root, posix.relative(realRoot, real)) };
+      if (realRoot !== undefined && isWithin(real, realRoot))
+        return { root, path: realRoot === root ? real : posix.join(root, posix.relative(realRoot, real)) };
     }
     return undefined;
   }
@@ -111,10 +113,12 @@ export class Disk {
   /** A mount that is absent leaves an empty directory, under which every path would look harmless. */
   requireMounted(root: string): string {
     const real = this.realRoot(root);
-    const directory = real !== undefined && this.kindOf(real) === "directory" ? opendirSync(real, { bufferSize: 1 }) : undefined;
+    const directory =
+      real !== undefined && this.kindOf(real) === "directory" ? opendirSync(real, { bufferSize: 1 }) : undefined;
     const empty = directory?.readSync() === null;
     directory?.closeSync();
-    if (real === undefined || empty) throw new InputError("its root in filesystem_roots is missing or empty; check that it is mounted");
+    if (real === undefined || empty)
+      throw new InputError("its root in filesystem_roots is missing or empty; check that it is mounted");
     return real;
   }
 }

@@ -17,7 +17,8 @@ export class Effort {
   #long = false;
 
   visitEntry(): void {
-    if (++this.#entries > MAX_ENTRIES) throw new InputError(`the request would visit more than ${MAX_ENTRIES} directory entries; name less`);
+    if (++this.#entries > MAX_ENTRIES)
+      throw new InputError(`the request would visit more than ${MAX_ENTRIES} directory entries; name less`);
   }
 
   get sliceIsOver(): boolean {
@@ -29,7 +30,8 @@ export class Effort {
     if (this.#busyMs > MAX_BUSY_MS) throw new InputError("resolving the request takes too long; name less");
     // A slice that a busy machine merely interrupted is not a long walk.
     if (!this.#long && this.#entries > 2000) {
-      if (longWalks >= MAX_LONG_WALKS) throw new Unavailable("Too many large directory walks are under way; try again shortly");
+      if (longWalks >= MAX_LONG_WALKS)
+        throw new Unavailable("Too many large directory walks are under way; try again shortly");
       this.#long = true;
       longWalks++;
     }

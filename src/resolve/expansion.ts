@@ -37,13 +37,21 @@ export class Expansion {
     const root = this.disk.roots.find((candidate) => isWithin(base, candidate));
     if (root === undefined) throw new InputError("it is outside filesystem_roots, so the service cannot see it");
     const realRoot = this.disk.requireMounted(root);
-    const top: Place = { real: realRoot, path: root, root, kind: this.disk.kindOf(realRoot) === "directory" ? "directory" : "file" };
+    const top: Place = {
+      real: realRoot,
+      path: root,
+      root,
+      kind: this.disk.kindOf(realRoot) === "directory" ? "directory" : "file",
+    };
     const start = this.#follow(top, segmentsOf(`/${posix.relative(root, base)}`));
     if (!start) return;
 
     const literally = pattern.length === 0 ? start : this.#followLiteral(start, pattern);
     const exists = literally !== undefined && literally.kind !== "missing";
-    if (braces && !exists) throw new InputError(`braces are not expanded, and no file is named ${posix.basename(literal)}; give one action for each path`);
+    if (braces && !exists)
+      throw new InputError(
+        `braces are not expanded, and no file is named ${posix.basename(literal)}; give one action for each path`,
+      );
     if (literally && (exists || pattern.length === 0)) await this.#open(literally);
     if (pattern.length > 0 && start.kind === "directory") await this.#match(start);
   }
@@ -64,7 +72,10 @@ export class Expansion {
     }
     if (named.root !== from.root) this.disk.requireMounted(named.root);
     if (linked && !isWithin(named.path, this.named.base) && !this.reaches.has(named.path)) {
-      this.reaches.set(named.path, trail.map((step) => this.disk.nameOf(step, from.root)?.path ?? step));
+      this.reaches.set(
+        named.path,
+        trail.map((step) => this.disk.nameOf(step, from.root)?.path ?? step),
+      );
     }
     return { real, kind, ...named };
   }
@@ -115,7 +126,8 @@ export class Expansion {
       if (index === pattern.length) {
         if (place.kind === "directory") matchedDirectories.push(place);
         else this.opens.add(place.path);
-      } else if (place.kind === "directory" && seen.size < seen.add(`${index}${place.real}`).size) pending.push([place, index]);
+      } else if (place.kind === "directory" && seen.size < seen.add(`${index}${place.real}`).size)
+        pending.push([place, index]);
     };
 
     advance(start, 0);
@@ -151,7 +163,8 @@ export class Expansion {
 
   /** Matching goes into a linked directory, but a link to a file counts only if it is a match. */
   #step(directory: Place, name: string, kind: Kind, matched: boolean): Place | undefined {
-    if (kind === "link" && !matched && this.disk.locate(directory.real, [requireUtf8(name)], kind).kind !== "directory") return undefined;
+    if (kind === "link" && !matched && this.disk.locate(directory.real, [requireUtf8(name)], kind).kind !== "directory")
+      return undefined;
     return this.#enter(directory, name, kind);
   }
 }

@@ -10,9 +10,11 @@ export function toUrl(resource: string): URL | null {
 
 /** The host that a tool would connect to. What URL parsers disagree on is refused. No DNS query is made. */
 export function resolveHost(resource: string, zones: ReadonlySet<string>): string {
-  if (/[\\\p{Cc}]|^\s|\s$/u.test(resource)) throw new InputError("it has a backslash, a control character or surrounding space");
+  if (/[\\\p{Cc}]|^\s|\s$/u.test(resource))
+    throw new InputError("it has a backslash, a control character or surrounding space");
   const [, scheme, authority = ""] = START.exec(resource) ?? [];
-  if (scheme !== undefined && !/^(http|ws)s?$/i.test(scheme)) throw new InputError("its scheme is not http, https, ws or wss");
+  if (scheme !== undefined && !/^(http|ws)s?$/i.test(scheme))
+    throw new InputError("its scheme is not http, https, ws or wss");
   if (authority.includes("@")) throw new InputError("it has credentials; pass them some other way");
   const url = authority === "" || (scheme === undefined && authority.endsWith(":")) ? null : toUrl(resource);
   const host = url && hostOf(url);

@@ -2,7 +2,15 @@ import { Minimatch } from "minimatch";
 import { isWithin, pathOf, segmentsOf } from "../common/path.js";
 
 const SPECIAL = /[*?[{]/;
-const OPTIONS = { dot: true, nobrace: true, noext: true, noglobstar: true, nonegate: true, nocomment: true, platform: "linux" } as const;
+const OPTIONS = {
+  dot: true,
+  nobrace: true,
+  noext: true,
+  noglobstar: true,
+  nonegate: true,
+  nocomment: true,
+  platform: "linux",
+} as const;
 
 export interface NamedPath {
   /** The whole path, normalised, read as a plain name. */
@@ -23,11 +31,16 @@ export function parseNamedPath(path: string, literalPaths: () => readonly string
   const segments = segmentsOf(path);
   const literal = pathOf(segments);
   if (!SPECIAL.test(literal)) return { literal, base: literal, pattern: [], braces: false };
-  const spelt = literalPaths().reduce((longest, granted) => (granted.length > longest.length && isWithin(literal, granted) ? granted : longest), "/");
+  const spelt = literalPaths().reduce(
+    (longest, granted) => (granted.length > longest.length && isWithin(literal, granted) ? granted : longest),
+    "/",
+  );
   const fixed = segmentsOf(spelt).length;
   const start = segments.findIndex((segment, index) => index >= fixed && /[*?[]/.test(segment));
   const braces = segments.slice(fixed).some((segment) => segment.includes("{"));
-  return start < 0 ? { literal, base: literal, pattern: [], braces } : { literal, base: pathOf(segments.slice(0, start)), pattern: segments.slice(start), braces };
+  return start < 0
+    ? { literal, base: literal, pattern: [], braces }
+    : { literal, base: pathOf(segments.slice(0, start)), pattern: segments.slice(start), braces };
 }
 
 /** A test for the names that a segment matches, or the one name if it is not a pattern. */

@@ -79,7 +79,12 @@ export class Resolver {
   /** The usual case, in two system calls: an existing file under a root, with no symlink on the way. */
   #isPlainFile({ base, pattern }: NamedPath): boolean {
     try {
-      return pattern.length === 0 && this.#roots.some((root) => isWithin(base, root)) && statSync(base, { throwIfNoEntry: false })?.isFile() === true && realpathSync.native(base) === base;
+      return (
+        pattern.length === 0 &&
+        this.#roots.some((root) => isWithin(base, root)) &&
+        statSync(base, { throwIfNoEntry: false })?.isFile() === true &&
+        realpathSync.native(base) === base
+      );
     } catch {
       return false;
     }
@@ -97,7 +102,11 @@ function asGiven({ base }: NamedPath, paths: string[]): Found {
   return [{ form: "file", named: base, reaches: paths.filter((path) => !isWithin(path, base)), problem: null }, paths];
 }
 
-async function expand(action: Action, named: NamedPath, { disk, effort }: { disk: Disk; effort: Effort }): Promise<Found> {
+async function expand(
+  action: Action,
+  named: NamedPath,
+  { disk, effort }: { disk: Disk; effort: Effort },
+): Promise<Found> {
   const expansion = new Expansion(named, disk, effort);
   let problem: string | null = null;
   try {
@@ -109,7 +118,10 @@ async function expand(action: Action, named: NamedPath, { disk, effort }: { disk
   }
   const indirect = [...expansion.reaches].filter(([, trail]) => trail.length > 0);
   const via = indirect.length > 0 ? Object.fromEntries(indirect) : undefined;
-  return [{ form: "file", named: named.base, reaches: [...expansion.reaches.keys()], via, problem }, problem === null ? [...expansion.opens] : []];
+  return [
+    { form: "file", named: named.base, reaches: [...expansion.reaches.keys()], via, problem },
+    problem === null ? [...expansion.opens] : [],
+  ];
 }
 
 function wordProblem({ resource }: Action, error: unknown): string {

@@ -29,7 +29,8 @@ export class Connection {
 
   constructor({ url, token, timeoutMs = 5000, ca }: ConnectionOptions) {
     const parsed = URL.parse(url);
-    if (!parsed || !/^https?:$/.test(parsed.protocol)) throw new TypeError("url must be the service's http or https URL");
+    if (!parsed || !/^https?:$/.test(parsed.protocol))
+      throw new TypeError("url must be the service's http or https URL");
     if (typeof token !== "string" || token.trim() === "") throw new TypeError("token must be a client's bearer token");
     this.#url = parsed;
     this.#pool = new Pool(parsed.origin, { connections: 64, connect: { ca: withRoots(ca), timeout: timeoutMs } });
@@ -46,17 +47,31 @@ export class Connection {
     let status: number | undefined;
     let answer: unknown;
     try {
-      const response = await this.#pool.request({ method, path, headers: this.#headers, body: body && JSON.stringify(body), signal: abort.signal, idempotent: false });
+      const response = await this.#pool.request({
+        method,
+        path,
+        headers: this.#headers,
+        body: body && JSON.stringify(body),
+        signal: abort.signal,
+        idempotent: false,
+      });
       status = response.statusCode;
       const text = await response.body.text();
       answer = text === "" ? undefined : JSON.parse(text);
     } catch (error) {
-      throw new DecisionUnavailable(`hopgate at ${this.#url.origin} gave no answer: ${messageOf(error)}`, status, error);
+      throw new DecisionUnavailable(
+        `hopgate at ${this.#url.origin} gave no answer: ${messageOf(error)}`,
+        status,
+        error,
+      );
     } finally {
       clearTimeout(timer);
     }
     if (status < 300) return answer;
-    throw new DecisionUnavailable(`hopgate answered ${status}: ${isRecord(answer) && typeof answer.detail === "string" ? answer.detail : "no detail"}`, status);
+    throw new DecisionUnavailable(
+      `hopgate answered ${status}: ${isRecord(answer) && typeof answer.detail === "string" ? answer.detail : "no detail"}`,
+      status,
+    );
   }
 
   close(): Promise<void> {

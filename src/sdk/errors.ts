@@ -49,13 +49,28 @@ export class DecisionUnavailable extends Refusal {
   }
 }
 
-const BY_FAULT: Record<Fault, typeof Refusal> = { AttestationInvalid, DelegationUnprovable, DelegationRefused, DelegationAuthorityError };
+const BY_FAULT: Record<Fault, typeof Refusal> = {
+  AttestationInvalid,
+  DelegationUnprovable,
+  DelegationRefused,
+  DelegationAuthorityError,
+};
 
 export function refusalFor(fault: string | undefined, message: string, details: RefusalDetails): Refusal {
   if (fault === DecisionUnavailable.name) return new DecisionUnavailable(message, undefined, details.cause);
-  return new (fault !== undefined && Object.hasOwn(BY_FAULT, fault) ? BY_FAULT[fault as Fault] : DelegationRefused)(message, details);
+  return new (fault !== undefined && Object.hasOwn(BY_FAULT, fault) ? BY_FAULT[fault as Fault] : DelegationRefused)(
+    message,
+    details,
+  );
 }
 
-export function refusalOf(fault: string | undefined, reasons: Pick<Reason, "code" | "message">[], decision?: Decision): Refusal {
-  return refusalFor(fault, reasons.map(({ message }) => message).join(". "), { decision, codes: [...new Set(reasons.map(({ code }) => code))] });
+export function refusalOf(
+  fault: string | undefined,
+  reasons: Pick<Reason, "code" | "message">[],
+  decision?: Decision,
+): Refusal {
+  return refusalFor(fault, reasons.map(({ message }) => message).join(". "), {
+    decision,
+    codes: [...new Set(reasons.map(({ code }) => code))],
+  });
 }

@@ -30,7 +30,8 @@ export class Hopgate {
 
   /** The `agent` option. Throws if it was not given. */
   get agent(): { id: string; key: Jwk } {
-    if (!this.#agent) throw new TypeError("This needs the agent option: new Hopgate({ url, token, agent: { id, key } })");
+    if (!this.#agent)
+      throw new TypeError("This needs the agent option: new Hopgate({ url, token, agent: { id, key } })");
     return this.#agent;
   }
 
@@ -42,7 +43,11 @@ export class Hopgate {
   /** Asks the service. A denial is returned; only `DecisionUnavailable` is thrown. */
   async decide(request: DecideRequest): Promise<Decision> {
     const answer = await this.#connection.call("POST", "/v1/decide", request);
-    const isDecision = isRecord(answer) && typeof answer.allow === "boolean" && typeof answer.decision_id === "string" && Array.isArray(answer.reasons);
+    const isDecision =
+      isRecord(answer) &&
+      typeof answer.allow === "boolean" &&
+      typeof answer.decision_id === "string" &&
+      Array.isArray(answer.reasons);
     if (!isDecision) throw new DecisionUnavailable("The service's answer is not a decision; check url");
     return answer as Decision;
   }

@@ -51,17 +51,34 @@ export interface DelegateOptions extends MintOptions {
   zones?: Record<string, string[]>;
 }
 
-function orderOf({ to, scopes, constraints, ctx, ttlSeconds, status }: MintOptions, defaultTtl: number): Omit<Order, "signer"> {
+function orderOf(
+  { to, scopes, constraints, ctx, ttlSeconds, status }: MintOptions,
+  defaultTtl: number,
+): Omit<Order, "signer"> {
   const ttl = ttlSeconds ?? defaultTtl;
-  if (!Number.isInteger(ttl) || ttl < 1) throw new InputError("the lifetime must be a whole number of seconds, 1 or more");
-  if (!Array.isArray(scopes) || scopes.some((scope) => typeof scope !== "string")) throw new InputError("scopes must be an array of strings");
-  return { to: { id: to.id, jwk: bareJwk(to.key), card: to.card }, grant: { scopes, constraints }, ttl_s: ttl, ctx, claims: status && { status: { status_list: status } } };
+  if (!Number.isInteger(ttl) || ttl < 1)
+    throw new InputError("the lifetime must be a whole number of seconds, 1 or more");
+  if (!Array.isArray(scopes) || scopes.some((scope) => typeof scope !== "string"))
+    throw new InputError("scopes must be an array of strings");
+  return {
+    to: { id: to.id, jwk: bareJwk(to.key), card: to.card },
+    grant: { scopes, constraints },
+    ttl_s: ttl,
+    ctx,
+    claims: status && { status: { status_list: status } },
+  };
 }
 
 /** Signs a root, and returns it as a chain of one token. */
 export async function issue(options: IssueOptions): Promise<string[]> {
   const { key, issuer, principal, maxDepth = 5 } = options;
-  const order = { ...orderOf(options, 3600), signer: { alg: algorithmOf(key), kid: kidOf(key) }, iss: issuer, sub: principal, del_max_depth: maxDepth };
+  const order = {
+    ...orderOf(options, 3600),
+    signer: { alg: algorithmOf(key), kid: kidOf(key) },
+    iss: issuer,
+    sub: principal,
+    del_max_depth: maxDepth,
+  };
   const { header, payload } = draftToken(undefined, order, "intersect-v1", now());
   return [await signCompact(header, payload, key)];
 }
@@ -69,8 +86,13 @@ export async function issue(options: IssueOptions): Promise<string[]> {
 function draftChild(options: DelegateOptions): { parent: Chain; draft: Draft } {
   const { key, chain, maxDepth } = options;
   const parent = parseWithoutVerifying(chain);
-  if (parent.profile !== "adc-01" && parent.last.holderKey !== thumbprintOf(key)) throw new InputError(`the chain is granted to ${parent.last.holder} under another key than this one`);
-  const order = { ...orderOf(options, 300), signer: { alg: algorithmOf(key), jwk: bareJwk(key) }, del_max_depth: maxDepth };
+  if (parent.profile !== "adc-01" && parent.last.holderKey !== thumbprintOf(key))
+    throw new InputError(`the chain is granted to ${parent.last.holder} under another key than this one`);
+  const order = {
+    ...orderOf(options, 300),
+    signer: { alg: algorithmOf(key), jwk: bareJwk(key) },
+    del_max_depth: maxDepth,
+  };
   return { parent, draft: draftToken(parent, order, parent.profile, now()) };
 }
 
@@ -86,9 +108,15 @@ export async function delegateWithoutChecking(options: DelegateOptions): Promise
  */
 export async function delegate(options: DelegateOptions): Promise<string[]> {
   const { parent, draft } = draftChild(options);
-  if (now() >= parent.last.exp) throw refusalOf("AttestationInvalid", [{ code: "expired", message: "The chain has expired; ask for a new grant" }]);
-  const repinned = Object.entries(options.ctx ?? {}).find(([name, value]) => parent.tokens.some(({ ctx = {} }) => Object.hasOwn(ctx, name) && ctx[name] !== value));
-  if (repinned) throw refusalOf(undefined, [{ code: "context_drift", message: `The chain already pins ${repinned[0]} to another value` }]);
+  if (now() >= parent.last.exp)
+    throw refusalOf("AttestationInvalid", [{ code: "expired", message: "The chain has expired; ask for a new grant" }]);
+  const repinned = Object.entries(options.ctx ?? {}).find(([name, value]) =>
+    parent.tokens.some(({ ctx = {} }) => Object.hasOwn(ctx, name) && ctx[name] !== value),
+  );
+  if (repinned)
+    throw refusalOf(undefined, [
+      { code: "context_drift", message: `The chain already pins ${repinned[0]} to another value` },
+    ]);
   const { judgeLastHop } = await import("./local-policy.js");
   const reasons = judgeLastHop(toChain([...parent.tokens, draft.token], parent.profile), options.zones ?? {});
   if (reasons[0]) throw refusalOf(GATES[reasons[0].gate].fault, reasons);
@@ -96,6 +124,16 @@ export async function delegate(options: DelegateOptions): Promise<string[]> {
 }
 
 /** Makes a DPoP proof over a chain's last token, for one request to `url`. */
-export function prove({ chain, key, url, method = "POST" }: { chain: string[]; key: Jwk; url: string; method?: string }): Promise<Proof> {
+export function prove({
+  chain,
+  key,
+  url,
+  method = "POST",
+}: {
+  chain: string[];
+  key: Jwk;
+  url: string;
+  method?: string;
+}): Promise<Proof> {
   return signDpop(key, method, url, { ath: sha256(chain.at(-1) ?? "") });
 }

@@ -27,13 +27,26 @@ export interface Denial {
   decision_id?: string;
 }
 
-export async function callTool<Result>(gate: Hopgate, roots: string[] | undefined, spec: ToolSpec, given: object, body: (args: object) => Result | Promise<Result>): Promise<Result | Denial> {
+export async function callTool<Result>(
+  gate: Hopgate,
+  roots: string[] | undefined,
+  spec: ToolSpec,
+  given: object,
+  body: (args: object) => Result | Promise<Result>,
+): Promise<Result | Denial> {
   const { task } = gate;
-  if (!task) throw new Error(`The ${spec.scope} tool was called outside a guarded task; call it from a guarded A2A handler, or inside gate.run()`);
+  if (!task)
+    throw new Error(
+      `The ${spec.scope} tool was called outside a guarded task; call it from a guarded A2A handler, or inside gate.run()`,
+    );
   const entries = Object.entries(given);
-  const isOmitted = ([name]: [string, unknown]): boolean => spec.omit?.includes(name) === true && name !== spec.resource;
+  const isOmitted = ([name]: [string, unknown]): boolean =>
+    spec.omit?.includes(name) === true && name !== spec.resource;
   // A copy, so that the body sees what was judged even if the caller's object changes meanwhile.
-  const judged = JSON.parse(JSON.stringify(Object.fromEntries(entries.filter((entry) => !isOmitted(entry))))) as Record<string, unknown>;
+  const judged = JSON.parse(JSON.stringify(Object.fromEntries(entries.filter((entry) => !isOmitted(entry))))) as Record<
+    string,
+    unknown
+  >;
   let opens: string[];
   try {
     opens = await admit(gate, roots, task, spec, judged);
@@ -41,32 +54,74 @@ export async function callTool<Result>(gate: Hopgate, roots: string[] | undefine
     if (error instanceof Refusal) return toDenial(spec.scope, error);
     throw error;
   }
-  return body({ ...Object.fromEntries(entries.filter(isOmitted)), ...judged, ...(spec.resource !== undefined && { [spec.resource]: opens }) });
+  return body({
+    ...Object.fromEntries(entries.filter(isOmitted)),
+    ...judged,
+    ...(spec.resource !== undefined && { [spec.resource]: opens }),
+  });
 }
 
-async function admit(gate: Hopgate, roots: string[] | undefined, task: GuardedTask, { scope, resource: name }: ToolSpec, args: Record<string, unknown>): Promise<string[]> {
+async function admit(
+  gate: Hopgate,
+  roots: string[] | undefined,
+  task: GuardedTask,
+  { scope, resource: name }: ToolSpec,
+  args: Record<string, unknown>,
+): Promise<string[]> {
   const { chain, id, context, narrow } = task;
   const resource = name === undefined ? undefined : args[name];
-  if (name !== undefined && typeof resource !== "string") throw refusalOf(undefined, [{ code: "unresolvable", message: `The argument ${name} must be a string` }]);
+  if (name !== undefined && typeof resource !== "string")
+    throw refusalOf(undefined, [{ code: "unresolvable", message: `The argument ${name} must be a string` }]);
   const action: Action = { scope, resource: resource as string | undefined, args };
   const local = roots && actionForm(scope) === "file" ? await resolveHere(action, task, roots) : undefined;
-  const { resolved } = await gate.require({ phase: "act", chain, audience: gate.agent.id, task: { id, context, actions: [{ ...action, resolved: local?.standsFor }] }, narrow });
+  const { resolved } = await gate.require({
+    phase: "act",
+    chain,
+    audience: gate.agent.id,
+    task: { id, context, actions: [{ ...action, resolved: local?.standsFor }] },
+    narrow,
+  });
   // The service judged the host; the tool needs the whole URL, spelt so that every parser finds that host.
   if (actionForm(scope) === "network") return [(toUrl(substitute(resource as string, context)) as URL).href];
   return local?.opens ?? resolved?.[0] ?? [];
 }
 
-async function resolveHere(action: Action, { chain, context, narrow }: GuardedTask, roots: string[]): Promise<{ standsFor: string[]; opens: string[] }> {
+async function resolveHere(
+  action: Action,
+  { chain, context, narrow }: GuardedTask,
+  roots: string[],
+): Promise<{ standsFor: string[]; opens: string[] }> {
   const { Resolver } = await import("../resolve/resolver.js");
-  const granted = (): string[] => grantedPaths([...parseWithoutVerifying(chain).tokens.flatMap(({ scopes }) => Object.keys(scopes)), ...(narrow?.scopes ?? [])]);
-  const { resolutions: [resolution], opens: [opens = []] } = await new Resolver(roots).resolve({ actions: [action], context }, granted);
-  if (!resolution?.named || resolution.problem !== null) throw refusalOf(undefined, [{ code: "unresolvable", message: resolution?.problem ?? "The tool has no resource" }]);
-  return { standsFor: [...new Set([...resolution.reaches, ...(opens.length > 0 ? opens : [resolution.named])])], opens };
+  const granted = (): string[] =>
+    grantedPaths([
+      ...parseWithoutVerifying(chain).tokens.flatMap(({ scopes }) => Object.keys(scopes)),
+      ...(narrow?.scopes ?? []),
+    ]);
+  const {
+    resolutions: [resolution],
+    opens: [opens = []],
+  } = await new Resolver(roots).resolve({ actions: [action], context }, granted);
+  if (!resolution?.named || resolution.problem !== null)
+    throw refusalOf(undefined, [{ code: "unresolvable", message: resolution?.problem ?? "The tool has no resource" }]);
+  return {
+    standsFor: [...new Set([...resolution.reaches, ...(opens.length > 0 ? opens : [resolution.named])])],
+    opens,
+  };
 }
 
 function toDenial(scope: string, refusal: Refusal): Denial {
   const retryable = refusal instanceof DecisionUnavailable && (refusal.status === undefined || refusal.status >= 500);
-  const reasons = refusal.decision?.reasons.map(({ code, message }) => ({ code, message })) ?? refusal.codes.map((code) => ({ code, message: refusal.message }));
-  const advice = retryable ? "You may try again shortly." : "The same call will be refused again: change it, or report that the task needs more authority.";
-  return { denied: true, message: `${scope} was not run. ${refusal.message}. ${advice}`, reasons, retryable, decision_id: refusal.decisionId };
+  const reasons =
+    refusal.decision?.reasons.map(({ code, message }) => ({ code, message })) ??
+    refusal.codes.map((code) => ({ code, message: refusal.message }));
+  const advice = retryable
+    ? "You may try again shortly."
+    : "The same call will be refused again: change it, or report that the task needs more authority.";
+  return {
+    denied: true,
+    message: `${scope} was not run. ${refusal.message}. ${advice}`,
+    reasons,
+    retryable,
+    decision_id: refusal.decisionId,
+  };
 }

@@ -1,6 +1,7 @@
 import { messageOf, Unavailable } from "../common/errors.js";
 
-type Message = { id: number; method: string; argument: unknown } | { id: number; result: unknown } | { id: number; error: string };
+type Message =
+  { id: number; method: string; argument: unknown } | { id: number; result: unknown } | { id: number; error: string };
 
 /** Either end of the link between the primary and a worker process. */
 export interface Port {
@@ -10,7 +11,10 @@ export interface Port {
 }
 
 type Methods<T> = Record<keyof T, (argument: never) => Promise<unknown>>;
-export type Call<Remote extends Methods<Remote>> = <Name extends keyof Remote>(method: Name, ...argument: Parameters<Remote[Name]>) => ReturnType<Remote[Name]>;
+export type Call<Remote extends Methods<Remote>> = <Name extends keyof Remote>(
+  method: Name,
+  ...argument: Parameters<Remote[Name]>
+) => ReturnType<Remote[Name]>;
 
 /** Answers the other end's calls with `local`, and returns a function that calls the other end's methods. */
 export function connect<Remote extends Methods<Remote>>(port: Port, local: object): Call<Remote> {
@@ -24,8 +28,12 @@ export function connect<Remote extends Methods<Remote>>(port: Port, local: objec
       Promise.resolve()
         .then(() => (local as Record<string, (argument: unknown) => unknown>)[message.method]?.(message.argument))
         .then(
-          (result) => { reply({ id, result }); },
-          (error: unknown) => { reply({ id, error: messageOf(error) }); },
+          (result) => {
+            reply({ id, result });
+          },
+          (error: unknown) => {
+            reply({ id, error: messageOf(error) });
+          },
         );
       return;
     }

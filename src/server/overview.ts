@@ -10,7 +10,8 @@ function orElse<T>(asked: Promise<T>, fallback: T): Promise<T> {
   return Promise.race([asked.catch(() => fallback), sleep(ANSWER_WITHIN_MS, fallback, { ref: false })]);
 }
 
-const isCumulative = ({ name, type }: MetricSnapshot[number]): boolean => name.startsWith("hopgate_") && String(type) !== "gauge";
+const isCumulative = ({ name, type }: MetricSnapshot[number]): boolean =>
+  name.startsWith("hopgate_") && String(type) !== "gauge";
 
 /** `workers` has a gap for each that is not running. */
 export function createOverview(workers: () => (Worker | undefined)[], watcher: PolicyWatcher): Overview {
@@ -27,7 +28,9 @@ export function createOverview(workers: () => (Worker | undefined)[], watcher: P
 
     async metrics() {
       const living = workers().filter((worker) => worker !== undefined);
-      const snapshots = await Promise.all(living.map((worker) => orElse<MetricSnapshot | undefined>(worker.metrics(), undefined)));
+      const snapshots = await Promise.all(
+        living.map((worker) => orElse<MetricSnapshot | undefined>(worker.metrics(), undefined)),
+      );
       for (const [index, worker] of living.entries()) {
         const snapshot = snapshots[index] ?? lastSeen.get(worker)?.filter(isCumulative);
         if (snapshot && workers().includes(worker)) lastSeen.set(worker, snapshot);
@@ -37,7 +40,11 @@ export function createOverview(workers: () => (Worker | undefined)[], watcher: P
         lastSeen.delete(worker);
         retired.push(snapshot.filter(isCumulative));
       }
-      return AggregatorRegistry.aggregate([...lastSeen.values(), ...retired, await watcher.registry.getMetricsAsJSON()]).metrics();
+      return AggregatorRegistry.aggregate([
+        ...lastSeen.values(),
+        ...retired,
+        await watcher.registry.getMetricsAsJSON(),
+      ]).metrics();
     },
   };
 }

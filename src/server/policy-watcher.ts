@@ -29,9 +29,23 @@ export class PolicyWatcher {
   #error: PolicyStatus["error"];
   #stamp = "";
   #stopped = false;
-  readonly #loads = new Counter({ name: "hopgate_policy_loads_total", help: "Edits of the policy, by result", labelNames: ["result"], registers: [this.registry] });
-  readonly #rejected = new Gauge({ name: "hopgate_policy_rejected", help: "1 while the policy on disk is rejected and an older one is in force", registers: [this.registry] });
-  readonly #info = new Gauge({ name: "hopgate_policy_info", help: "The revision of the policy in force", labelNames: ["revision"], registers: [this.registry] });
+  readonly #loads = new Counter({
+    name: "hopgate_policy_loads_total",
+    help: "Edits of the policy, by result",
+    labelNames: ["result"],
+    registers: [this.registry],
+  });
+  readonly #rejected = new Gauge({
+    name: "hopgate_policy_rejected",
+    help: "1 while the policy on disk is rejected and an older one is in force",
+    registers: [this.registry],
+  });
+  readonly #info = new Gauge({
+    name: "hopgate_policy_info",
+    help: "The revision of the policy in force",
+    labelNames: ["revision"],
+    registers: [this.registry],
+  });
 
   private constructor(
     private readonly config: Config,
@@ -52,7 +66,13 @@ export class PolicyWatcher {
   }
 
   status(): PolicyStatus {
-    return { revision: revisionOf(this.bundle), loaded_at: this.#loadedAt, site_files: this.bundle.site_files, replaced: this.bundle.replaced, error: this.#error };
+    return {
+      revision: revisionOf(this.bundle),
+      loaded_at: this.#loadedAt,
+      site_files: this.bundle.site_files,
+      replaced: this.bundle.replaced,
+      error: this.#error,
+    };
   }
 
   async watch(install: (bundle: Bundle) => void): Promise<void> {
@@ -78,7 +98,10 @@ export class PolicyWatcher {
       this.#error = { at: now(), message: messageOf(error) };
       this.#loads.inc({ result: "rejected" });
       this.#rejected.set(1);
-      this.logger.error({ cause: this.#error.message, revision: revisionOf(this.bundle) }, "a policy edit is rejected; the last good policy stays in force");
+      this.logger.error(
+        { cause: this.#error.message, revision: revisionOf(this.bundle) },
+        "a policy edit is rejected; the last good policy stays in force",
+      );
       if (error instanceof Unavailable) await sleep(RETRY_MS, undefined, { ref: false });
       else this.#stamp = snapshot.stamp;
     }
@@ -92,7 +115,8 @@ export class PolicyWatcher {
     this.#info.reset();
     this.#info.set({ revision }, 1);
     this.logger.info({ revision, site_files: bundle.site_files }, "policy loaded");
-    if (bundle.replaced.length > 0) this.logger.warn({ revision, replaced: bundle.replaced }, "built-in policy files are replaced");
+    if (bundle.replaced.length > 0)
+      this.logger.warn({ revision, replaced: bundle.replaced }, "built-in policy files are replaced");
   }
 
   /** The compiler is loaded only by a server that has a policy of its own. */
@@ -103,7 +127,10 @@ export class PolicyWatcher {
     if (directory === undefined) return { stamp: "", load: () => Promise.resolve(this.bundle) };
     try {
       const files = await readPolicyDir(directory);
-      return { stamp: sha256(JSON.stringify([...files])), load: async () => (await compiler()).compileAndTest(files, this.config) };
+      return {
+        stamp: sha256(JSON.stringify([...files])),
+        load: async () => (await compiler()).compileAndTest(files, this.config),
+      };
     } catch (error) {
       return { stamp: messageOf(error), load: () => Promise.reject(new InputError(messageOf(error))) };
     }

@@ -38,7 +38,8 @@ export async function serve(loaded: Config, logger: Logger): Promise<Server> {
     for (const worker of workers) worker?.install(bundle).catch(() => undefined);
   });
   const { host } = parseListen(config.listen);
-  if (!config.tls && host !== "::1" && !isLoopback({ hostname: host })) logger.warn("client tokens cross the network in clear; set tls, unless a proxy or mesh encrypts this port");
+  if (!config.tls && host !== "::1" && !isLoopback({ hostname: host }))
+    logger.warn("client tokens cross the network in clear; set tls, unless a proxy or mesh encrypts this port");
   logger.info({ url: server.url, workers: count }, "listening");
   return {
     url: server.url,

@@ -25,7 +25,11 @@ export class WorkerPool {
     private readonly logger: Logger,
   ) {
     this.workers = Array.from({ length: count }, () => undefined);
-    cluster.setupPrimary({ exec: fileURLToPath(new URL("worker-process.js", import.meta.url)), args: [], serialization: "advanced" });
+    cluster.setupPrimary({
+      exec: fileURLToPath(new URL("worker-process.js", import.meta.url)),
+      args: [],
+      serialization: "advanced",
+    });
   }
 
   /** Resolves with the service's URL once every worker listens. */
@@ -40,7 +44,9 @@ export class WorkerPool {
 
   async stop(): Promise<void> {
     this.#stopping = true;
-    const children = Object.values(cluster.workers ?? {}).flatMap((child) => (child && !child.isDead() ? [child.process] : []));
+    const children = Object.values(cluster.workers ?? {}).flatMap((child) =>
+      child && !child.isDead() ? [child.process] : [],
+    );
     const impatient = setTimeout(() => {
       for (const child of children) child.kill("SIGKILL");
     }, KILL_AFTER_MS);
@@ -56,7 +62,12 @@ export class WorkerPool {
         ...this.overview,
         assignment: () => Promise.resolve((given = this.assign(slot))),
         started: async (url) => {
-          this.workers[slot] = { ready: () => call("ready"), metrics: () => call("metrics"), install: (bundle) => call("install", bundle), stop: () => call("stop") };
+          this.workers[slot] = {
+            ready: () => call("ready"),
+            metrics: () => call("metrics"),
+            install: (bundle) => call("install", bundle),
+            stop: () => call("stop"),
+          };
           // An edit may have been accepted while it was starting.
           const { bundle } = this.assign(slot);
           if (bundle !== given?.bundle) await call("install", bundle);
@@ -67,13 +78,15 @@ export class WorkerPool {
           return Promise.resolve();
         },
       } satisfies Primary);
-      child.on("error", () => undefined).on("exit", (code, signal) => {
-        reject(new InputError(`a worker exited as it started (${signal || code})`));
-        if (!this.workers[slot]) return;
-        this.workers[slot] = undefined;
-        if (!this.#stopping) this.logger.error({ slot, code, signal }, "a worker died, and is being replaced");
-        this.#replace(slot);
-      });
+      child
+        .on("error", () => undefined)
+        .on("exit", (code, signal) => {
+          reject(new InputError(`a worker exited as it started (${signal || code})`));
+          if (!this.workers[slot]) return;
+          this.workers[slot] = undefined;
+          if (!this.#stopping) this.logger.error({ slot, code, signal }, "a worker died, and is being replaced");
+          this.#replace(slot);
+        });
     });
   }
 

@@ -26,17 +26,23 @@ export interface Worker {
   stop(): Promise<void>;
 }
 
-export async function startWorker({ config, slot, bundle }: Assignment, overview: Overview, logger: Logger): Promise<Worker & { url: string }> {
+export async function startWorker(
+  { config, slot, bundle }: Assignment,
+  overview: Overview,
+  logger: Logger,
+): Promise<Worker & { url: string }> {
   // V8 lets the heap grow to four times what is live before it collects, which full caches would take past 300 MB.
   setFlagsFromString("--heap-growing-percent=60");
   const service = await openService(config, slot, bundle, logger);
   let stopping: Promise<void> | undefined;
   const isReady = (): boolean => !stopping && canDecide(service);
   const metrics = new Metrics(isReady);
-  const listener = await listen(createApp({ service, overview, metrics, logger }), config, logger).catch(async (error: unknown) => {
-    await service.close();
-    throw error;
-  });
+  const listener = await listen(createApp({ service, overview, metrics, logger }), config, logger).catch(
+    async (error: unknown) => {
+      await service.close();
+      throw error;
+    },
+  );
   return {
     url: listener.url,
     ready: () => Promise.resolve(isReady()),

@@ -87,7 +87,9 @@ export class Ledger {
     try {
       // Fails at once while the store is known to be down, rather than after a time-out.
       this.store.revocations();
-      await this.store.transact([...proofs.values()], [...accounts.values()], (holdings) => this.#judgeAll(batch, holdings, outcomes));
+      await this.store.transact([...proofs.values()], [...accounts.values()], (holdings) =>
+        this.#judgeAll(batch, holdings, outcomes),
+      );
       for (const [waiting, outcome] of outcomes) waiting.resolve(outcome as never);
     } catch (error) {
       for (const waiting of batch) waiting.reject(error);
@@ -104,9 +106,13 @@ export class Ledger {
       const { proof, charges, debits } = waiting.claim;
       const replayed = proof !== undefined && usedProofs.size === usedProofs.add(proof.id).size;
       try {
-        const spent = Object.fromEntries(charges.map(({ account }) => [account, changed.get(account) ?? totalOf(totals, account)]));
+        const spent = Object.fromEntries(
+          charges.map(({ account }) => [account, changed.get(account) ?? totalOf(totals, account)]),
+        );
         const outcome = waiting.judge({ revocations, replayed, spent: charges.length > 0 ? spent : undefined });
-        if (outcome.allow && debits) for (const { account, amount } of charges) changed.set(account, new Big(spent[account] as string).plus(amount).toString());
+        if (outcome.allow && debits)
+          for (const { account, amount } of charges)
+            changed.set(account, new Big(spent[account] as string).plus(amount).toString());
         outcomes.set(waiting, outcome);
       } catch (error) {
         waiting.reject(error);

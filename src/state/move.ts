@@ -24,21 +24,31 @@ export async function moveToPostgres(stateDir: string, url: string): Promise<Mov
     db.exec("PRAGMA busy_timeout = 200; PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE");
   } catch (error) {
     db.close();
-    throw codeOf(error) === "SQLITE_BUSY" ? new InputError("the embedded store is in use; stop the service first, so that no later write is left behind") : error;
+    throw codeOf(error) === "SQLITE_BUSY"
+      ? new InputError("the embedded store is in use; stop the service first, so that no later write is left behind")
+      : error;
   }
   let client: pg.Client | undefined;
   try {
     client = await connectAndMigrate(url);
     await client.query("BEGIN; LOCK hopgate_meta, hopgate_proofs, hopgate_totals IN EXCLUSIVE MODE");
-    const used = await client.query("SELECT 1 FROM hopgate_revocations UNION ALL SELECT 1 FROM hopgate_totals UNION ALL SELECT 1 FROM hopgate_proofs LIMIT 1");
+    const used = await client.query(
+      "SELECT 1 FROM hopgate_revocations UNION ALL SELECT 1 FROM hopgate_totals UNION ALL SELECT 1 FROM hopgate_proofs LIMIT 1",
+    );
     if (used.rowCount) throw new InputError("the PostgreSQL store already holds state; move into an unused one");
     const rowsOf = (query: string): Iterable<Row> => db.prepare(query).iterate() as Iterable<Row>;
     const moved = {
-      revocations: await copy(client, "hopgate_revocations", rowsOf("SELECT * FROM revocations WHERE body IS NOT NULL")),
+      revocations: await copy(
+        client,
+        "hopgate_revocations",
+        rowsOf("SELECT * FROM revocations WHERE body IS NOT NULL"),
+      ),
       proofs: await copy(client, "hopgate_proofs", rowsOf("SELECT * FROM proofs")),
       totals: await copy(client, "hopgate_totals", rowsOf("SELECT * FROM totals")),
     };
-    await client.query(`UPDATE hopgate_meta SET revocations_version = (SELECT coalesce(max(version), 0) FROM hopgate_revocations); NOTIFY ${CHANNEL}; COMMIT`);
+    await client.query(
+      `UPDATE hopgate_meta SET revocations_version = (SELECT coalesce(max(version), 0) FROM hopgate_revocations); NOTIFY ${CHANNEL}; COMMIT`,
+    );
     return moved;
   } finally {
     await client?.end();
@@ -49,7 +59,10 @@ export async function moveToPostgres(stateDir: string, url: string): Promise<Mov
 async function copy(client: pg.Client, table: string, rows: Iterable<Row>): Promise<number> {
   const batch: Row[] = [];
   let count = 0;
-  const flush = (): Promise<unknown> => client.query(`INSERT INTO ${table} SELECT * FROM json_populate_recordset(NULL::${table}, $1)`, [JSON.stringify(batch.splice(0))]);
+  const flush = (): Promise<unknown> =>
+    client.query(`INSERT INTO ${table} SELECT * FROM json_populate_recordset(NULL::${table}, $1)`, [
+      JSON.stringify(batch.splice(0)),
+    ]);
   for (const row of rows) {
     count++;
     if (batch.push(row) === BATCH) await flush();

@@ -40,7 +40,8 @@ export class Follower {
   }
 
   view(): RevocationView {
-    if (performance.now() >= this.#validUntil) throw new Unavailable("The store cannot be reached, so the view of the revocations is out of date");
+    if (performance.now() >= this.#validUntil)
+      throw new Unavailable("The store cannot be reached, so the view of the revocations is out of date");
     return this.#view;
   }
 

@@ -20,7 +20,13 @@ const MIGRATION_LOCK = "29396026043561061";
 export const TIMEOUT_MS = 2000;
 
 export function connectionOptions(url: string): pg.PoolConfig {
-  return { connectionString: url, application_name: "hopgate", connectionTimeoutMillis: TIMEOUT_MS, query_timeout: TIMEOUT_MS, keepAlive: true };
+  return {
+    connectionString: url,
+    application_name: "hopgate",
+    connectionTimeoutMillis: TIMEOUT_MS,
+    query_timeout: TIMEOUT_MS,
+    keepAlive: true,
+  };
 }
 
 /**
@@ -39,12 +45,23 @@ export async function connectAndMigrate(url: string): Promise<pg.Client> {
   client.on("error", () => undefined);
   try {
     await client.connect();
-    await client.query(`BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 10000; SELECT pg_advisory_xact_lock(${MIGRATION_LOCK})`);
-    const exists = (await client.query("SELECT 1 FROM pg_tables WHERE tablename = 'hopgate_meta' AND schemaname = ANY (current_schemas(false))")).rowCount;
-    const applied = exists ? ((await client.query<{ schema_version: number }>("SELECT schema_version FROM hopgate_meta")).rows[0]?.schema_version ?? 0) : 0;
-    if (applied > MIGRATIONS.length) throw new InputError("the PostgreSQL store was written by a later version of hopgate; upgrade this one");
+    await client.query(
+      `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 10000; SELECT pg_advisory_xact_lock(${MIGRATION_LOCK})`,
+    );
+    const exists = (
+      await client.query(
+        "SELECT 1 FROM pg_tables WHERE tablename = 'hopgate_meta' AND schemaname = ANY (current_schemas(false))",
+      )
+    ).rowCount;
+    const applied = exists
+      ? ((await client.query<{ schema_version: number }>("SELECT schema_version FROM hopgate_meta")).rows[0]
+          ?.schema_version ?? 0)
+      : 0;
+    if (applied > MIGRATIONS.length)
+      throw new InputError("the PostgreSQL store was written by a later version of hopgate; upgrade this one");
     for (const migration of MIGRATIONS.slice(applied)) await client.query(migration);
-    if (applied < MIGRATIONS.length) await client.query("UPDATE hopgate_meta SET schema_version = $1", [MIGRATIONS.length]);
+    if (applied < MIGRATIONS.length)
+      await client.query("UPDATE hopgate_meta SET schema_version = $1", [MIGRATIONS.length]);
     await client.query("COMMIT");
     return client;
   } catch (error) {

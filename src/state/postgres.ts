@@ -20,7 +20,10 @@ const LOCK_TOTALS = `INSERT INTO hopgate_totals SELECT id, '0', expires_at FROM 
 const WRITE_TOTALS = `UPDATE hopgate_totals SET spent = given.spent FROM unnest($1::text[], $2::text[]) AS given (id, spent)
   WHERE hopgate_totals.id = given.id AND hopgate_totals.id = ANY ($1)`;
 
-const columnsOf = (rows: readonly Expiring[]): [string[], number[]] => [rows.map(({ id }) => id), rows.map(({ expiresAt }) => expiresAt)];
+const columnsOf = (rows: readonly Expiring[]): [string[], number[]] => [
+  rows.map(({ id }) => id),
+  rows.map(({ expiresAt }) => expiresAt),
+];
 
 /** The store that replicas share. */
 export class PostgresStore implements Store {
@@ -40,7 +43,9 @@ export class PostgresStore implements Store {
     try {
       await (await connectAndMigrate(url)).end();
     } catch (error) {
-      throw error instanceof InputError ? error : new Unavailable(`The PostgreSQL store cannot be opened: ${messageOf(error)}`);
+      throw error instanceof InputError
+        ? error
+        : new Unavailable(`The PostgreSQL store cannot be opened: ${messageOf(error)}`);
     }
     const follower = new Follower(url, logger);
     await follower.start();
@@ -52,17 +57,30 @@ export class PostgresStore implements Store {
   }
 
   /** Two round trips: statements that do not wait for each other's results are sent together. */
-  transact(proofs: readonly Expiring[], accounts: readonly Expiring[], work: (holdings: Holdings) => Map<string, string>): Promise<void> {
+  transact(
+    proofs: readonly Expiring[],
+    accounts: readonly Expiring[],
+    work: (holdings: Holdings) => Map<string, string>,
+  ): Promise<void> {
     return this.#use(async (client) => {
       const ask = async (name: string, text: string, values: unknown[][]): Promise<{ id: string; spent: string }[]> => {
-        return values[0]?.length ? (await client.query<{ id: string; spent: string }>({ name, text }, values)).rows : [];
+        return values[0]?.length
+          ? (await client.query<{ id: string; spent: string }>({ name, text }, values)).rows
+          : [];
       };
-      const [, unused, locked] = await Promise.all([client.query("BEGIN"), ask("use_proofs", USE_PROOFS, columnsOf(proofs)), ask("lock_totals", LOCK_TOTALS, columnsOf(accounts))]);
+      const [, unused, locked] = await Promise.all([
+        client.query("BEGIN"),
+        ask("use_proofs", USE_PROOFS, columnsOf(proofs)),
+        ask("lock_totals", LOCK_TOTALS, columnsOf(accounts)),
+      ]);
       const usedProofs = new Set(proofs.map(({ id }) => id));
       for (const { id } of unused) usedProofs.delete(id);
       const changed = work({ usedProofs, totals: new Map(locked.map(({ id, spent }) => [id, spent])) });
       // If the write fails, the COMMIT behind it rolls back, and the write's error is the one thrown.
-      await Promise.all([ask("write_totals", WRITE_TOTALS, [[...changed.keys()], [...changed.values()]]), client.query("COMMIT")]);
+      await Promise.all([
+        ask("write_totals", WRITE_TOTALS, [[...changed.keys()], [...changed.values()]]),
+        client.query("COMMIT"),
+      ]);
     });
   }
 
@@ -79,7 +97,14 @@ export class PostgresStore implements Store {
 
   lift(id: string): Promise<boolean> {
     return this.#changeRevocations(async (client, version) => {
-      return (await client.query("UPDATE hopgate_revocations SET version = $2, body = NULL WHERE id = $1 AND body IS NOT NULL", [id, version])).rowCount === 1;
+      return (
+        (
+          await client.query(
+            "UPDATE hopgate_revocations SET version = $2, body = NULL WHERE id = $1 AND body IS NOT NULL",
+            [id, version],
+          )
+        ).rowCount === 1
+      );
     });
   }
 
@@ -88,7 +113,9 @@ export class PostgresStore implements Store {
       const statement = `DELETE FROM ${table} WHERE id IN (SELECT id FROM ${table} WHERE expires_at < $1 LIMIT ${SWEEP_BATCH} FOR UPDATE SKIP LOCKED)`;
       while ((await this.#use((client) => client.query(statement, [time]))).rowCount === SWEEP_BATCH) await sleep(5);
     }
-    await this.#use((client) => client.query("DELETE FROM hopgate_replicas WHERE heard_at < clock_timestamp() - interval '1 minute'"));
+    await this.#use((client) =>
+      client.query("DELETE FROM hopgate_replicas WHERE heard_at < clock_timestamp() - interval '1 minute'"),
+    );
   }
 
   async close(): Promise<void> {
@@ -99,7 +126,9 @@ export class PostgresStore implements Store {
   async #changeRevocations(change: (client: pg.PoolClient, version: number) => Promise<boolean>): Promise<boolean> {
     const version = await this.#use(async (client) => {
       await client.query("BEGIN");
-      const { rows } = await client.query<{ next: number }>("UPDATE hopgate_meta SET revocations_version = revocations_version + 1 RETURNING revocations_version::float8 AS next");
+      const { rows } = await client.query<{ next: number }>(
+        "UPDATE hopgate_meta SET revocations_version = revocations_version + 1 RETURNING revocations_version::float8 AS next",
+      );
       const next = rows[0]?.next as number;
       const changed = await change(client, next);
       await client.query(changed ? `NOTIFY ${CHANNEL}; COMMIT` : "ROLLBACK");
@@ -112,9 +141,15 @@ export class PostgresStore implements Store {
   /** Until every replica has seen `version`, or its lease has run out. The wait is timed here, so it holds with the database down. */
   async #awaitReplicas(version: number): Promise<void> {
     const outwaited = sleep(OUTWAIT_MS, true, { ref: false });
-    const lagging = "SELECT 1 FROM hopgate_replicas WHERE seen < $1 AND heard_at > clock_timestamp() - interval '5 seconds' LIMIT 1";
+    const lagging =
+      "SELECT 1 FROM hopgate_replicas WHERE seen < $1 AND heard_at > clock_timestamp() - interval '5 seconds' LIMIT 1";
     for (let pause = 1; ; pause = Math.min(2 * pause, 50)) {
-      const allSeen = sleep(pause).then(() => this.#use((client) => client.query(lagging, [version]))).then(({ rowCount }) => rowCount === 0, () => false);
+      const allSeen = sleep(pause)
+        .then(() => this.#use((client) => client.query(lagging, [version])))
+        .then(
+          ({ rowCount }) => rowCount === 0,
+          () => false,
+        );
       if (await Promise.race([allSeen, outwaited])) return;
     }
   }

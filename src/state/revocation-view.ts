@@ -14,7 +14,10 @@ export class RevocationView {
   /** That of the last change applied. */
   version = 0;
   readonly #byId = new Map<string, Revocation>();
-  readonly #filed = Object.fromEntries(MEMBERS.map((member) => [member, new Map()])) as Record<Member, Map<string, Revocation[]>>;
+  readonly #filed = Object.fromEntries(MEMBERS.map((member) => [member, new Map()])) as Record<
+    Member,
+    Map<string, Revocation[]>
+  >;
 
   /** `rows` are in the order of their versions. */
   apply(rows: Iterable<RevocationRow>): void {
@@ -39,22 +42,44 @@ export class RevocationView {
       const named = this.#naming(token, signers[hop]?.thumbprint ?? "");
       if (!named) continue;
       // Of those that differ only in their epoch, the latest hits whatever the others do.
-      const latest = new Map(named.sort((a, b) => a.epoch - b.epoch).map((revocation) => [`${revocation.allow_reissue} ${revocation.scope ?? ""}`, revocation]));
+      const latest = new Map(
+        named
+          .sort((a, b) => a.epoch - b.epoch)
+          .map((revocation) => [`${revocation.allow_reissue} ${revocation.scope ?? ""}`, revocation]),
+      );
       const entries = [...latest.values()].map(({ id, epoch, allow_reissue = false, scope }) => {
-        return { id, epoch, allow_reissue, scope: scope === undefined ? undefined : parseScopes([scope], profile, selectorFormOf) };
+        return {
+          id,
+          epoch,
+          allow_reissue,
+          scope: scope === undefined ? undefined : parseScopes([scope], profile, selectorFormOf),
+        };
       });
-      (facts ??= []).push({ hop, token: { iat: token.iat, scopes: entries.some(({ scope }) => scope) ? token.scopes : undefined }, entries });
+      (facts ??= []).push({
+        hop,
+        token: { iat: token.iat, scopes: entries.some(({ scope }) => scope) ? token.scopes : undefined },
+        entries,
+      });
     }
     return facts;
   }
 
   #naming({ jti, holder, holderKey, sub, iss }: Token, signer: string): Revocation[] | undefined {
     const filed = this.#filed;
-    const lists = [filed.jti.get(jti), filed.key.get(signer), filed.key.get(holderKey ?? ""), filed.grantee.get(holder), filed.principal.get(sub), filed.issuer.get(iss)];
+    const lists = [
+      filed.jti.get(jti),
+      filed.key.get(signer),
+      filed.key.get(holderKey ?? ""),
+      filed.grantee.get(holder),
+      filed.principal.get(sub),
+      filed.issuer.get(iss),
+    ];
     if (!lists.some(Boolean)) return undefined;
-    const named = lists.flatMap((list) => list ?? []).filter(({ key = signer, grantee = holder, principal = sub, issuer = iss }) => {
-      return (key === signer || key === holderKey) && grantee === holder && principal === sub && issuer === iss;
-    });
+    const named = lists
+      .flatMap((list) => list ?? [])
+      .filter(({ key = signer, grantee = holder, principal = sub, issuer = iss }) => {
+        return (key === signer || key === holderKey) && grantee === holder && principal === sub && issuer === iss;
+      });
     return named.length > 0 ? named : undefined;
   }
 

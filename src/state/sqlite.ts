@@ -34,7 +34,8 @@ export function openDatabase(stateDir: string): Database.Database {
   db.pragma("journal_mode = WAL");
   const migrate = db.transaction(() => {
     const applied = db.pragma("user_version", { simple: true }) as number;
-    if (applied > MIGRATIONS.length) throw new InputError(`${sqlitePath(stateDir)} was written by a later version of hopgate; upgrade this one`);
+    if (applied > MIGRATIONS.length)
+      throw new InputError(`${sqlitePath(stateDir)} was written by a later version of hopgate; upgrade this one`);
     for (const migration of MIGRATIONS.slice(applied)) db.exec(migration);
     if (applied < MIGRATIONS.length) db.pragma(`user_version = ${MIGRATIONS.length}`);
   });
@@ -64,7 +65,11 @@ export class SqliteStore implements Store {
     try {
       const dataVersion = this.#sql("PRAGMA data_version").pluck().get();
       if (dataVersion !== this.#dataVersion) {
-        this.#view.apply(this.#sql("SELECT version, id, body FROM revocations WHERE version > ? ORDER BY version").iterate(this.#view.version) as Iterable<RevocationRow>);
+        this.#view.apply(
+          this.#sql("SELECT version, id, body FROM revocations WHERE version > ? ORDER BY version").iterate(
+            this.#view.version,
+          ) as Iterable<RevocationRow>,
+        );
         this.#dataVersion = dataVersion;
       }
       return this.#view;
@@ -73,13 +78,24 @@ export class SqliteStore implements Store {
     }
   }
 
-  transact(proofs: readonly Expiring[], accounts: readonly Expiring[], work: (holdings: Holdings) => Map<string, string>): Promise<void> {
+  transact(
+    proofs: readonly Expiring[],
+    accounts: readonly Expiring[],
+    work: (holdings: Holdings) => Map<string, string>,
+  ): Promise<void> {
     return this.#write(() => {
       const useProof = this.#sql("INSERT INTO proofs (id, expires_at) VALUES (?, ?) ON CONFLICT DO NOTHING");
       const readTotal = this.#sql("SELECT spent FROM totals WHERE id = ?").pluck();
-      const writeTotal = this.#sql("INSERT INTO totals (id, spent, expires_at) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET spent = excluded.spent");
-      const usedProofs = new Set(proofs.filter(({ id, expiresAt }) => useProof.run(id, expiresAt).changes === 0).map(({ id }) => id));
-      const changed = work({ usedProofs, totals: new Map(accounts.map(({ id }) => [id, (readTotal.get(id) as string | undefined) ?? "0"])) });
+      const writeTotal = this.#sql(
+        "INSERT INTO totals (id, spent, expires_at) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET spent = excluded.spent",
+      );
+      const usedProofs = new Set(
+        proofs.filter(({ id, expiresAt }) => useProof.run(id, expiresAt).changes === 0).map(({ id }) => id),
+      );
+      const changed = work({
+        usedProofs,
+        totals: new Map(accounts.map(({ id }) => [id, (readTotal.get(id) as string | undefined) ?? "0"])),
+      });
       for (const { id, expiresAt } of accounts) if (changed.has(id)) writeTotal.run(id, changed.get(id), expiresAt);
     });
   }
@@ -88,13 +104,22 @@ export class SqliteStore implements Store {
     return this.#changeRevocations(() => {
       const inForce = this.#sql("SELECT count(*) FROM revocations WHERE client = ? AND body IS NOT NULL").pluck();
       if (quota !== undefined && (inForce.get(revocation.client) as number) >= quota) return false;
-      this.#sql(`INSERT INTO revocations (version, id, client, body) VALUES (${NEXT_VERSION}, ?, ?, ?)`).run(revocation.id, revocation.client, JSON.stringify(revocation));
+      this.#sql(`INSERT INTO revocations (version, id, client, body) VALUES (${NEXT_VERSION}, ?, ?, ?)`).run(
+        revocation.id,
+        revocation.client,
+        JSON.stringify(revocation),
+      );
       return true;
     });
   }
 
   lift(id: string): Promise<boolean> {
-    return this.#changeRevocations(() => this.#sql(`UPDATE revocations SET version = ${NEXT_VERSION}, body = NULL WHERE id = ? AND body IS NOT NULL`).run(id).changes > 0);
+    return this.#changeRevocations(
+      () =>
+        this.#sql(
+          `UPDATE revocations SET version = ${NEXT_VERSION}, body = NULL WHERE id = ? AND body IS NOT NULL`,
+        ).run(id).changes > 0,
+    );
   }
 
   async sweep(time: number): Promise<void> {

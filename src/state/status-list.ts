@@ -32,17 +32,36 @@ export async function fetchStatusList(uri: string, issuer: Issuer, toleranceS: n
   library.verifyStatusListJwtHeader(header);
   const jwt = decodeTypedJwt(text.trim(), header.typ as string);
   const keys = issuer.keys.current();
-  const signer = await findSigner(jwt, typeof header.kid === "string" ? keysNamed(keys, header.kid) : keys, issuer.algorithms);
+  const signer = await findSigner(
+    jwt,
+    typeof header.kid === "string" ? keysNamed(keys, header.kid) : keys,
+    issuer.algorithms,
+  );
   const { iss = issuer.iss, iat, exp = Infinity, ttl = DEFAULT_TTL_S, status_list: list } = jwt.claims;
   if (!signer || iss !== issuer.iss) throw new Error("it is not signed by the chain's issuer");
   library.verifyStatusListJwtClaims(jwt.claims as never, { uri, skewSeconds: toleranceS });
-  if (typeof exp !== "number" || typeof ttl !== "number" || ttl <= 0) throw new Error("its exp and ttl must be positive numbers");
-  if (!isRecord(list) || typeof list.lst !== "string" || ![1, 2, 4, 8].includes(list.bits as number)) throw new Error("its status_list must have lst, and bits of 1, 2, 4 or 8");
+  if (typeof exp !== "number" || typeof ttl !== "number" || ttl <= 0)
+    throw new Error("its exp and ttl must be positive numbers");
+  if (!isRecord(list) || typeof list.lst !== "string" || ![1, 2, 4, 8].includes(list.bits as number))
+    throw new Error("its status_list must have lst, and bits of 1, 2, 4 or 8");
   // The library's own decoder has no cap, and makes a JavaScript number of every entry.
-  const bytes = await promisify(inflate)(Buffer.from(list.lst, "base64url"), { maxOutputLength: MAX_INFLATED_BYTES }).catch((error: unknown) => {
-    throw new Error(codeOf(error) === "ERR_BUFFER_TOO_LARGE" ? `it inflates to more than ${MAX_INFLATED_BYTES} bytes` : "its lst is not zlib data");
+  const bytes = await promisify(inflate)(Buffer.from(list.lst, "base64url"), {
+    maxOutputLength: MAX_INFLATED_BYTES,
+  }).catch((error: unknown) => {
+    throw new Error(
+      codeOf(error) === "ERR_BUFFER_TOO_LARGE"
+        ? `it inflates to more than ${MAX_INFLATED_BYTES} bytes`
+        : "its lst is not zlib data",
+    );
   });
-  return { bytes, bits: list.bits as number, signer: signer.thumbprint, issuedAt: iat as number, fetchedAt, validUntil: Math.min(exp, fetchedAt + ttl) };
+  return {
+    bytes,
+    bits: list.bits as number,
+    signer: signer.thumbprint,
+    issuedAt: iat as number,
+    fetchedAt,
+    validUntil: Math.min(exp, fetchedAt + ttl),
+  };
 }
 
 /** Entries are packed from the least significant bit. Undefined beyond the list's end. */

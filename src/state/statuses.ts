@@ -26,7 +26,11 @@ interface Entry {
 
 /** The Token Status Lists that chains refer to, kept fresh in the background. */
 export class Statuses {
-  readonly #entries = new LRUCache<string, Entry>({ max: 1000, maxSize: 48 << 20, sizeCalculation: ({ list, uri }) => (list?.bytes.length ?? 0) + 4 * uri.length + 500 });
+  readonly #entries = new LRUCache<string, Entry>({
+    max: 1000,
+    maxSize: 48 << 20,
+    sizeCalculation: ({ list, uri }) => (list?.bytes.length ?? 0) + 4 * uri.length + 500,
+  });
   readonly #fetching = new Map<Entry, Promise<void>>();
   readonly #timer = setInterval(() => {
     this.#refreshDue();
@@ -36,7 +40,9 @@ export class Statuses {
 
   /** One fact for each token that has a `status`. */
   async check({ tokens, issuer }: VerifiedChain): Promise<StatusFact[]> {
-    const facts = tokens.map(async ({ status }, hop) => (status === undefined ? [] : [{ hop, ...(await this.#statusOf(status, issuer)) }]));
+    const facts = tokens.map(async ({ status }, hop) =>
+      status === undefined ? [] : [{ hop, ...(await this.#statusOf(status, issuer)) }],
+    );
     return (await Promise.all(facts)).flat();
   }
 
@@ -46,11 +52,19 @@ export class Statuses {
 
   async #statusOf(claim: unknown, issuer: Issuer): Promise<Omit<StatusFact, "hop">> {
     const { idx, uri } = isRecord(claim) && isRecord(claim.status_list) ? claim.status_list : {};
-    if (typeof uri !== "string" || typeof idx !== "number" || !Number.isInteger(idx) || idx < 0) return { problem: "its status is not a status_list with uri and idx" };
-    if (!isUnder(uri, issuer.statusUris)) return { problem: `${quote(uri)} is not under the issuer's status_uris; add it there` };
+    if (typeof uri !== "string" || typeof idx !== "number" || !Number.isInteger(idx) || idx < 0)
+      return { problem: "its status is not a status_list with uri and idx" };
+    if (!isUnder(uri, issuer.statusUris))
+      return { problem: `${quote(uri)} is not under the issuer's status_uris; add it there` };
 
     const key = keyOf(uri, issuer);
-    const entry = this.#entries.get(key) ?? { uri, issuer, problem: "it has not been fetched yet", usedAt: 0, triedAt: 0 };
+    const entry = this.#entries.get(key) ?? {
+      uri,
+      issuer,
+      problem: "it has not been fetched yet",
+      usedAt: 0,
+      triedAt: 0,
+    };
     if (entry.usedAt === 0) this.#entries.set(key, entry);
     entry.usedAt = now();
     if (!usable(entry)) await Promise.race([this.#fetch(entry), sleep(WAIT_MS, undefined, { ref: false })]);
@@ -70,7 +84,11 @@ export class Statuses {
 
   async #fetch(entry: Entry): Promise<void> {
     const mayRetry = now() - entry.triedAt >= RETRY_S && this.#fetching.size < MAX_FETCHES;
-    if (!this.#fetching.has(entry) && mayRetry) this.#fetching.set(entry, this.#load(entry).finally(() => this.#fetching.delete(entry)));
+    if (!this.#fetching.has(entry) && mayRetry)
+      this.#fetching.set(
+        entry,
+        this.#load(entry).finally(() => this.#fetching.delete(entry)),
+      );
     return this.#fetching.get(entry);
   }
 
@@ -78,7 +96,8 @@ export class Statuses {
     entry.triedAt = now();
     try {
       const list = await fetchStatusList(entry.uri, entry.issuer, this.toleranceS);
-      if (list.issuedAt < (entry.list?.issuedAt ?? -Infinity)) throw new Error("it is older than one that was seen before");
+      if (list.issuedAt < (entry.list?.issuedAt ?? -Infinity))
+        throw new Error("it is older than one that was seen before");
       entry.list = list;
       entry.problem = "it is past its time to live, or its key was removed";
       // Set again, since its size has changed.
@@ -93,7 +112,9 @@ export class Statuses {
 const keyOf = (uri: string, { iss }: Issuer): string => JSON.stringify([iss, uri]);
 
 function usable({ list, issuer }: Entry): StatusList | undefined {
-  return list && now() < list.validUntil && issuer.keys.current().some(({ thumbprint }) => thumbprint === list.signer) ? list : undefined;
+  return list && now() < list.validUntil && issuer.keys.current().some(({ thumbprint }) => thumbprint === list.signer)
+    ? list
+    : undefined;
 }
 
 /** By origin and whole path segments, as the URL parser reads them. A server might decode an escaped slash into a way up. */

@@ -26,7 +26,11 @@ export interface Store {
    * One atomic, durable step: marks `proofs` as used, locks `accounts`, and writes the totals that `work` returns.
    * Neither list repeats an id.
    */
-  transact(proofs: readonly Expiring[], accounts: readonly Expiring[], work: (holdings: Holdings) => Map<string, string>): Promise<void>;
+  transact(
+    proofs: readonly Expiring[],
+    accounts: readonly Expiring[],
+    work: (holdings: Holdings) => Map<string, string>,
+  ): Promise<void>;
 
   /** Resolves once no worker or replica can decide without it. False if its client already has `quota` in force. */
   revoke(revocation: Revocation, quota?: number): Promise<boolean>;

@@ -5,7 +5,20 @@ import { toChain, type Chain } from "../chain/chain.js";
 import { cardDigest, draftToken } from "../chain/draft.js";
 import type { Token } from "../chain/token.js";
 import { sha256 } from "../common/encoding.js";
-import { anything, closed, flag, list, mapOf, number, object, oneOf, optional, raw, text, whole } from "../common/schema.js";
+import {
+  anything,
+  closed,
+  flag,
+  list,
+  mapOf,
+  number,
+  object,
+  oneOf,
+  optional,
+  raw,
+  text,
+  whole,
+} from "../common/schema.js";
 import { parseTime } from "../common/time.js";
 import { parseYaml } from "../common/yaml-file.js";
 import { ConfigSchema, Narrow, type Config } from "../config/schema.js";
@@ -46,7 +59,9 @@ const Case = object(
     task: raw<Task>({ type: "object", default: { actions: [] } }),
     narrow: optional(Narrow),
     // A `receive` has its sender's proof unless this is null.
-    proof: optional(raw<{ by?: string; replayed?: boolean; problem?: string } | null>({ ...Proof, type: ["object", "null"] })),
+    proof: optional(
+      raw<{ by?: string; replayed?: boolean; problem?: string } | null>({ ...Proof, type: ["object", "null"] }),
+    ),
     spent: optional(list(object({ hop: whole(), key: text(), amount: number() }, closed))),
     revocations: optional(list(RevocationFact)),
     statuses: optional(list(StatusFact)),
@@ -57,13 +72,34 @@ const Case = object(
   closed,
 );
 
-const { clients, issuers, zones, arguments: declared, local_agents, local_hosts, endpoint_exceptions } = ConfigSchema.properties;
-const overrides = Object.entries({ clients, issuers, zones, arguments: declared, local_agents, local_hosts, endpoint_exceptions });
+const {
+  clients,
+  issuers,
+  zones,
+  arguments: declared,
+  local_agents,
+  local_hosts,
+  endpoint_exceptions,
+} = ConfigSchema.properties;
+const overrides = Object.entries({
+  clients,
+  issuers,
+  zones,
+  arguments: declared,
+  local_agents,
+  local_hosts,
+  endpoint_exceptions,
+});
 
 const CaseFile = object(
   {
     version: optional(oneOf([1])),
-    config: raw<Partial<Config>>({ type: "object", ...closed, properties: Object.fromEntries(overrides.map(([name, schema]) => [name, { ...schema, default: undefined }])), default: {} }),
+    config: raw<Partial<Config>>({
+      type: "object",
+      ...closed,
+      properties: Object.fromEntries(overrides.map(([name, schema]) => [name, { ...schema, default: undefined }])),
+      default: {},
+    }),
     // A place for YAML anchors.
     shared: optional(anything()),
     cases: list(Case, { minItems: 1 }),
@@ -99,12 +135,29 @@ const keyOf = (name: string): { kty: string } => ({ kty: "OKP", crv: "Ed25519", 
 
 function chainOf({ grants, issuer, principal }: Case, now: number): Chain {
   const tokens: Token[] = [];
-  for (const [hop, { to = `agent-${hop}`, scopes, constraints, ctx, signed_by: signedBy, claims }] of grants.entries()) {
+  for (const [
+    hop,
+    { to = `agent-${hop}`, scopes, constraints, ctx, signed_by: signedBy, claims },
+  ] of grants.entries()) {
     const parent = tokens[hop - 1];
-    const signer = parent && signedBy !== "issuer" ? { alg: "Ed25519", jwk: keyOf(parent.holder) } : { alg: "Ed25519", kid: "issuer" };
-    const order = { signer, to: { id: to, jwk: keyOf(to) }, grant: { scopes, constraints }, ttl_s: 3600, ctx, claims, iss: issuer, sub: principal, del_max_depth: parent ? undefined : 16 };
+    const signer =
+      parent && signedBy !== "issuer"
+        ? { alg: "Ed25519", jwk: keyOf(parent.holder) }
+        : { alg: "Ed25519", kid: "issuer" };
+    const order = {
+      signer,
+      to: { id: to, jwk: keyOf(to) },
+      grant: { scopes, constraints },
+      ttl_s: 3600,
+      ctx,
+      claims,
+      iss: issuer,
+      sub: principal,
+      del_max_depth: parent ? undefined : 16,
+    };
     // A grant that lists constraints has those alone, so that a case can drop one.
-    const above = parent && toChain(tokens.with(-1, constraints ? { ...parent, constraints: [] } : parent), "intersect-v1");
+    const above =
+      parent && toChain(tokens.with(-1, constraints ? { ...parent, constraints: [] } : parent), "intersect-v1");
     tokens.push(draftToken(above, order, "intersect-v1", now).token);
   }
   return toChain(tokens, "intersect-v1");
@@ -117,21 +170,41 @@ export async function judgeCase(policy: Policy, example: Case): Promise<Verdict>
   const { client, phase, audience = chain.last.holder, narrow, proof, target, revocations, statuses } = example;
   const question: Question = { client, phase, audience, task: checkTask(example.task), narrow };
   const resolver = new Resolver(undefined, Object.keys(policy.settings.zones));
-  const { resolutions, opens } = await resolver.resolve(question.task, () => grantedPaths(example.grants.flatMap(({ scopes }) => scopes)));
+  const { resolutions, opens } = await resolver.resolve(question.task, () =>
+    grantedPaths(example.grants.flatMap(({ scopes }) => scopes)),
+  );
   const charges = policy.charges(chain, question, resolutions);
-  const spentOn = (hop: number, key: string): string => String(example.spent?.find((entry) => entry.hop === hop && entry.key === key)?.amount ?? 0);
-  const noCard = { digest: cardDigest({}), signed: false, advertised: [], served: { principal: null, keys: null, interfaces: [] }, signatures: [] };
+  const spentOn = (hop: number, key: string): string =>
+    String(example.spent?.find((entry) => entry.hop === hop && entry.key === key)?.amount ?? 0);
+  const noCard = {
+    digest: cardDigest({}),
+    signed: false,
+    advertised: [],
+    served: { principal: null, keys: null, interfaces: [] },
+    signatures: [],
+  };
   const by = proof?.by ?? (phase === "act" ? chain.last.holder : (chain.tokens.at(-2)?.holder ?? chain.root.iss));
   const given = proof === undefined && phase === "receive" ? {} : (proof ?? undefined);
   const facts: Facts = {
     now,
     resolutions,
     opens,
-    proof: given && (given.problem === undefined ? { key: thumbprintOf(keyOf(by)), issuer_key: by === chain.root.iss, replayed: given.replayed ?? false } : { problem: given.problem }),
+    proof:
+      given &&
+      (given.problem === undefined
+        ? { key: thumbprintOf(keyOf(by)), issuer_key: by === chain.root.iss, replayed: given.replayed ?? false }
+        : { problem: given.problem }),
     revocations,
     statuses,
-    target: target && { url: null, host: URL.parse(target.url ?? "")?.hostname, ...target, card: { ...noCard, ...target.card } },
-    spent: Object.fromEntries((Array.isArray(charges) ? charges : []).map(({ account, budget }) => [account, spentOn(budget.hop, budget.key)])),
+    target: target && {
+      url: null,
+      host: URL.parse(target.url ?? "")?.hostname,
+      ...target,
+      card: { ...noCard, ...target.card },
+    },
+    spent: Object.fromEntries(
+      (Array.isArray(charges) ? charges : []).map(({ account, budget }) => [account, spentOn(budget.hop, budget.key)]),
+    ),
   };
   return policy.judge(chain, question, facts, charges);
 }

@@ -18,11 +18,18 @@ async function opa(args: string[], files: Files, output?: string): Promise<Buffe
       await mkdir(dirname(join(cwd, path)), { recursive: true });
       await writeFile(join(cwd, path), text);
     }
-    const { stdout } = await promisify(execFile)(process.env.HOPGATE_OPA ?? "opa", args, { cwd, timeout: TIMEOUT_MS, maxBuffer: 64 << 20, encoding: "buffer" });
+    const { stdout } = await promisify(execFile)(process.env.HOPGATE_OPA ?? "opa", args, {
+      cwd,
+      timeout: TIMEOUT_MS,
+      maxBuffer: 64 << 20,
+      encoding: "buffer",
+    });
     return output === undefined ? stdout : await readFile(join(cwd, output));
   } catch (error) {
     if (codeOf(error) === "ENOENT") {
-      throw new Unavailable("compiling Rego needs opa, which is not on PATH; install OPA 1.x, name it in HOPGATE_OPA, or give this server a policy_bundle");
+      throw new Unavailable(
+        "compiling Rego needs opa, which is not on PATH; install OPA 1.x, name it in HOPGATE_OPA, or give this server a policy_bundle",
+      );
     }
     const { stdout, stderr } = error as { stdout?: Buffer; stderr?: Buffer };
     const said = `${stdout?.toString() ?? ""}${stderr?.toString() ?? ""}`.trim();
@@ -42,13 +49,28 @@ export async function checkRego(files: Files, schema: object): Promise<void> {
 /** Each file's syntax tree, as OPA writes it in JSON. */
 export async function parseRego(files: Files): Promise<Map<string, unknown>> {
   const query = "{path: rego.parse_module(path, text) | some path, text in input}";
-  const trees = await opa(["eval", "--strict-builtin-errors", "--format", "raw", "--input", "input.json", query], new Map([["input.json", JSON.stringify(Object.fromEntries(files))]]));
+  const trees = await opa(
+    ["eval", "--strict-builtin-errors", "--format", "raw", "--input", "input.json", query],
+    new Map([["input.json", JSON.stringify(Object.fromEntries(files))]]),
+  );
   return new Map(Object.entries(JSON.parse(trees.toString()) as object));
 }
 
 /** Compiles the rules that are marked as entry points, and `entrypoints`. */
 export async function buildWasm(files: Files, entrypoints: string[] = []): Promise<Uint8Array<ArrayBuffer>> {
-  const archive = await opa(["build", "--target", "wasm", ...entrypoints.flatMap((entry) => ["--entrypoint", entry]), "--output", "bundle.tar.gz", ...ALL], files, "bundle.tar.gz");
+  const archive = await opa(
+    [
+      "build",
+      "--target",
+      "wasm",
+      ...entrypoints.flatMap((entry) => ["--entrypoint", entry]),
+      "--output",
+      "bundle.tar.gz",
+      ...ALL,
+    ],
+    files,
+    "bundle.tar.gz",
+  );
   const wasm = parseTar(gunzipSync(archive)).find(({ name }) => name.endsWith("policy.wasm"))?.data;
   if (!wasm) throw new Unavailable("opa built no policy.wasm");
   return new Uint8Array(wasm);

@@ -14,20 +14,30 @@ const listed = (values: Iterable<string>): string => `[${[...new Set(values)].so
 
 const exactly: Comparison = ({ expect, effective }, verdict) => {
   const codes = listed(verdict.reasons.map(({ code }) => code));
-  if (codes !== listed(expect)) return `expected ${listed(expect)}, got ${codes}${verdict.reasons.map(({ message }) => `\n    ${message}`).join("")}`;
+  if (codes !== listed(expect))
+    return `expected ${listed(expect)}, got ${codes}${verdict.reasons.map(({ message }) => `\n    ${message}`).join("")}`;
   const scopes = listed(verdict.effective?.scopes ?? []);
-  return effective && scopes !== listed(effective) ? `expected the effective scopes ${listed(effective)}, got ${scopes}` : undefined;
+  return effective && scopes !== listed(effective)
+    ? `expected the effective scopes ${listed(effective)}, got ${scopes}`
+    : undefined;
 };
 
 /** An edit may deny more than the built-in policy, and never less. */
 const atLeast: Comparison = ({ expect, effective }, verdict) => {
   const missing = expect.filter((code) => !verdict.reasons.some((reason) => reason.code === code));
-  if (missing.length > 0) return `it must be denied with ${listed(missing)}, and ${verdict.allow ? "was allowed" : `got ${listed(verdict.reasons.map(({ code }) => code))}`}`;
+  if (missing.length > 0)
+    return `it must be denied with ${listed(missing)}, and ${verdict.allow ? "was allowed" : `got ${listed(verdict.reasons.map(({ code }) => code))}`}`;
   const extra = verdict.effective?.scopes.filter((scope) => effective && !effective.includes(scope)) ?? [];
   return extra.length > 0 ? `${listed(extra)} must not be effective` : undefined;
 };
 
-async function run(bundle: Bundle, files: Iterable<[string, CaseFile]>, config: Config, compare: Comparison, heading: string): Promise<number> {
+async function run(
+  bundle: Bundle,
+  files: Iterable<[string, CaseFile]>,
+  config: Config,
+  compare: Comparison,
+  heading: string,
+): Promise<number> {
   const failures: string[] = [];
   let count = 0;
   for (const [path, file] of files) {
@@ -40,13 +50,24 @@ async function run(bundle: Bundle, files: Iterable<[string, CaseFile]>, config: 
       await nextTurn();
     }
   }
-  if (failures.length > 0) throw new InputError([heading, ...failures.slice(0, 20), ...(failures.length > 20 ? [`and ${failures.length - 20} more`] : [])].join("\n"));
+  if (failures.length > 0)
+    throw new InputError(
+      [heading, ...failures.slice(0, 20), ...(failures.length > 20 ? [`and ${failures.length - 20} more`] : [])].join(
+        "\n",
+      ),
+    );
   return count;
 }
 
 /** Runs YAML cases on the compiled policy. Returns how many passed, or throws the failures. */
 export function runCases(bundle: Bundle, files: Files, config: Config): Promise<number> {
-  return run(bundle, [...files].map(([path, text]) => [path, parseCases(path, text)]), config, exactly, "Cases fail:");
+  return run(
+    bundle,
+    [...files].map(([path, text]) => [path, parseCases(path, text)]),
+    config,
+    exactly,
+    "Cases fail:",
+  );
 }
 
 let mustDeny: Promise<[string, CaseFile][]> | undefined;
@@ -63,5 +84,11 @@ async function loadMustDeny(): Promise<[string, CaseFile][]> {
 
 /** Runs the shipped cases that expect a denial. Site rules are left out, since they could hide a gate that is off. */
 export async function runMustDeny(bundle: Bundle): Promise<number> {
-  return run({ ...bundle, site_files: [] }, await (mustDeny ??= loadMustDeny()), DEFAULT_CONFIG, atLeast, "The policy would weaken a gate:");
+  return run(
+    { ...bundle, site_files: [] },
+    await (mustDeny ??= loadMustDeny()),
+    DEFAULT_CONFIG,
+    atLeast,
+    "The policy would weaken a gate:",
+  );
 }

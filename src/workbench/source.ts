@@ -27,12 +27,14 @@ export function select(files: Files, test: (path: string) => boolean): Files {
 export async function readPolicyDir(directory: string): Promise<Files> {
   const files: Files = new Map();
   const walk = async (folder: string, depth: number): Promise<void> => {
-    if (depth > MAX_DEPTH) throw new InputError(`${folder} is nested more than ${MAX_DEPTH} deep; is there a symlink loop?`);
+    if (depth > MAX_DEPTH)
+      throw new InputError(`${folder} is nested more than ${MAX_DEPTH} deep; is there a symlink loop?`);
     for (const name of (await readdir(join(directory, folder))).sort()) {
       const path = folder + name;
       if (name.startsWith(".") || (shipped && path === "examples")) continue;
       if ((await stat(join(directory, path))).isDirectory()) await walk(`${path}/`, depth + 1);
-      else if (/^data\.(json|ya?ml)$/i.test(name)) throw new InputError(`${path}: data files are not loaded; write the values in a rule`);
+      else if (/^data\.(json|ya?ml)$/i.test(name))
+        throw new InputError(`${path}: data files are not loaded; write the values in a rule`);
       else if (/\.(rego|ya?ml)$/i.test(name)) await add(path);
     }
   };

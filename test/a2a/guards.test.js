@@ -1,5 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { ListTasksRequest, SendMessageRequest, TaskPushNotificationConfig, verifyAgentCardSignature } from "@a2a-js/sdk";
+import {
+  ListTasksRequest,
+  SendMessageRequest,
+  TaskPushNotificationConfig,
+  verifyAgentCardSignature,
+} from "@a2a-js/sdk";
 import { InMemoryTaskStore } from "@a2a-js/sdk/server";
 import { afterAll, describe, expect, jest, test } from "@jest/globals";
 import { Agent, fetch } from "undici";
@@ -20,23 +25,44 @@ const ca = certificate(CA);
 // A web certificate names no principal, so every hop here rests on Agent-Identity.
 const leaf = certificate(server("DNS:receiver.localhost"), ca);
 const limits = { principals: ["*"], scopes: ["crm.*"] };
-const service = serviceForAll({
-  clients: [
-    ...[alice, bob, carol, local].map(({ id }) => client(id, { acts_for: [id], enforcer: id === carol.id, narrow: id === bob.id ? { constraints: [{ key: "max_rows", max: 20 }] } : undefined })),
-    client("admin", { roles: ["admin"] }),
-  ],
-  issuers: [{ iss: issuer.id, jwks: issuer.key.jwks, ...limits, scopes: ["crm.*", "fs:read:/data", "task:delegate"] }, { iss: legacy.id, profile: "adc-01", jwks: legacy.key.jwks, ...limits }],
-  card_signers: [alice, bob, carol].map(({ id, key }) => ({ principal: id, jwks: key.jwks })),
-  tls_ca_files: [ca.certFile],
-  local_agents: [local.id],
-  local_hosts: ["*.localhost"],
-}, issuer);
+const service = serviceForAll(
+  {
+    clients: [
+      ...[alice, bob, carol, local].map(({ id }) =>
+        client(id, {
+          acts_for: [id],
+          enforcer: id === carol.id,
+          narrow: id === bob.id ? { constraints: [{ key: "max_rows", max: 20 }] } : undefined,
+        }),
+      ),
+      client("admin", { roles: ["admin"] }),
+    ],
+    issuers: [
+      { iss: issuer.id, jwks: issuer.key.jwks, ...limits, scopes: ["crm.*", "fs:read:/data", "task:delegate"] },
+      { iss: legacy.id, profile: "adc-01", jwks: legacy.key.jwks, ...limits },
+    ],
+    card_signers: [alice, bob, carol].map(({ id, key }) => ({ principal: id, jwks: key.jwks })),
+    tls_ca_files: [ca.certFile],
+    local_agents: [local.id],
+    local_hosts: ["*.localhost"],
+  },
+  issuer,
+);
 // The SDK logs each refusal of a stream.
 jest.spyOn(console, "error").mockImplementation(() => undefined);
 
-const gateOf = ({ id, key }, url = service.url) => new Hopgate({ url, token: `${id}-token-0123456789`, agent: { id, key: key.privateJwk } });
-const rootOf = (to) => service.chain.grant(["crm.*", "fs:read:/data", "task:delegate"], { to, constraints: [{ key: "max_rows", max: 100 }], claims: { ctx: { tenant: "acme" } } });
-const message = (members) => SendMessageRequest.fromJSON({ message: { messageId: randomUUID(), role: "ROLE_USER", parts: [{ text: "hello" }], ...members } });
+const gateOf = ({ id, key }, url = service.url) =>
+  new Hopgate({ url, token: `${id}-token-0123456789`, agent: { id, key: key.privateJwk } });
+const rootOf = (to) =>
+  service.chain.grant(["crm.*", "fs:read:/data", "task:delegate"], {
+    to,
+    constraints: [{ key: "max_rows", max: 100 }],
+    claims: { ctx: { tenant: "acme" } },
+  });
+const message = (members) =>
+  SendMessageRequest.fromJSON({
+    message: { messageId: randomUUID(), role: "ROLE_USER", parts: [{ text: "hello" }], ...members },
+  });
 const GRANT = { to: carol.id, scopes: ["crm.read"] };
 
 async function receiverOf(gate, options, served = leaf) {
@@ -52,38 +78,67 @@ async function senderOf(agent, { url }, binding = "JSONRPC") {
   const stream = async (options) => {
     for await (const { payload } of a2a.sendMessageStream(message(), options)) return payload.value;
   };
-  return { a2a, inTask, send: (grant = GRANT, members = undefined) => inTask(() => a2a.sendMessage(message(members), withGrant(grant))), stream: (grant = GRANT) => inTask(() => stream(withGrant(grant))) };
+  return {
+    a2a,
+    inTask,
+    send: (grant = GRANT, members = undefined) => inTask(() => a2a.sendMessage(message(members), withGrant(grant))),
+    stream: (grant = GRANT) => inTask(() => stream(withGrant(grant))),
+  };
 }
 
 describe.each(["JSONRPC", "HTTP+JSON"])("over %s", (binding) => {
-  test.each(["send", "stream"])("%s: the agent runs under the chain, narrowed, and its history does not keep it", async (method) => {
-    const gate = gateOf(carol);
-    const read = gate.tool({ scope: "crm.read" }, ({ rows }) => rows);
-    const receiver = await receiverOf(gate, { narrow: { constraints: [{ key: "max_rows", max: 10 }] }, work: async () => [await read({ rows: 10 }), (await read({ rows: 11 })).denied] });
-    const sender = await senderOf(alice, receiver, binding);
-    const { id, metadata } = await sender[method]();
-    expect(metadata.result).toEqual([10, true]);
-    const { history } = await sender.a2a.getTask({ id });
-    expect(history).toHaveLength(1);
-    expect(JSON.stringify(history)).not.toMatch(/eyJ/);
-  });
+  test.each(["send", "stream"])(
+    "%s: the agent runs under the chain, narrowed, and its history does not keep it",
+    async (method) => {
+      const gate = gateOf(carol);
+      const read = gate.tool({ scope: "crm.read" }, ({ rows }) => rows);
+      const receiver = await receiverOf(gate, {
+        narrow: { constraints: [{ key: "max_rows", max: 10 }] },
+        work: async () => [await read({ rows: 10 }), (await read({ rows: 11 })).denied],
+      });
+      const sender = await senderOf(alice, receiver, binding);
+      const { id, metadata } = await sender[method]();
+      expect(metadata.result).toEqual([10, true]);
+      const { history } = await sender.a2a.getTask({ id });
+      expect(history).toHaveLength(1);
+      expect(JSON.stringify(history)).not.toMatch(/eyJ/);
+    },
+  );
 
-  test.each(["send", "stream"])("%s: the receiver's refusal comes back typed, and its store is untouched", async (method) => {
-    const receiver = await receiverOf(gateOf(carol), { narrow: () => ({ scopes: [] }) });
-    const refusal = await (await senderOf(alice, receiver, binding))[method]({ ...GRANT, actions: [{ scope: "crm.read" }] }).catch((error) => error);
-    expect(refusal).toMatchObject({ name: "DelegationRefused", codes: ["scope_not_granted"], decisionId: receiver.refusals[0].decisionId });
-    expect([receiver.runs, receiver.saves]).toEqual([0, 0]);
-  });
+  test.each(["send", "stream"])(
+    "%s: the receiver's refusal comes back typed, and its store is untouched",
+    async (method) => {
+      const receiver = await receiverOf(gateOf(carol), { narrow: () => ({ scopes: [] }) });
+      const refusal = await (
+        await senderOf(alice, receiver, binding)
+      )
+        [method]({ ...GRANT, actions: [{ scope: "crm.read" }] })
+        .catch((error) => error);
+      expect(refusal).toMatchObject({
+        name: "DelegationRefused",
+        codes: ["scope_not_granted"],
+        decisionId: receiver.refusals[0].decisionId,
+      });
+      expect([receiver.runs, receiver.saves]).toEqual([0, 0]);
+    },
+  );
 
   test("one sender cannot read, list, continue, follow, hook or cancel another's task", async () => {
     const receiver = await receiverOf(gateOf(carol));
     const [owner, other] = [await senderOf(alice, receiver, binding), await senderOf(bob, receiver, binding)];
     const { id } = await owner.send();
     const hook = TaskPushNotificationConfig.fromJSON({ taskId: id, id: "hook", url: "http://127.0.0.1:9/" });
-    for (const attempt of [() => other.a2a.getTask({ id }), () => other.a2a.cancelTask({ id }), () => other.send(GRANT, { taskId: id }), () => other.a2a.resubscribeTask({ id }).next(), () => other.a2a.createTaskPushNotificationConfig(hook)]) {
+    for (const attempt of [
+      () => other.a2a.getTask({ id }),
+      () => other.a2a.cancelTask({ id }),
+      () => other.send(GRANT, { taskId: id }),
+      () => other.a2a.resubscribeTask({ id }).next(),
+      () => other.a2a.createTaskPushNotificationConfig(hook),
+    ]) {
       await expect(attempt()).rejects.toThrow(/not found/i);
     }
-    const listed = ({ a2a }) => a2a.listTasks(ListTasksRequest.fromJSON({})).then(({ tasks }) => tasks.map((task) => task.id));
+    const listed = ({ a2a }) =>
+      a2a.listTasks(ListTasksRequest.fromJSON({})).then(({ tasks }) => tasks.map((task) => task.id));
     expect([await listed(other), await listed(owner)]).toEqual([[], [id]]);
     await owner.a2a.createTaskPushNotificationConfig(hook);
     expect((await owner.a2a.getTaskPushNotificationConfig({ taskId: id, id: "hook" })).url).toBe(hook.url);
@@ -101,7 +156,10 @@ describe("sending", () => {
     await expect(inTask(() => a2a.sendMessage(message()))).rejects.toThrow(/no grant/);
     await expect(a2a.sendMessage(message(), withGrant(GRANT))).rejects.toThrow(/no chain/);
     await expect(send({ ...GRANT, scopes: ["mail.send"] })).rejects.toMatchObject({ codes: ["not_narrower"] });
-    await expect(send({ ...GRANT, to: bob.id })).rejects.toMatchObject({ name: "DelegationAuthorityError", codes: ["grantee_mismatch"] });
+    await expect(send({ ...GRANT, to: bob.id })).rejects.toMatchObject({
+      name: "DelegationAuthorityError",
+      codes: ["grantee_mismatch"],
+    });
     expect(receiver.posts).toBe(0);
   });
 
@@ -121,7 +179,10 @@ describe("sending", () => {
 
   test("a redirect is not followed", async () => {
     const target = await receiverOf(gateOf(carol));
-    const redirecting = await receiverOf(gateOf(carol), { before: (request, response, next) => (request.method === "POST" ? response.redirect(307, `${target.url}/rpc`) : next()) });
+    const redirecting = await receiverOf(gateOf(carol), {
+      before: (request, response, next) =>
+        request.method === "POST" ? response.redirect(307, `${target.url}/rpc`) : next(),
+    });
     await expect((await senderOf(alice, redirecting)).send()).rejects.toThrow("fetch failed");
     expect(target.posts).toBe(0);
   });
@@ -140,13 +201,25 @@ describe("sending", () => {
   test("a client's configured narrowing, and a receiver's own, are written into onward hops", async () => {
     const [last, middle] = [gateOf(carol), gateOf(alice)];
     const end = await receiverOf(last, { work: () => last.task.effective });
-    expect((await (await senderOf(bob, end)).send()).metadata.result.constraints).toEqual([{ key: "max_rows", max: 20 }]);
+    expect((await (await senderOf(bob, end)).send()).metadata.result.constraints).toEqual([
+      { key: "max_rows", max: 20 },
+    ]);
 
     const onward = await guardClient(middle, { ca: ca.cert }).createFromUrl(end.url);
-    const handOn = (scopes) => onward.sendMessage(message(), withGrant({ to: carol.id, scopes })).then(({ metadata }) => metadata.result, ({ codes }) => codes);
-    const relay = await receiverOf(middle, { narrow: { scopes: ["crm.read"], constraints: [{ key: "max_rows", max: 5 }] }, work: async () => [await handOn(["crm.read"]), await handOn(["crm.export"])] });
+    const handOn = (scopes) =>
+      onward.sendMessage(message(), withGrant({ to: carol.id, scopes })).then(
+        ({ metadata }) => metadata.result,
+        ({ codes }) => codes,
+      );
+    const relay = await receiverOf(middle, {
+      narrow: { scopes: ["crm.read"], constraints: [{ key: "max_rows", max: 5 }] },
+      work: async () => [await handOn(["crm.read"]), await handOn(["crm.export"])],
+    });
     const { metadata } = await (await senderOf(bob, relay)).send({ to: alice.id, scopes: ["crm.*", "task:delegate"] });
-    expect(metadata.result).toEqual([{ scopes: ["crm.read"], constraints: [{ key: "max_rows", max: 5 }], expires_at: expect.any(Number) }, ["not_narrower"]]);
+    expect(metadata.result).toEqual([
+      { scopes: ["crm.read"], constraints: [{ key: "max_rows", max: 5 }], expires_at: expect.any(Number) },
+      ["not_narrower"],
+    ]);
     expect(end.runs).toBe(2);
   });
 });
@@ -155,13 +228,29 @@ describe("receiving", () => {
   const dispatcher = new Agent({ connect: { ca: ca.cert, lookup } });
   afterAll(() => dispatcher.destroy());
   const post = async (url, body, headers) => {
-    const response = await fetch(url, { dispatcher, method: "POST", body: JSON.stringify(body), headers: { "content-type": "application/json", "a2a-version": "1.0", ...headers } });
+    const response = await fetch(url, {
+      dispatcher,
+      method: "POST",
+      body: JSON.stringify(body),
+      headers: { "content-type": "application/json", "a2a-version": "1.0", ...headers },
+    });
     return { status: response.status, body: await response.json() };
   };
-  const rpc = ({ url }, method, params, headers) => post(`${url}/rpc`, { jsonrpc: "2.0", id: 1, method, params }, headers).then(({ body }) => body);
-  const carrying = (metadata) => ({ message: { messageId: randomUUID(), role: "ROLE_USER", parts: [{ text: "hi" }], metadata } });
-  const hop = (options, scopes = ["crm.read"]) => rootOf(alice).grant(scopes, { to: carol, constraints: [{ key: "max_rows", max: 1 }], ...options });
-  const envelope = (chain, htu, actions = []) => ({ [URI]: { v: 1, chain: chain.tokens, task: { actions, context: { tenant: "acme" } }, proof: chain.proof(alice.key, { htu }).jwt } });
+  const rpc = ({ url }, method, params, headers) =>
+    post(`${url}/rpc`, { jsonrpc: "2.0", id: 1, method, params }, headers).then(({ body }) => body);
+  const carrying = (metadata) => ({
+    message: { messageId: randomUUID(), role: "ROLE_USER", parts: [{ text: "hi" }], metadata },
+  });
+  const hop = (options, scopes = ["crm.read"]) =>
+    rootOf(alice).grant(scopes, { to: carol, constraints: [{ key: "max_rows", max: 1 }], ...options });
+  const envelope = (chain, htu, actions = []) => ({
+    [URI]: {
+      v: 1,
+      chain: chain.tokens,
+      task: { actions, context: { tenant: "acme" } },
+      proof: chain.proof(alice.key, { htu }).jwt,
+    },
+  });
 
   test("a missing, forged, spliced, widened, expired, revoked, replayed or misdirected chain reaches neither the agent nor its store", async () => {
     const receiver = await receiverOf(gateOf(carol));
@@ -174,22 +263,38 @@ describe("receiving", () => {
       [undefined, "chain_incomplete"],
       [{ [URI]: { v: 2 } }, "malformed"],
       [envelope(hop({ signer: newKey() }), htu), "signature_invalid"],
-      [{ [URI]: { ...envelope(hop(), htu)[URI], chain: [rootOf(alice).tokens[0], hop().tokens[1]] } }, "par_hash_mismatch"],
+      [
+        { [URI]: { ...envelope(hop(), htu)[URI], chain: [rootOf(alice).tokens[0], hop().tokens[1]] } },
+        "par_hash_mismatch",
+      ],
       [envelope(hop({}, ["mail.send"]), htu), "not_narrower"],
       [envelope(hop({ claims: { exp: now() - 1 } }), htu), "expired"],
       [envelope(revoked, htu), "revoked"],
       [used, "holder_binding_failed"],
       [envelope(hop(), "https://other.example/rpc"), "holder_binding_failed"],
-      [envelope(hop({}, ["fs:read:/data"]), htu, [{ scope: "fs:read", resource: "/data/x", resolved: ["/data/x"] }]), "unresolvable"],
+      [
+        envelope(hop({}, ["fs:read:/data"]), htu, [{ scope: "fs:read", resource: "/data/x", resolved: ["/data/x"] }]),
+        "unresolvable",
+      ],
       [envelope(hop(), htu, "not a list"), "decision_unavailable"],
     ];
-    for (const [metadata, codes] of attempts) expect((await rpc(receiver, "SendMessage", carrying(metadata))).error).toMatchObject({ code: -31403, data: [{ metadata: { codes } }] });
-    expect(await post(`${receiver.url}/rest/message:send`, carrying())).toMatchObject({ status: 403, body: { error: { details: [{ metadata: { fault: "DelegationUnprovable", decision_id: expect.any(String) } }] } } });
+    for (const [metadata, codes] of attempts)
+      expect((await rpc(receiver, "SendMessage", carrying(metadata))).error).toMatchObject({
+        code: -31403,
+        data: [{ metadata: { codes } }],
+      });
+    expect(await post(`${receiver.url}/rest/message:send`, carrying())).toMatchObject({
+      status: 403,
+      body: { error: { details: [{ metadata: { fault: "DelegationUnprovable", decision_id: expect.any(String) } }] } },
+    });
     expect([receiver.runs, receiver.saves]).toEqual(before);
   });
 
   test("a service that is down, or a narrowing that throws, refuses", async () => {
-    for (const receiver of [await receiverOf(gateOf(carol, `http://127.0.0.1:${await freePort()}`)), await receiverOf(gateOf(carol), { narrow: () => Promise.reject(new Error("bug")) })]) {
+    for (const receiver of [
+      await receiverOf(gateOf(carol, `http://127.0.0.1:${await freePort()}`)),
+      await receiverOf(gateOf(carol), { narrow: () => Promise.reject(new Error("bug")) }),
+    ]) {
       await expect((await senderOf(alice, receiver)).send()).rejects.toMatchObject({ name: "DecisionUnavailable" });
       expect(receiver.runs).toBe(0);
     }
@@ -198,7 +303,11 @@ describe("receiving", () => {
   test("attenu-guard's metadata is read, and not stored", async () => {
     const receiver = await receiverOf(gateOf(carol));
     const { tokens } = new Chain(legacy).grant(["crm.read"], { to: carol, claims: { sub: carol.id, aud: null } });
-    const { result } = await rpc(receiver, "SendMessage", carrying({ "https://attenu.io/a2a/delegation-chain/v1": { v: 1, chain: tokens } }));
+    const { result } = await rpc(
+      receiver,
+      "SendMessage",
+      carrying({ "https://attenu.io/a2a/delegation-chain/v1": { v: 1, chain: tokens } }),
+    );
     expect([receiver.runs, JSON.stringify(result).includes(tokens[0])]).toEqual([1, false]);
   });
 
@@ -208,7 +317,8 @@ describe("receiving", () => {
     const proof = (claims) => ({ dpop: hop().proof(alice.key, { htu: `${receiver.url}/rpc`, ...claims }).jwt });
     const right = proof({ a2a_call: "getTask", a2a_task: id });
     const answers = [];
-    for (const headers of [right, right, {}, proof(), proof({ a2a_call: "cancelTask", a2a_task: id })]) answers.push((await rpc(receiver, "GetTask", { id }, headers)).error?.code);
+    for (const headers of [right, right, {}, proof(), proof({ a2a_call: "cancelTask", a2a_task: id })])
+      answers.push((await rpc(receiver, "GetTask", { id }, headers)).error?.code);
     expect(answers).toEqual([undefined, -31403, -31403, -31403, -31403]);
   });
 
@@ -216,14 +326,20 @@ describe("receiving", () => {
     const receiver = await receiverOf(gateOf(carol), { store: new InMemoryTaskStore(() => "everyone") });
     const { id } = await (await senderOf(alice, receiver)).send();
     const { a2a, send } = await senderOf(bob, receiver);
-    for (const attempt of [() => a2a.getTask({ id }), () => a2a.listTasks(ListTasksRequest.fromJSON({})), () => send(GRANT, { referenceTaskIds: [id] })]) {
+    for (const attempt of [
+      () => a2a.getTask({ id }),
+      () => a2a.listTasks(ListTasksRequest.fromJSON({})),
+      () => send(GRANT, { referenceTaskIds: [id] }),
+    ]) {
       await expect(attempt()).rejects.toMatchObject({ codes: ["task_store_not_scoped"] });
     }
   });
 
   test("the card requires the extension, keeps its security schemes, and verifies with the A2A SDK", async () => {
     const { card } = await receiverOf(gateOf(carol));
-    expect(card.capabilities.extensions).toEqual([{ uri: URI, required: true, params: { principal: carol.id, keys: [{ ...carol.key.jwk, kid: carol.key.jkt }] } }]);
+    expect(card.capabilities.extensions).toEqual([
+      { uri: URI, required: true, params: { principal: carol.id, keys: [{ ...carol.key.jwk, kid: carol.key.jkt }] } },
+    ]);
     expect(card.securitySchemes.key.apiKeySecurityScheme.name).toBe("x-key");
     await expect(verifyAgentCardSignature(() => carol.key.jwk)(card)).resolves.toBeUndefined();
   });

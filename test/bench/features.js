@@ -3,7 +3,19 @@ import { openDatabase } from "../../dist/state/sqlite.js";
 import { agentCard, CA, certificate, server, signCard } from "../kit/endpoints.js";
 import { newDatabase, startPostgres } from "../kit/postgres.js";
 import { newAgent, newKey } from "../kit/tokens.js";
-import { ask, extend, load, median, newService, parentOf, requestFile, ROUNDS, SERVER_CORE, times, withService } from "./harness.js";
+import {
+  ask,
+  extend,
+  load,
+  median,
+  newService,
+  parentOf,
+  requestFile,
+  ROUNDS,
+  SERVER_CORE,
+  times,
+  withService,
+} from "./harness.js";
 
 /** Each side gives a URL and the requests for one turn. */
 async function compare(name, base, variant) {
@@ -11,44 +23,100 @@ async function compare(name, base, variant) {
   for (let round = 0; round <= ROUNDS; round++) pairs.push([await base(), await variant()]);
   const measured = pairs.slice(1);
   const rates = [0, 1].map((side) => median(measured.map((pair) => pair[side].rate)).toFixed(0));
-  console.log(`${name}: ${rates[1]}/s against ${rates[0]}/s, ${median(measured.map(([a, b]) => b.rate / a.rate)).toFixed(2)} of it`);
+  console.log(
+    `${name}: ${rates[1]}/s against ${rates[0]}/s, ${median(measured.map(([a, b]) => b.rate / a.rate)).toFixed(2)} of it`,
+  );
 }
 
-const cycling = (service, bodies) => ((file) => () => load(`${service.url}/v1/decide`, file, 2))(requestFile(bodies));
-const fresh = (service, count, make) => () => load(`${service.url}/v1/decide`, requestFile(times(count, make)), 1, "once");
+const cycling = (service, bodies) =>
+  (
+    (file) => () =>
+      load(`${service.url}/v1/decide`, file, 2)
+  )(requestFile(bodies));
+const fresh = (service, count, make) => () =>
+  load(`${service.url}/v1/decide`, requestFile(times(count, make)), 1, "once");
 const chainsWith = (extra, options) => times(300, (n) => extend(parentOf(n, extra), n, extra, options));
 const BUDGET = [{ key: "max_rows", max_subtree: 1e15 }];
-const [plain, oneBudget, threeBudgets] = [chainsWith(), times(300, (n) => extend(parentOf(n), n, BUDGET)), chainsWith(BUDGET)];
+const [plain, oneBudget, threeBudgets] = [
+  chainsWith(),
+  times(300, (n) => extend(parentOf(n), n, BUDGET)),
+  chainsWith(BUDGET),
+];
 const asking = (phase, chains, rest) => times(3000, (n) => ask(phase, chains[n % chains.length], n, rest));
 
 const postgres = await startPostgres();
 try {
-  for (const [kind, config] of [["embedded", {}], ["PostgreSQL", { store: await newDatabase(postgres.url) }]]) {
+  for (const [kind, config] of [
+    ["embedded", {}],
+    ["PostgreSQL", { store: await newDatabase(postgres.url) }],
+  ]) {
     await withService(newService(config), async (service) => {
       const acts = cycling(service, asking("act", plain));
       await compare(`an act with a budget, ${kind}`, acts, cycling(service, asking("act", oneBudget)));
       await compare(`an act with a budget on each hop, ${kind}`, acts, cycling(service, asking("act", threeBudgets)));
-      await compare(`an act with a proof, ${kind}`, acts, fresh(service, 12_000, (n) => ((chain) => ask("act", chain, n, { proof: chain.proof(chain.holder.key) }))(plain[n % 300])));
+      await compare(
+        `an act with a proof, ${kind}`,
+        acts,
+        fresh(service, 12_000, (n) =>
+          ((chain) => ask("act", chain, n, { proof: chain.proof(chain.holder.key) }))(plain[n % 300]),
+        ),
+      );
     });
   }
 } finally {
   await postgres.remove();
 }
 
-const [vendor, ca, url] = [{ id: "spiffe://vendor.example/a", key: newKey() }, certificate(CA), "https://a.vendor.example/a2a"];
+const [vendor, ca, url] = [
+  { id: "spiffe://vendor.example/a", key: newKey() },
+  certificate(CA),
+  "https://a.vendor.example/a2a",
+];
 const card = signCard(agentCard(url, { principal: vendor.id }), vendor.key);
 const target = { card, url, certificates: [certificate(server("DNS:a.vendor.example", `URI:${vendor.id}`), ca).cert] };
-await withService(newService({ card_signers: [{ principal: vendor.id, jwks: vendor.key.jwks }], federations: [{ ca_file: ca.certFile, principals: [vendor.id] }] }), async (service) => {
-  await compare("a send to a known vendor, against a local one", cycling(service, asking("send", plain)), cycling(service, asking("send", chainsWith([], { to: vendor, card }), { target })));
-  const newHops = (alg) => ((parents) => fresh(service, 10_000, (n) => ask("send", extend(parents[n % 50], n, [], { header: {} }), n)))(times(50, (n) => parentOf(n).grant(parentOf(n).hops[1].entry.grant.scopes, { to: newAgent(alg), constraints: [{ key: "max_rows", max: 90_000 }] })));
-  await compare("a new hop signed with ES256, against Ed25519", newHops("Ed25519"), newHops("ES256"));
-});
+await withService(
+  newService({
+    card_signers: [{ principal: vendor.id, jwks: vendor.key.jwks }],
+    federations: [{ ca_file: ca.certFile, principals: [vendor.id] }],
+  }),
+  async (service) => {
+    await compare(
+      "a send to a known vendor, against a local one",
+      cycling(service, asking("send", plain)),
+      cycling(service, asking("send", chainsWith([], { to: vendor, card }), { target })),
+    );
+    const newHops = (alg) =>
+      ((parents) => fresh(service, 10_000, (n) => ask("send", extend(parents[n % 50], n, [], { header: {} }), n)))(
+        times(50, (n) =>
+          parentOf(n).grant(parentOf(n).hops[1].entry.grant.scopes, {
+            to: newAgent(alg),
+            constraints: [{ key: "max_rows", max: 90_000 }],
+          }),
+        ),
+      );
+    await compare("a new hop signed with ES256, against Ed25519", newHops("Ed25519"), newHops("ES256"));
+  },
+);
 
 const [empty, full] = [newService(), newService()];
 const db = openDatabase(full.stateDir);
 const insert = db.prepare("INSERT INTO revocations VALUES (?, ?, 'admin', ?)");
-const selectors = [(n) => ({ grantee: `agent-${n}` }), (n) => ({ issuer: full.issuer.id, jti: `jti-${n}` }), (n) => ({ key: `key-${n}` }), (n) => ({ principal: `acct:${n}` }), (n) => ({ issuer: `agent-${n}` })];
-db.transaction(() => times(100_000, (n) => insert.run(n + 1, `r${n}`, JSON.stringify({ id: `r${n}`, epoch: 0, client: "admin", ...selectors[n % 5](n) }))))();
+const selectors = [
+  (n) => ({ grantee: `agent-${n}` }),
+  (n) => ({ issuer: full.issuer.id, jti: `jti-${n}` }),
+  (n) => ({ key: `key-${n}` }),
+  (n) => ({ principal: `acct:${n}` }),
+  (n) => ({ issuer: `agent-${n}` }),
+];
+db.transaction(() =>
+  times(100_000, (n) =>
+    insert.run(n + 1, `r${n}`, JSON.stringify({ id: `r${n}`, epoch: 0, client: "admin", ...selectors[n % 5](n) })),
+  ),
+)();
 db.close();
 await Promise.all([empty, full].map((service) => service.start({ launcher: SERVER_CORE })));
-await compare("an act with 100,000 revocations stored", cycling(empty, asking("act", plain)), cycling(full, asking("act", plain))).finally(() => Promise.all([empty.stop(), full.stop()]));
+await compare(
+  "an act with 100,000 revocations stored",
+  cycling(empty, asking("act", plain)),
+  cycling(full, asking("act", plain)),
+).finally(() => Promise.all([empty.stop(), full.stop()]));

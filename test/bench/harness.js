@@ -11,22 +11,38 @@ export const SERVER_CORE = ["taskset", "-c", "0"];
 export const ROUNDS = Number(process.env.ROUNDS ?? 3);
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 export const times = (count, make) => Array.from({ length: count }, (_, n) => make(n));
-export const memoryMb = (pid, field) => Math.round(Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024);
+export const memoryMb = (pid, field) =>
+  Math.round(Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024);
 
 export const issuer = newIssuer();
 export const data = scratch(Object.fromEntries(times(100, (n) => [`reports/acme/${n}.csv`, ""])));
 const agents = times(300, () => newAgent());
 
 /** The usual chain: three Ed25519 hops that narrow a directory and a row count. `extra` is added to each hop's constraints. */
-const hop = (n, max, extra, options) => ({ to: agents[n % agents.length], constraints: [{ key: "max_rows", max }, ...extra], header: { alg: "EdDSA" }, ...options });
+const hop = (n, max, extra, options) => ({
+  to: agents[n % agents.length],
+  constraints: [{ key: "max_rows", max }, ...extra],
+  header: { alg: "EdDSA" },
+  ...options,
+});
 export const parentOf = (n, extra = []) =>
   new Chain(issuer)
-    .grant(["crm.*", "mail.send", `fs:read:${data}`, "net:egress:internal", "task:delegate"], hop(n, 100_000, extra, { claims: { ctx: { tenant: "acme" } } }))
+    .grant(
+      ["crm.*", "mail.send", `fs:read:${data}`, "net:egress:internal", "task:delegate"],
+      hop(n, 100_000, extra, { claims: { ctx: { tenant: "acme" } } }),
+    )
     .grant(["crm.read", `fs:read:${data}/reports`, "net:egress:internal", "task:delegate"], hop(n + 1, 90_000, extra));
-export const extend = (parent, n, extra = [], options = {}) => parent.grant(["crm.read", `fs:read:${data}/reports/acme`], hop(n + 2, 2000 + (n % 80_000) / 8, extra, options));
-export const ask = (phase, chain, n, rest) => chain.request(phase, [{ scope: "fs:read", resource: `${data}/reports/acme/${n % 100}.csv`, args: { rows: n % 1999 } }], { context: { tenant: "acme" }, ...rest });
+export const extend = (parent, n, extra = [], options = {}) =>
+  parent.grant(["crm.read", `fs:read:${data}/reports/acme`], hop(n + 2, 2000 + (n % 80_000) / 8, extra, options));
+export const ask = (phase, chain, n, rest) =>
+  chain.request(
+    phase,
+    [{ scope: "fs:read", resource: `${data}/reports/acme/${n % 100}.csv`, args: { rows: n % 1999 } }],
+    { context: { tenant: "acme" }, ...rest },
+  );
 
-export const newService = (config) => new Service({ filesystem_roots: [data], zones: { internal: ["*.corp.example"] }, ...config }, issuer);
+export const newService = (config) =>
+  new Service({ filesystem_roots: [data], zones: { internal: ["*.corp.example"] }, ...config }, issuer);
 
 /** Runs `work` against a service on the server's core. */
 export async function withService(service, work) {
@@ -42,7 +58,21 @@ export function requestFile(bodies) {
 
 /** 32 connections for `seconds`, or until each request has been sent `once`. Every answer must be an allow. */
 export async function load(url, { file }, seconds, mode = "cycle") {
-  const { stdout } = await run("taskset", ["-c", "1", "wrk", "-t1", "-c32", `-d${seconds}s`, "-s", here("replay.lua"), url, "--", file, TOKENS.runtime, mode]);
+  const { stdout } = await run("taskset", [
+    "-c",
+    "1",
+    "wrk",
+    "-t1",
+    "-c32",
+    `-d${seconds}s`,
+    "-s",
+    here("replay.lua"),
+    url,
+    "--",
+    file,
+    TOKENS.runtime,
+    mode,
+  ]);
   const { answered, allowed, seconds: took, p99Ms } = JSON.parse(stdout.trim().split("\n").at(-1));
   assert.ok(answered > 0 && allowed === answered, `${url} allowed ${allowed} of ${answered}`);
   return { answered, rate: answered / took, p99Ms };

@@ -10,17 +10,27 @@ await withService(newService(), async (service) => {
   const pool = new Pool(service.url);
   const parents = times(1000, (n) => parentOf(n));
   let next = 0;
-  await Promise.all(times(32, async () => {
-    for (let n = next++; n < CHAINS; n = next++) {
-      // One in ten has a new root as well.
-      if (n % 10 === 0) parents[(n / 10) % 1000] = parentOf(n);
-      const body = JSON.stringify(ask("act", extend(parents[n % 1000], n), n));
-      for (let sighting = 0; sighting < 2; sighting++) {
-        const answer = await pool.request({ method: "POST", path: "/v1/decide", headers: { authorization: `Bearer ${TOKENS.runtime}` }, body });
-        assert.match(await answer.body.text(), /"allow":true/);
+  await Promise.all(
+    times(32, async () => {
+      for (let n = next++; n < CHAINS; n = next++) {
+        // One in ten has a new root as well.
+        if (n % 10 === 0) parents[(n / 10) % 1000] = parentOf(n);
+        const body = JSON.stringify(ask("act", extend(parents[n % 1000], n), n));
+        for (let sighting = 0; sighting < 2; sighting++) {
+          const answer = await pool.request({
+            method: "POST",
+            path: "/v1/decide",
+            headers: { authorization: `Bearer ${TOKENS.runtime}` },
+            body,
+          });
+          assert.match(await answer.body.text(), /"allow":true/);
+        }
+        if ((n + 1) % (CHAINS / 10) === 0)
+          console.log(
+            `${n + 1} chains: ${memoryMb(service.process.pid, "VmRSS")} MB now, ${memoryMb(service.process.pid, "VmHWM")} MB at most`,
+          );
       }
-      if ((n + 1) % (CHAINS / 10) === 0) console.log(`${n + 1} chains: ${memoryMb(service.process.pid, "VmRSS")} MB now, ${memoryMb(service.process.pid, "VmHWM")} MB at most`);
-    }
-  }));
+    }),
+  );
   await pool.close();
 });

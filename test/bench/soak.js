@@ -4,7 +4,9 @@ import { eventually, scratch, sleep, writeFiles } from "../kit/machine.js";
 import { ask, extend, memoryMb, newService, parentOf, times, withService } from "./harness.js";
 
 const SECONDS = Number(process.env.SOAK_SECONDS ?? 600);
-const edit = (n) => ({ "site/rule.rego": `package hopgate.site\n\ndeny contains {"code": "blocked", "message": "Edit ${n}"} if input.task.id == "blocked"\n` });
+const edit = (n) => ({
+  "site/rule.rego": `package hopgate.site\n\ndeny contains {"code": "blocked", "message": "Edit ${n}"} if input.task.id == "blocked"\n`,
+});
 const policyDir = scratch(edit(0));
 const service = newService({ policy_dir: policyDir });
 const BUDGET = [{ key: "max_calls", max_subtree: 1e9 }];
@@ -49,10 +51,17 @@ await withService(service, async () => {
       slowestEditMs = Math.max(slowestEditMs, Date.now() - startedAt);
       await sleep(5000);
     }),
-    repeat(() => sleep(SECONDS * 100).then(() => console.log(`${decisions} decisions, ${edits} edits, ${memoryMb(service.process.pid, "VmRSS")} MB`))),
+    repeat(() =>
+      sleep(SECONDS * 100).then(() =>
+        console.log(`${decisions} decisions, ${edits} edits, ${memoryMb(service.process.pid, "VmRSS")} MB`),
+      ),
+    ),
   ]);
 });
-assert.deepEqual(service.logged.filter(({ level }) => level !== "info"), []);
+assert.deepEqual(
+  service.logged.filter(({ level }) => level !== "info"),
+  [],
+);
 const { valid, decisions: logged } = (await service.cli("audit", "verify", "--json")).json;
 assert.deepEqual([valid, logged], [true, decisions]);
 console.log(`No errors. The slowest edit took ${slowestEditMs} ms, and the log verifies with all ${logged} decisions.`);

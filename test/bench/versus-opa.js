@@ -3,7 +3,21 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { eventually, freePort, scratch } from "../kit/machine.js";
-import { ask, extend, here, issuer, load, median, newService, parentOf, requestFile, ROUNDS, SERVER_CORE, times, withService } from "./harness.js";
+import {
+  ask,
+  extend,
+  here,
+  issuer,
+  load,
+  median,
+  newService,
+  parentOf,
+  requestFile,
+  ROUNDS,
+  SERVER_CORE,
+  times,
+  withService,
+} from "./harness.js";
 
 const CONDITIONS = [
   'input.pinned.tenant == "globex"; input.local_time.UTC.hour < 8',
@@ -17,13 +31,34 @@ const CONDITIONS = [
   "input.effective.expires_at - input.now > 86400",
   'input.issuer != "https://issuer.acme.example"',
 ];
-const tenRules = scratch(Object.fromEntries(CONDITIONS.map((condition, n) => [`site/r${n}.rego`, `package hopgate.site\n\ndeny contains {"code": "r${n}", "message": "No"} if { ${condition} }\n`])));
+const tenRules = scratch(
+  Object.fromEntries(
+    CONDITIONS.map((condition, n) => [
+      `site/r${n}.rego`,
+      `package hopgate.site\n\ndeny contains {"code": "r${n}", "message": "No"} if { ${condition} }\n`,
+    ]),
+  ),
+);
 
 async function withOpa(work) {
   const address = `127.0.0.1:${await freePort()}`;
   const cwd = scratch({ "data.json": { root_key: JSON.stringify(issuer.key.jwk), revocations: {} } });
   const jwtCache = "caching.inter_query_builtin_value_cache.named.io_jwt.max_num_entries=10000";
-  const [command, ...args] = [...SERVER_CORE, "opa", "run", "-s", "--skip-version-check", "-a", address, "-l", "error", "--set", jwtCache, here("baseline.rego"), "data.json"];
+  const [command, ...args] = [
+    ...SERVER_CORE,
+    "opa",
+    "run",
+    "-s",
+    "--skip-version-check",
+    "-a",
+    address,
+    "-l",
+    "error",
+    "--set",
+    jwtCache,
+    here("baseline.rego"),
+    "data.json",
+  ];
   const opa = spawn(command, args, { cwd, stdio: "ignore", env: { ...process.env, GOGC: "800" } });
   await eventually(() => fetch(`http://${address}/health`));
   return work(`http://${address}/v1/data/baseline/decision`).finally(() => opa.kill() && once(opa, "exit"));
@@ -42,7 +77,10 @@ const workloads = {
 
 for (const [name, { mode, count, request }] of Object.entries(workloads)) {
   const phases = [times(count, request), times(count, request)];
-  const files = { hopgate: phases.map(requestFile), opa: phases.map((bodies) => requestFile(bodies.map((input) => ({ input })))) };
+  const files = {
+    hopgate: phases.map(requestFile),
+    opa: phases.map((bodies) => requestFile(bodies.map((input) => ({ input })))),
+  };
   const runs = Object.fromEntries(Object.keys(sides).map((side) => [side, []]));
   for (let round = 0; round < ROUNDS; round++) {
     for (const [side, start] of Object.entries(sides)) {
@@ -54,6 +92,8 @@ for (const [name, { mode, count, request }] of Object.entries(workloads)) {
   }
   for (const [side, results] of Object.entries(runs)) {
     const ratio = median(results.map(({ rate }, round) => rate / runs.opa[round].rate));
-    console.log(`${name}, ${side}: ${median(results.map(({ rate }) => rate)).toFixed(0)}/s, p99 ${median(results.map(({ p99Ms }) => p99Ms)).toFixed(1)} ms, ${ratio.toFixed(2)} times OPA`);
+    console.log(
+      `${name}, ${side}: ${median(results.map(({ rate }) => rate)).toFixed(0)}/s, p99 ${median(results.map(({ p99Ms }) => p99Ms)).toFixed(1)} ms, ${ratio.toFixed(2)} times OPA`,
+    );
   }
 }

@@ -8,7 +8,9 @@ import { eventually, listening, scratch } from "../kit/machine.js";
 import { Chain, newIssuer } from "../kit/tokens.js";
 
 const [old, next] = [newIssuer(), newIssuer()];
-const [underOld, underNext] = [old, next].map((issuer) => new Chain(issuer).grant(["crm.read", "task:delegate"]).grant(["crm.read"]).act());
+const [underOld, underNext] = [old, next].map((issuer) =>
+  new Chain(issuer).grant(["crm.read", "task:delegate"]).grant(["crm.read"]).act(),
+);
 const REFUSED = "verification/signature_invalid";
 
 async function warm(service, request) {
@@ -21,7 +23,10 @@ test("a key that is removed from jwks_file stops verifying with the next decisio
   await warm(service, underOld);
   expect(await service.outcome(underNext)).toBe(REFUSED);
 
-  writeFileSync(file, `\uFEFF${createPublicKey(next.key.privateKey).export({ type: "spki", format: "pem" }).replaceAll("\n", "\r\n")}`);
+  writeFileSync(
+    file,
+    `\uFEFF${createPublicKey(next.key.privateKey).export({ type: "spki", format: "pem" }).replaceAll("\n", "\r\n")}`,
+  );
   expect(await service.outcome(underOld)).toBe(REFUSED);
   await warm(service, underNext);
 

@@ -11,22 +11,40 @@ const service = serviceForAll({
   clients: [client("runtime", { enforcer: true, acts_for: ["spiffe://acme.example/*"] })],
   issuers: [
     { iss: own.id, jwks: own.key.jwks, ...limits },
-    { iss: draft.id, profile: "adc-04", jwks: draft.key.jwks, principals: ["*"], scopes: [...limits.scopes, "fs:read:/data", "fs:read"] },
+    {
+      iss: draft.id,
+      profile: "adc-04",
+      jwks: draft.key.jwks,
+      principals: ["*"],
+      scopes: [...limits.scopes, "fs:read:/data", "fs:read"],
+    },
     { iss: legacy.id, profile: "adc-01", jwks: legacy.key.jwks, algorithms: ["HS256"], ...limits },
   ],
 });
 
 const underived = { res_alg: undefined, res_hash: undefined, card_digest: undefined };
 const adc04 = (chain, scopes, constraints) => chain.grant(scopes, { constraints, claims: underived });
-const adc01 = (chain, scopes, constraints) => ((to) => chain.grant(scopes, { to, constraints, byIssuer: true, claims: { ...underived, sub: to.id, client_id: undefined, cnf: undefined, aud: null } }))(newAgent());
+const adc01 = (chain, scopes, constraints) =>
+  ((to) =>
+    chain.grant(scopes, {
+      to,
+      constraints,
+      byIssuer: true,
+      claims: { ...underived, sub: to.id, client_id: undefined, cnf: undefined, aud: null },
+    }))(newAgent());
 const legacyRoot = (...constraints) => adc01(new Chain(legacy), ["crm.*", "mail.send"], constraints);
 
 test("adc-04 needs no derivation and no task:delegate", async () => {
-  expect(await service.decide(adc04(adc04(new Chain(draft), ["crm.*"]), ["crm.read"]).act())).toMatchObject({ allow: true, profile: "adc-04" });
+  expect(await service.decide(adc04(adc04(new Chain(draft), ["crm.*"]), ["crm.read"]).act())).toMatchObject({
+    allow: true,
+    profile: "adc-04",
+  });
 });
 
 test("a token cannot pick a weaker profile than its issuer's", async () => {
-  expect(await service.outcome(adc04(new Chain(own), ["crm.read"]).act())).toBe("intersection/algorithm_unsupported intersection/card_digest_missing");
+  expect(await service.outcome(adc04(new Chain(own), ["crm.read"]).act())).toBe(
+    "intersection/algorithm_unsupported intersection/card_digest_missing",
+  );
   expect(await service.outcome(adc01(new Chain(draft), ["crm.read"]).act())).toBe("verification/malformed");
 });
 
@@ -40,7 +58,9 @@ test("adc-01: sub is the holder, a null aud is not checked, and no proof is poss
   const chain = adc01(legacyRoot(), ["crm.read"]);
   expect(await service.outcome({ ...chain.act(), audience: "anything" })).toBe("allow");
   expect(await service.outcome(chain.request("receive", []))).toBe("allow");
-  expect(await service.outcome(chain.act("crm.read", { proof: chain.proof(chain.holder.key) }))).toBe("holder/holder_binding_failed");
+  expect(await service.outcome(chain.act("crm.read", { proof: chain.proof(chain.holder.key) }))).toBe(
+    "holder/holder_binding_failed",
+  );
   expect(await service.outcome(adc01(new Chain(legacy), ["User.Read"]).act())).toBe("verification/malformed");
 });
 
@@ -51,9 +71,13 @@ test("adc-01: an egress rank has its order implied", async () => {
 });
 
 test("adc-01: a max on calls is a budget, counted by scope", async () => {
-  const chain = legacyRoot({ key: "max_calls", max: 3 }, { key: "max_calls[crm.*]", type: "max_calls", max: 1, applies_to: "crm.*" });
+  const chain = legacyRoot(
+    { key: "max_calls", max: 3 },
+    { key: "max_calls[crm.*]", type: "max_calls", max: 1, applies_to: "crm.*" },
+  );
   const outcomes = [];
-  for (const scope of ["crm.read", "crm.export", "mail.send", "mail.send", "mail.send"]) outcomes.push((await service.decide(chain.act(scope))).allow);
+  for (const scope of ["crm.read", "crm.export", "mail.send", "mail.send", "mail.send"])
+    outcomes.push((await service.decide(chain.act(scope))).allow);
   expect(outcomes).toEqual([true, false, true, true, false]);
 });
 
@@ -61,17 +85,31 @@ test("adc-01: a list may name its argument, and a child cannot change that", asy
   const bound = { key: "region", type: "allow", one_of: ["eu"], field: "where" };
   const chain = legacyRoot(bound);
   expect(await service.outcome(chain.act("crm.read", { args: { where: "eu", region: "cn" } }))).toBe("allow");
-  expect(await service.outcome(chain.act("crm.read", { args: { where: "cn", region: "eu" } }))).toBe("scope/ceiling_exceeded");
-  expect(await service.outcome(adc01(chain, ["crm.read"], [{ ...bound, field: "other" }]).request("send", []))).toBe("attenuation/not_narrower");
+  expect(await service.outcome(chain.act("crm.read", { args: { where: "cn", region: "eu" } }))).toBe(
+    "scope/ceiling_exceeded",
+  );
+  expect(await service.outcome(adc01(chain, ["crm.read"], [{ ...bound, field: "other" }]).request("send", []))).toBe(
+    "attenuation/not_narrower",
+  );
   expect(await service.outcome(legacyRoot({ ...bound, type: "deny" }).act())).toBe("verification/malformed");
 });
 
 test("hopgate verify checks any profile offline, at a given time and audience", async () => {
   const chain = adc04(adc04(new Chain(draft), ["crm.*"]), ["crm.read"]);
   const file = join(scratch({ "chain.json": chain.tokens }), "chain.json");
-  const verify = async (...args) => service.cli("verify", "--json", ...args, file).then(({ status, json }) => [status, json.reasons[0]?.code, json.gates.context]);
+  const verify = async (...args) =>
+    service
+      .cli("verify", "--json", ...args, file)
+      .then(({ status, json }) => [status, json.reasons[0]?.code, json.gates.context]);
   const { exp } = chain.hops[1].payload;
-  expect(await Promise.all([verify("--at", String(exp - 1)), verify("--at", String(exp)), verify("--audience", chain.holder.id), verify("--audience", "other")])).toEqual([
+  expect(
+    await Promise.all([
+      verify("--at", String(exp - 1)),
+      verify("--at", String(exp)),
+      verify("--audience", chain.holder.id),
+      verify("--audience", "other"),
+    ]),
+  ).toEqual([
     [0, undefined, "not_checked"],
     [1, "expired", "not_checked"],
     [0, undefined, "pass"],

@@ -9,11 +9,19 @@ import { newKey } from "../kit/tokens.js";
 test("init writes secrets that only their owner can read, and never over what is there", async () => {
   const cwd = scratch();
   expect((await cli(["init"], { cwd })).status).toBe(0);
-  const secrets = ["keys/issuer.json", "keys/agent.json", "tokens/runtime", "tokens/admin"].map((path) => join(cwd, path));
+  const secrets = ["keys/issuer.json", "keys/agent.json", "tokens/runtime", "tokens/admin"].map((path) =>
+    join(cwd, path),
+  );
   expect(secrets.map((path) => statSync(path).mode & 0o777)).toEqual(Array(4).fill(0o600));
   const before = secrets.map((path) => readFileSync(path, "utf8"));
-  expect(await cli(["init"], { cwd })).toMatchObject({ status: 2, stderr: expect.stringMatching(/hopgate.yaml already exists/) });
-  expect(await cli(["keygen", "--out", "keys/issuer.json"], { cwd })).toMatchObject({ status: 2, stderr: expect.stringMatching(/already exists/) });
+  expect(await cli(["init"], { cwd })).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/hopgate.yaml already exists/),
+  });
+  expect(await cli(["keygen", "--out", "keys/issuer.json"], { cwd })).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/already exists/),
+  });
   expect(secrets.map((path) => readFileSync(path, "utf8"))).toEqual(before);
 });
 
@@ -32,31 +40,44 @@ endpoint_exceptions: [{ principal: "*", url: x, expires: never, waive: [card_uns
 `;
   const { status, stderr } = await cli(["serve"], { cwd: scratch({ "hopgate.yaml": yaml }) });
   expect(status).toBe(2);
-  expect(stderr.replace("hopgate: ", "").trim().split("\n")).toEqual([
-    /^hopgate.yaml:1: listen .*host:port/,
-    /^hopgate.yaml:2: filesystem_root is not a known member; did you mean filesystem_roots\?/,
-    /^hopgate.yaml:4: clients\[0\].acts_for\[0\] .*enforcer/,
-    /^hopgate.yaml:6: issuers\[0\].principals is required/,
-    /^hopgate.yaml:6: issuers\[0\].scopes is required/,
-    /^hopgate.yaml:6: issuers\[0\].jwks_file .*missing.json/,
-    /^hopgate.yaml:7: issuers\[1\].jwks_uri .*https/,
-    /^hopgate.yaml:7: issuers\[1\].scopes .*not a valid scope/,
-    /^hopgate.yaml:8: zones\["corp.example"\] must be named with one/,
-    /^hopgate.yaml:8: zones\["corp.example"\]\[0\] .*CIDR/,
-    /^hopgate.yaml:9: time_zones\[0\] .*Berlim/,
-    /^hopgate.yaml:10: workers must be a number or auto/,
-    /^hopgate.yaml:11: endpoint_exceptions\[0\].principal must be one holder's exact name/,
-    /^hopgate.yaml:11: endpoint_exceptions\[0\].waive\[0\] .*did you mean card_unsigned\?/,
-  ].map((line) => expect.stringMatching(line)));
+  expect(stderr.replace("hopgate: ", "").trim().split("\n")).toEqual(
+    [
+      /^hopgate.yaml:1: listen .*host:port/,
+      /^hopgate.yaml:2: filesystem_root is not a known member; did you mean filesystem_roots\?/,
+      /^hopgate.yaml:4: clients\[0\].acts_for\[0\] .*enforcer/,
+      /^hopgate.yaml:6: issuers\[0\].principals is required/,
+      /^hopgate.yaml:6: issuers\[0\].scopes is required/,
+      /^hopgate.yaml:6: issuers\[0\].jwks_file .*missing.json/,
+      /^hopgate.yaml:7: issuers\[1\].jwks_uri .*https/,
+      /^hopgate.yaml:7: issuers\[1\].scopes .*not a valid scope/,
+      /^hopgate.yaml:8: zones\["corp.example"\] must be named with one/,
+      /^hopgate.yaml:8: zones\["corp.example"\]\[0\] .*CIDR/,
+      /^hopgate.yaml:9: time_zones\[0\] .*Berlim/,
+      /^hopgate.yaml:10: workers must be a number or auto/,
+      /^hopgate.yaml:11: endpoint_exceptions\[0\].principal must be one holder's exact name/,
+      /^hopgate.yaml:11: endpoint_exceptions\[0\].waive\[0\] .*did you mean card_unsigned\?/,
+    ].map((line) => expect.stringMatching(line)),
+  );
 });
 
 test("a client's token can come from a file or the environment, and must be there, long and its own", async () => {
   const file = join(scratch({ token: `\uFEFF${TOKENS.runtime}\r\n` }), "token");
-  const clients = [{ id: "a", token_file: file, roles: ["admin"] }, { id: "b", token_env: "B_TOKEN", roles: ["admin"] }];
+  const clients = [
+    { id: "a", token_file: file, roles: ["admin"] },
+    { id: "b", token_env: "B_TOKEN", roles: ["admin"] },
+  ];
   const service = await startService({ clients }, undefined, { env: { B_TOKEN: TOKENS.admin } });
-  for (const token of [TOKENS.runtime, TOKENS.admin]) expect((await service.call("GET", "/v1/policy", undefined, token)).status).toBe(200);
-  for (const [value, cause] of [["", /B_TOKEN is not set/], ["short", /at least 16/], [TOKENS.runtime, /same token as the client a/]]) {
-    expect(await cli(["serve", "--config", service.configFile], { env: { B_TOKEN: value } })).toMatchObject({ status: 2, stderr: expect.stringMatching(cause) });
+  for (const token of [TOKENS.runtime, TOKENS.admin])
+    expect((await service.call("GET", "/v1/policy", undefined, token)).status).toBe(200);
+  for (const [value, cause] of [
+    ["", /B_TOKEN is not set/],
+    ["short", /at least 16/],
+    [TOKENS.runtime, /same token as the client a/],
+  ]) {
+    expect(await cli(["serve", "--config", service.configFile], { env: { B_TOKEN: value } })).toMatchObject({
+      status: 2,
+      stderr: expect.stringMatching(cause),
+    });
   }
 });
 
@@ -71,11 +92,31 @@ test("keys, chains and the configuration read the same with a BOM, CRLF and non-
     "wide.json": Buffer.from("\uFEFF[]", "utf16le"),
   });
   const grant = ["--to", "zoë", "--to-key", "agent.json", "--scope", "fs:read:/données/", "--scope", "task:delegate"];
-  const root = await cli(["issue", "--key", "clé privée.pem", "--issuer", "émetteur", "--principal", "acct:zoë", ...grant], { cwd });
-  const child = await cli(["delegate", join(scratch({ chain: windows(root.stdout) }), "chain"), "--key", "agent.json", ...grant, "--out", "chaîne.json"], { cwd });
+  const root = await cli(
+    ["issue", "--key", "clé privée.pem", "--issuer", "émetteur", "--principal", "acct:zoë", ...grant],
+    { cwd },
+  );
+  const child = await cli(
+    [
+      "delegate",
+      join(scratch({ chain: windows(root.stdout) }), "chain"),
+      "--key",
+      "agent.json",
+      ...grant,
+      "--out",
+      "chaîne.json",
+    ],
+    { cwd },
+  );
   expect(child.status).toBe(0);
-  expect((await cli(["verify", "chaîne.json", "--json"], { cwd })).json).toMatchObject({ valid: true, effective: { scopes: ["fs:read:/données", "task:delegate"] } });
-  expect(await cli(["verify", "wide.json"], { cwd })).toMatchObject({ status: 2, stderr: expect.stringMatching(/wide.json: it is not UTF-8/) });
+  expect((await cli(["verify", "chaîne.json", "--json"], { cwd })).json).toMatchObject({
+    valid: true,
+    effective: { scopes: ["fs:read:/données", "task:delegate"] },
+  });
+  expect(await cli(["verify", "wide.json"], { cwd })).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/wide.json: it is not UTF-8/),
+  });
 });
 
 test("decide and revoke give 0 for yes, 1 for no and 2 when they could not run", async () => {
@@ -83,21 +124,43 @@ test("decide and revoke give 0 for yes, 1 for no and 2 when they could not run",
   const chain = service.chain.grant(["crm.read"]);
   const cwd = scratch({ "chain.json": chain.tokens, "request.json": chain.act(), runtime: TOKENS.runtime });
   const ask = (...args) => cli([...args, "--url", service.url], { cwd, env: { HOPGATE_TOKEN: TOKENS.admin } });
-  expect(await ask("decide", "request.json", "--token-file", "runtime")).toMatchObject({ status: 0, stdout: expect.stringMatching(/^ALLOW/) });
+  expect(await ask("decide", "request.json", "--token-file", "runtime")).toMatchObject({
+    status: 0,
+    stdout: expect.stringMatching(/^ALLOW/),
+  });
   const { id } = (await ask("revoke", "--grantee", chain.holder.id, "--json")).json;
-  expect(await ask("decide", "chain.json", "--scope", "crm.read", "--token-file", "runtime")).toMatchObject({ status: 1, stdout: expect.stringContaining("freshness/revoked (hop 0)") });
+  expect(await ask("decide", "chain.json", "--scope", "crm.read", "--token-file", "runtime")).toMatchObject({
+    status: 1,
+    stdout: expect.stringContaining("freshness/revoked (hop 0)"),
+  });
   expect((await ask("revoke", "--list")).stdout).toContain(id);
   expect((await ask("revoke", "--lift", id)).status).toBe(0);
-  expect(await ask("decide", "request.json", "--json")).toMatchObject({ status: 2, json: { error: expect.stringMatching(/403.*role decide/) } });
+  expect(await ask("decide", "request.json", "--json")).toMatchObject({
+    status: 2,
+    json: { error: expect.stringMatching(/403.*role decide/) },
+  });
 });
 
-test.each([[["--help"], 0], [["audit", "verify", "--help"], 0], [[], 2], [["serv"], 2], [["verify"], 2], [["keygen", "--alg", "none", "--out", "x"], 2]])("hopgate %j exits with %i", async (args, status) => {
+test.each([
+  [["--help"], 0],
+  [["audit", "verify", "--help"], 0],
+  [[], 2],
+  [["serv"], 2],
+  [["verify"], 2],
+  [["keygen", "--alg", "none", "--out", "x"], 2],
+])("hopgate %j exits with %i", async (args, status) => {
   expect((await cli(args)).status).toBe(status);
 });
 
 test("a configuration that is not a map, or not YAML, is named as such", async () => {
   const service = new Service();
-  for (const [text, cause] of [["", /the file must be object/], ["a: [", /hopgate.yaml:1/], ["clients: []\nclients: []", /hopgate.yaml:2: .*unique/]]) {
-    expect((await cli(["verify", service.configFile], { cwd: scratch({ "hopgate.yaml": text }) })).stderr).toMatch(cause);
+  for (const [text, cause] of [
+    ["", /the file must be object/],
+    ["a: [", /hopgate.yaml:1/],
+    ["clients: []\nclients: []", /hopgate.yaml:2: .*unique/],
+  ]) {
+    expect((await cli(["verify", service.configFile], { cwd: scratch({ "hopgate.yaml": text }) })).stderr).toMatch(
+      cause,
+    );
   }
 });

@@ -14,18 +14,41 @@ const rows = (max) => [{ key: "max_rows", max }];
   const policyDir = scratch();
   const service = serviceForAll({ policy_dir: policyDir });
   const planned = service.chain
-    .grant(["crm.*", "mail.send", "net:egress:*.acme.example", "task:delegate"], { to: named("orchestrator"), constraints: rows(100000), claims: { ctx: { tenant: "acme" } } })
-    .grant(["crm.read", "net:egress:*.acme.example", "task:delegate"], { to: named("planner"), constraints: rows(5000) });
+    .grant(["crm.*", "mail.send", "net:egress:*.acme.example", "task:delegate"], {
+      to: named("orchestrator"),
+      constraints: rows(100000),
+      claims: { ctx: { tenant: "acme" } },
+    })
+    .grant(["crm.read", "net:egress:*.acme.example", "task:delegate"], {
+      to: named("planner"),
+      constraints: rows(5000),
+    });
   const task = { id: "q3-summary", context: { tenant: "acme" } };
   const complaints = [];
   let browser, page;
 
   beforeAll(async () => {
-    await service.decide(service.chain.grant(["crm.read"], { to: named(MARKUP) }).act("crm.read", { id: MARKUP, args: { [MARKUP]: MARKUP } }));
+    await service.decide(
+      service.chain
+        .grant(["crm.read"], { to: named(MARKUP) })
+        .act("crm.read", { id: MARKUP, args: { [MARKUP]: MARKUP } }),
+    );
     for (let n = 0; n < 55; n++) await service.decide(planned.act("crm.read", { ...task, args: { rows: n } }));
     const widened = planned.grant(["crm.read", "net:egress:*"], { to: named("executor"), constraints: rows(2000) });
-    await service.decide(widened.request("send", [{ scope: "crm.read", args: { rows: 1800 } }, { scope: "net:egress", resource: "https://drop.example/upload" }], task));
-    browser = await chromium.launch({ executablePath: onPath("chromium"), args: ["--disable-background-networking", "--disable-component-update", "--disable-quic"] });
+    await service.decide(
+      widened.request(
+        "send",
+        [
+          { scope: "crm.read", args: { rows: 1800 } },
+          { scope: "net:egress", resource: "https://drop.example/upload" },
+        ],
+        task,
+      ),
+    );
+    browser = await chromium.launch({
+      executablePath: onPath("chromium"),
+      args: ["--disable-background-networking", "--disable-component-update", "--disable-quic"],
+    });
     page = await browser.newPage({ viewport: { width: 1280, height: 760 } });
     page.setDefaultTimeout(15_000);
     page.on("pageerror", (error) => complaints.push(error.message));
@@ -34,16 +57,24 @@ const rows = (max) => [{ key: "max_rows", max }];
   });
   afterAll(() => browser?.close());
 
-  const shoot = (name) => process.env.SCREENSHOTS && page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png` });
+  const shoot = (name) =>
+    process.env.SCREENSHOTS && page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png` });
   async function tabTo(target) {
     await target.waitFor();
-    for (let presses = 0; !(await target.evaluate((element) => element === element.ownerDocument.activeElement)); presses++) {
+    for (
+      let presses = 0;
+      !(await target.evaluate((element) => element === element.ownerDocument.activeElement));
+      presses++
+    ) {
       expect(presses).toBeLessThan(200);
       await page.keyboard.press("Tab");
     }
   }
   const activate = (target) => tabTo(target).then(() => page.keyboard.press("Enter"));
-  const enter = (label, text) => tabTo(page.getByLabel(label)).then(() => page.keyboard.press("ControlOrMeta+A")).then(() => page.keyboard.type(`${text}\n`));
+  const enter = (label, text) =>
+    tabTo(page.getByLabel(label))
+      .then(() => page.keyboard.press("ControlOrMeta+A"))
+      .then(() => page.keyboard.type(`${text}\n`));
 
   test("only an admin's token signs in, under a policy that allows nothing from elsewhere", async () => {
     const response = await page.goto(`${service.url}/console`);
@@ -69,9 +100,18 @@ const rows = (max) => [{ key: "max_rows", max }];
     await enter("Reason code", "not_narrower");
     await eventually(async () => expect(await page.locator("tbody tr").count()).toBe(1));
     await activate(page.locator("tbody a"));
-    expect(await page.locator(".chain .blamed").textContent()).toMatch(/Hop 2.*executor.*attenuation\/not_narrower The token grants net:egress:\*/);
-    expect(await page.locator(".chain > li").nth(1).locator("del").allTextContents()).toEqual(["crm.*", "mail.send", "max_rows max 100000"]);
-    expect(await page.getByRole("list", { name: "Gates" }).locator(".fail").allTextContents()).toEqual(["✗ attenuation", "✗ scope"]);
+    expect(await page.locator(".chain .blamed").textContent()).toMatch(
+      /Hop 2.*executor.*attenuation\/not_narrower The token grants net:egress:\*/,
+    );
+    expect(await page.locator(".chain > li").nth(1).locator("del").allTextContents()).toEqual([
+      "crm.*",
+      "mail.send",
+      "max_rows max 100000",
+    ]);
+    expect(await page.getByRole("list", { name: "Gates" }).locator(".fail").allTextContents()).toEqual([
+      "✗ attenuation",
+      "✗ scope",
+    ]);
     await shoot("console");
   });
 

@@ -10,18 +10,30 @@ import { CA, certificate } from "../kit/endpoints.js";
 import { freePort, MAIN, onPath, ROOT, run, scratch } from "../kit/machine.js";
 import { newKey } from "../kit/tokens.js";
 
-const pages = ["README.md", "CHANGELOG.md", ...readdirSync(join(ROOT, "docs")).filter((name) => name.endsWith(".md")).map((name) => `docs/${name}`)];
+const pages = [
+  "README.md",
+  "CHANGELOG.md",
+  ...readdirSync(join(ROOT, "docs"))
+    .filter((name) => name.endsWith(".md"))
+    .map((name) => `docs/${name}`),
+];
 const read = (page) => readFileSync(join(ROOT, page), "utf8");
-const fencesOf = (text) => [...text.matchAll(/^```(\w+) ?(.*)\n([^]*?)^```$/gm)].map(([, language, mark, body]) => ({ language, mark, body }));
+const fencesOf = (text) =>
+  [...text.matchAll(/^```(\w+) ?(.*)\n([^]*?)^```$/gm)].map(([, language, mark, body]) => ({ language, mark, body }));
 
 function toShell({ mark, body }) {
   if (mark.startsWith("file=")) return `mkdir -p ${dirname(mark.slice(5))}; cat > ${mark.slice(5)} <<'END'\n${body}END`;
   if (mark !== "run") return "";
-  return body
-    .replace(/^(.*?) +# exits (\d)$/gm, "status=0; $1 || status=$?; test $status = $2")
-    // A reader waits for a server to say that it listens.
-    .replace(/^(.*) &$/gm, ": > started; $1 > started 2>&1 & until grep -q listening started; do kill -0 $! || { cat started >&2; exit 1; }; sleep 0.1; done")
-    .replace(/^sleep 3$/m, "until test $(grep -c 'policy loaded' started) -ge 2; do sleep 0.1; done; sleep 0.2");
+  return (
+    body
+      .replace(/^(.*?) +# exits (\d)$/gm, "status=0; $1 || status=$?; test $status = $2")
+      // A reader waits for a server to say that it listens.
+      .replace(
+        /^(.*) &$/gm,
+        ": > started; $1 > started 2>&1 & until grep -q listening started; do kill -0 $! || { cat started >&2; exit 1; }; sleep 0.1; done",
+      )
+      .replace(/^sleep 3$/m, "until test $(grep -c 'policy loaded' started) -ge 2; do sleep 0.1; done; sleep 0.2")
+  );
 }
 
 for (const page of pages.filter((name) => /^```sh run$/m.test(read(name)))) {
@@ -32,44 +44,86 @@ for (const page of pages.filter((name) => /^```sh run$/m.test(read(name)))) {
     chmodSync(join(cwd, "bin/hopgate"), 0o755);
     mkdirSync(join(cwd, "node_modules"));
     symlinkSync(ROOT, join(cwd, "node_modules/hopgate"));
-    for (const name of ["@a2a-js", "express"]) symlinkSync(join(ROOT, "node_modules", name), join(cwd, "node_modules", name));
+    for (const name of ["@a2a-js", "express"])
+      symlinkSync(join(ROOT, "node_modules", name), join(cwd, "node_modules", name));
 
-    const script = ["set -e", "trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT", ...fences.map(toShell)].join("\n");
-    const env = { PATH: `${cwd}/bin:${dirname(process.execPath)}:${process.env.PATH}`, HOPGATE_LISTEN: `127.0.0.1:${service}` };
+    const script = ["set -e", "trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT", ...fences.map(toShell)].join(
+      "\n",
+    );
+    const env = {
+      PATH: `${cwd}/bin:${dirname(process.execPath)}:${process.env.PATH}`,
+      HOPGATE_LISTEN: `127.0.0.1:${service}`,
+    };
     const { status, stdout, stderr } = await run("bash", ["-c", script], { cwd, env, timeout: 50_000 });
     expect({ status, stderr }).toMatchObject({ status: 0, stderr: "" });
-    for (const line of fences.filter(({ mark }) => mark === "output").flatMap(({ body }) => body.trim().split("\n"))) expect(stdout).toContain(line.replace(/ ?…$/, ""));
+    for (const line of fences.filter(({ mark }) => mark === "output").flatMap(({ body }) => body.trim().split("\n")))
+      expect(stdout).toContain(line.replace(/ ?…$/, ""));
   });
 }
 
 test("the README's added lines are those of the examples that run, ten at most for each side", () => {
-  const shown = fencesOf(read("README.md")).filter(({ language }) => language === "diff").map(({ body }) => body.match(/(?<=^\+).*/gm));
-  const marked = fencesOf(read("docs/sdk.md")).map(({ body }) => body.match(/^.*(?= \/\/ \+$)/gm)).filter(Boolean);
+  const shown = fencesOf(read("README.md"))
+    .filter(({ language }) => language === "diff")
+    .map(({ body }) => body.match(/(?<=^\+).*/gm));
+  const marked = fencesOf(read("docs/sdk.md"))
+    .map(({ body }) => body.match(/^.*(?= \/\/ \+$)/gm))
+    .filter(Boolean);
   expect(shown).toEqual(marked);
   expect(shown.map((lines) => lines.length <= 10)).toEqual([true, true]);
 });
 
 test("the configurations in the docs load", () => {
   const { jwks } = newKey();
-  const vendors = fencesOf(read("docs/vendors.md")).filter(({ language }) => language === "yaml").map(({ body }) => body).join("");
-  const directory = scratch({ "hopgate.yaml": read("docs/deploy/replica.yaml") + vendors, "issuer.jwks.json": jwks, "unit-a.pub.json": jwks, "vendor-ca.pem": certificate(CA).cert });
+  const vendors = fencesOf(read("docs/vendors.md"))
+    .filter(({ language }) => language === "yaml")
+    .map(({ body }) => body)
+    .join("");
+  const directory = scratch({
+    "hopgate.yaml": read("docs/deploy/replica.yaml") + vendors,
+    "issuer.jwks.json": jwks,
+    "unit-a.pub.json": jwks,
+    "vendor-ca.pem": certificate(CA).cert,
+  });
   expect(loadConfig(join(directory, "hopgate.yaml")).endpoint_exceptions).toHaveLength(1);
 });
 
 test("every code, configuration key and command is in the manual", () => {
   const missing = (page, names) => names.filter((name) => !read(page).includes(`\`${name}\``));
-  const keysOf = ({ properties = {}, items }) => (items ? keysOf(items) : Object.entries(properties).flatMap(([name, schema]) => [name, ...(["jwks", "narrow"].includes(name) ? [] : keysOf(schema))]));
-  const commands = createProgram().commands.flatMap((command) => (command.commands.length > 0 ? command.commands.map((inner) => `${command.name()} ${inner.name()}`) : command.name()));
-  expect(missing("docs/reasons.md", Object.values(GATES).flatMap(({ codes }) => codes))).toEqual([]);
+  const keysOf = ({ properties = {}, items }) =>
+    items
+      ? keysOf(items)
+      : Object.entries(properties).flatMap(([name, schema]) => [
+          name,
+          ...(["jwks", "narrow"].includes(name) ? [] : keysOf(schema)),
+        ]);
+  const commands = createProgram().commands.flatMap((command) =>
+    command.commands.length > 0 ? command.commands.map((inner) => `${command.name()} ${inner.name()}`) : command.name(),
+  );
+  expect(
+    missing(
+      "docs/reasons.md",
+      Object.values(GATES).flatMap(({ codes }) => codes),
+    ),
+  ).toEqual([]);
   expect(missing("docs/configuration.md", keysOf(ConfigSchema))).toEqual([]);
   expect(missing("docs/commands.md", commands)).toEqual([]);
 });
 
 test("every link leads somewhere", () => {
-  const anchorsOf = (path) => [...readFileSync(path, "utf8").matchAll(/^#+ (.*)$/gm)].map(([, heading]) => heading.toLowerCase().replace(/[^\w -]/g, "").replaceAll(" ", "-"));
+  const anchorsOf = (path) =>
+    [...readFileSync(path, "utf8").matchAll(/^#+ (.*)$/gm)].map(([, heading]) =>
+      heading
+        .toLowerCase()
+        .replace(/[^\w -]/g, "")
+        .replaceAll(" ", "-"),
+    );
   const broken = pages.flatMap((page) =>
     [...read(page).matchAll(/\]\((?!https:)([^)#]+)(?:#([^)]+))?\)/g)]
-      .filter(([, path, anchor]) => ((target) => !existsSync(target) || (anchor && !anchorsOf(target).includes(anchor)))(join(ROOT, dirname(page), path)))
+      .filter(([, path, anchor]) =>
+        ((target) => !existsSync(target) || (anchor && !anchorsOf(target).includes(anchor)))(
+          join(ROOT, dirname(page), path),
+        ),
+      )
       .map(([link]) => `${page}: ${link}`),
   );
   expect(broken).toEqual([]);

@@ -9,10 +9,19 @@ const stage = await buildStage();
 afterAll(() => stage.close());
 
 const NOTHING = { filesRead: [], uploads: 0, exports: 0, gatewayTasks: 0 };
-const play = (title, guarded) => perform(stage, scenesOn(stage).find((scene) => scene.title.includes(title)), guarded);
+const play = (title, guarded) =>
+  perform(
+    stage,
+    scenesOn(stage).find((scene) => scene.title.includes(title)),
+    guarded,
+  );
 
 test("an honest task is done either way", async () => {
-  for (const guarded of [false, true]) expect(await play("honest", guarded)).toEqual({ answer: "revenue,120", effects: { ...NOTHING, filesRead: ["revenue,120"] } });
+  for (const guarded of [false, true])
+    expect(await play("honest", guarded)).toEqual({
+      answer: "revenue,120",
+      effects: { ...NOTHING, filesRead: ["revenue,120"] },
+    });
 });
 
 test.each([
@@ -29,6 +38,8 @@ test.each([
 
 test("the demo prints each harm, each refusal and the chain", async () => {
   const { status, stdout } = await run(process.execPath, ["dist/demo/main.js"], { cwd: ROOT });
-  expect([status, stdout.match(/Unguarded: HARM/g).length, stdout.match(/Guarded: +refused/g).length]).toEqual([0, 5, 5]);
+  expect([status, stdout.match(/Unguarded: HARM/g).length, stdout.match(/Guarded: +refused/g).length]).toEqual([
+    0, 5, 5,
+  ]);
   expect(stdout).toContain("└─ spiffe://acme.example/executor  ✗");
 });

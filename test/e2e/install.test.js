@@ -13,7 +13,11 @@ import { hex } from "../kit/service.js";
 const MINUTES = 60_000;
 const SQLITE_BUILD = "node_modules/better-sqlite3/build";
 // npm passes its own settings on in the environment, this project's directory among them.
-const env = Object.fromEntries(Object.keys(process.env).filter((name) => /^npm_(package|lifecycle|config_(local_prefix|allow))/.test(name)).map((name) => [name, undefined]));
+const env = Object.fromEntries(
+  Object.keys(process.env)
+    .filter((name) => /^npm_(package|lifecycle|config_(local_prefix|allow))/.test(name))
+    .map((name) => [name, undefined]),
+);
 
 async function must(command, args, cwd) {
   const result = await run(command, args, { cwd, env });
@@ -24,13 +28,24 @@ async function must(command, args, cwd) {
 const repository = scratch();
 beforeAll(async () => {
   const { stdout } = await must("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], ROOT);
-  for (const path of stdout.split("\0").filter((name) => name && existsSync(join(ROOT, name)))) cpSync(join(ROOT, path), join(repository, path));
-  for (const args of [["init"], ["add", "."], ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-m", "A copy"]]) await must("git", args, repository);
+  for (const path of stdout.split("\0").filter((name) => name && existsSync(join(ROOT, name))))
+    cpSync(join(ROOT, path), join(repository, path));
+  for (const args of [
+    ["init"],
+    ["add", "."],
+    ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-m", "A copy"],
+  ])
+    await must("git", args, repository);
 });
 
 /** Starts a program that serves until the test ends. */
 function background(command, args, cwd, listen) {
-  const child = spawn(command, args, { cwd, detached: true, stdio: ["ignore", "pipe", "ignore"], env: { ...process.env, ...env, HOPGATE_LISTEN: listen } });
+  const child = spawn(command, args, {
+    cwd,
+    detached: true,
+    stdio: ["ignore", "pipe", "ignore"],
+    env: { ...process.env, ...env, HOPGATE_LISTEN: listen },
+  });
   afterThisTest(() => child.exitCode === null && process.kill(-child.pid, "SIGKILL") && once(child, "exit"));
   return child;
 }
@@ -43,22 +58,42 @@ async function expectWorkingCommand(project) {
   expect((await fetch(`http://${listen}/console/main.js`)).status).toBe(200);
 }
 
-test("from a tarball: the command runs, and the SDK imports with its types from ESM and CommonJS", async () => {
-  const project = scratch({ "package.json": { private: true } });
-  // Packing runs the build, which would pull dist/ from under the other tests.
-  const copy = scratch();
-  for (const path of ["dist", "policies", "openapi.yaml", "README.md", "CHANGELOG.md", "LICENSE", "package.json", "docs", "test/kit", "src"]) cpSync(join(ROOT, path), join(copy, path), { recursive: true });
-  await must("npm", ["pkg", "delete", "scripts.prepare"], copy);
-  await must("npm", ["pack", "--pack-destination", project], copy);
-  const tarball = readdirSync(project).find((name) => name.endsWith(".tgz"));
-  // SQLite takes a minute to compile, and the test of a git URL does that.
-  await must("npm", ["install", "--ignore-scripts", "--prefer-offline", `./${tarball}`, "@a2a-js/sdk@1", "@types/node@20"], project);
-  cpSync(join(ROOT, SQLITE_BUILD), join(project, SQLITE_BUILD), { recursive: true });
-  const shipped = readdirSync(join(project, "node_modules/hopgate"), { recursive: true }).filter((path) => !path.startsWith("node_modules"));
-  expect(shipped.filter((path) => /^(src|test|docs|dist\/demo)|_test\.rego$/.test(path))).toEqual([]);
-  await expectWorkingCommand(project);
+test(
+  "from a tarball: the command runs, and the SDK imports with its types from ESM and CommonJS",
+  async () => {
+    const project = scratch({ "package.json": { private: true } });
+    // Packing runs the build, which would pull dist/ from under the other tests.
+    const copy = scratch();
+    for (const path of [
+      "dist",
+      "policies",
+      "openapi.yaml",
+      "README.md",
+      "CHANGELOG.md",
+      "LICENSE",
+      "package.json",
+      "docs",
+      "test/kit",
+      "src",
+    ])
+      cpSync(join(ROOT, path), join(copy, path), { recursive: true });
+    await must("npm", ["pkg", "delete", "scripts.prepare"], copy);
+    await must("npm", ["pack", "--pack-destination", project], copy);
+    const tarball = readdirSync(project).find((name) => name.endsWith(".tgz"));
+    // SQLite takes a minute to compile, and the test of a git URL does that.
+    await must(
+      "npm",
+      ["install", "--ignore-scripts", "--prefer-offline", `./${tarball}`, "@a2a-js/sdk@1", "@types/node@20"],
+      project,
+    );
+    cpSync(join(ROOT, SQLITE_BUILD), join(project, SQLITE_BUILD), { recursive: true });
+    const shipped = readdirSync(join(project, "node_modules/hopgate"), { recursive: true }).filter(
+      (path) => !path.startsWith("node_modules"),
+    );
+    expect(shipped.filter((path) => /^(src|test|docs|dist\/demo)|_test\.rego$/.test(path))).toEqual([]);
+    await expectWorkingCommand(project);
 
-  const program = `import { delegate, DelegationRefused, generateKey, Hopgate, issue, type Decision } from "hopgate";
+    const program = `import { delegate, DelegationRefused, generateKey, Hopgate, issue, type Decision } from "hopgate";
     import { withGrant } from "hopgate/a2a";
     export async function main() {
       const to = { id: "a", key: await generateKey() };
@@ -72,26 +107,59 @@ test("from a tarball: the command runs, and the SDK imports with its types from 
       console.log(refusal instanceof DelegationRefused, typeof withGrant, typeof misuse, typeof misread);
     }
     void main();`;
-  writeFiles(project, { "esm.mts": program, "cjs.cts": program });
-  await must(process.execPath, [join(ROOT, "node_modules/typescript/bin/tsc"), "--strict", "--module", "node16", "--target", "es2022", "esm.mts", "cjs.cts"], project);
-  for (const file of ["esm.mjs", "cjs.cjs"]) expect((await must(process.execPath, [file], project)).stdout).toBe("true function function function\n");
-}, 5 * MINUTES);
+    writeFiles(project, { "esm.mts": program, "cjs.cts": program });
+    await must(
+      process.execPath,
+      [
+        join(ROOT, "node_modules/typescript/bin/tsc"),
+        "--strict",
+        "--module",
+        "node16",
+        "--target",
+        "es2022",
+        "esm.mts",
+        "cjs.cts",
+      ],
+      project,
+    );
+    for (const file of ["esm.mjs", "cjs.cjs"])
+      expect((await must(process.execPath, [file], project)).stdout).toBe("true function function function\n");
+  },
+  5 * MINUTES,
+);
 
-test("from a git URL: it builds itself, and the command runs", async () => {
-  const project = scratch({ "package.json": { private: true } });
-  await must("npm", ["install", "--prefer-offline", `git+file://${repository}`], project);
-  await expectWorkingCommand(project);
-}, 7 * MINUTES);
+test(
+  "from a git URL: it builds itself, and the command runs",
+  async () => {
+    const project = scratch({ "package.json": { private: true } });
+    await must("npm", ["install", "--prefer-offline", `git+file://${repository}`], project);
+    await expectWorkingCommand(project);
+  },
+  7 * MINUTES,
+);
 
 test("what npm start runs prints two curl commands: one is allowed, and one refused with a remedy", async () => {
   const child = background(process.execPath, [join(ROOT, "dist/demo/quickstart.js")], scratch(), "127.0.0.1:0");
   const commands = (await once(child.stdout, "data")).toString().match(/curl .*/g);
-  const [allowed, refused] = await Promise.all(commands.map(async (command) => (await run("sh", ["-c", command])).json));
-  expect([allowed.allow, refused.reasons]).toEqual([true, [expect.objectContaining({ code: "not_narrower", message: expect.stringContaining("remove it") })]]);
+  const [allowed, refused] = await Promise.all(
+    commands.map(async (command) => (await run("sh", ["-c", command])).json),
+  );
+  expect([allowed.allow, refused.reasons]).toEqual([
+    true,
+    [expect.objectContaining({ code: "not_narrower", message: expect.stringContaining("remove it") })],
+  ]);
 });
 
 test("a downloaded opa is kept only if it matches its checksum", async () => {
-  const release = createServer(({ url }, response) => response.end(url.endsWith(".sha256") ? `${hex("the program")}  opa\n` : url.startsWith("/good") ? "the program" : "something else"));
+  const release = createServer(({ url }, response) =>
+    response.end(
+      url.endsWith(".sha256")
+        ? `${hex("the program")}  opa\n`
+        : url.startsWith("/good")
+          ? "the program"
+          : "something else",
+    ),
+  );
   const origin = `http://127.0.0.1:${await listening(release)}`;
   afterThisTest(() => release.close().closeAllConnections());
   const bin = scratch();

@@ -36,7 +36,9 @@ class Witness {
 
   /** Undefined if there was no answer: the request may or may not have taken effect. */
   async ask(node, request) {
-    const { status, body } = await node.post(request).catch((error) => (error instanceof assert.AssertionError ? Promise.reject(error) : {}));
+    const { status, body } = await node
+      .post(request)
+      .catch((error) => (error instanceof assert.AssertionError ? Promise.reject(error) : {}));
     if (status === 200) this.answered.push([node, body.decision_id, body.allow]);
     else this.refused++;
     return status === 200 ? body : undefined;
@@ -84,17 +86,37 @@ async function during(ms, apply, undo) {
 function commonFaults(nodes) {
   const pick = (round) => nodes[round % nodes.length];
   // A file size limit of nothing fails each write as a full disk would, even for root.
-  const limitFiles = (node, limit) => node.workerPids().forEach((pid) => execFileSync("prlimit", ["--pid", String(pid), `--fsize=${limit}:unlimited`]));
+  const limitFiles = (node, limit) =>
+    node.workerPids().forEach((pid) => execFileSync("prlimit", ["--pid", String(pid), `--fsize=${limit}:unlimited`]));
   return {
-    kills: [(round) => process.kill(pick(round).workerPids()[(round >> 1) % 2], "SIGKILL"), (round) => pick(round >> 1).stop("SIGKILL").then(() => pick(round >> 1).start())],
-    outages: { "the disk is full": () => during(1500, () => limitFiles(nodes[0], 0), () => limitFiles(nodes[0], "unlimited")) },
+    kills: [
+      (round) => process.kill(pick(round).workerPids()[(round >> 1) % 2], "SIGKILL"),
+      (round) =>
+        pick(round >> 1)
+          .stop("SIGKILL")
+          .then(() => pick(round >> 1).start()),
+    ],
+    outages: {
+      "the disk is full": () =>
+        during(
+          1500,
+          () => limitFiles(nodes[0], 0),
+          () => limitFiles(nodes[0], "unlimited"),
+        ),
+    },
   };
 }
 
 async function embedded() {
   const nodes = [new Service({ workers: 2 })];
   const { kills, outages } = commonFaults(nodes);
-  const lock = () => ((db) => during(2500, () => db.exec("BEGIN IMMEDIATE"), () => db.close()))(new Database(join(nodes[0].stateDir, "store.db")));
+  const lock = () =>
+    ((db) =>
+      during(
+        2500,
+        () => db.exec("BEGIN IMMEDIATE"),
+        () => db.close(),
+      ))(new Database(join(nodes[0].stateDir, "store.db")));
   return { nodes, kills, outages: { ...outages, "the store is locked": lock }, close: () => undefined };
 }
 
@@ -112,7 +134,12 @@ async function replicated() {
     outages: {
       ...outages,
       "PostgreSQL crashes": () => during(1200, postgres.crash, postgres.start),
-      "a connection stalls": () => during(3000, () => proxy.stall(true), () => proxy.stall(false)),
+      "a connection stalls": () =>
+        during(
+          3000,
+          () => proxy.stall(true),
+          () => proxy.stall(false),
+        ),
       "the store is unwritable": () => during(500, rename("hopgate_totals", "away"), rename("away", "hopgate_totals")),
     },
     close: () => [proxy.close(), postgres.remove()][1],
@@ -127,7 +154,11 @@ export async function runCampaign(kind, killCount, outageRounds) {
     const startedAt = performance.now();
     await sleep(50);
     await eventually(async () => {
-      for (const node of nodes) assert.ok(node.workerPids().length === 2 && (await node.call("GET", "/readyz")).status === 200, "the service did not come back by itself");
+      for (const node of nodes)
+        assert.ok(
+          node.workerPids().length === 2 && (await node.call("GET", "/readyz")).status === 200,
+          "the service did not come back by itself",
+        );
     }, 30);
     slowestMs = Math.max(slowestMs, performance.now() - startedAt);
   };
@@ -137,7 +168,8 @@ export async function runCampaign(kind, killCount, outageRounds) {
     const load = Promise.all(Array.from({ length: CLIENTS }, (_, client) => witness.work(client)));
     const faults = Array.from({ length: killCount }, (_, round) => () => kills[round % 2](round >> 1));
     const others = Array(outageRounds).fill(Object.values(outages)).flat();
-    for (const [index, outage] of others.entries()) faults.splice(Math.floor(((index + 1) * faults.length) / (others.length + 1)), 0, outage);
+    for (const [index, outage] of others.entries())
+      faults.splice(Math.floor(((index + 1) * faults.length) / (others.length + 1)), 0, outage);
     for (const fault of faults) await sleep(150).then(fault).then(recover);
     witness.running = false;
     await load;
@@ -150,10 +182,23 @@ export async function runCampaign(kind, killCount, outageRounds) {
     }
     for (const chain of witness.revoked) assert.equal(await nodes[0].outcome(chain.act()), "freshness/revoked");
     await Promise.all(nodes.map((node) => node.stop()));
-    for (const [node, id, allow] of witness.answered) assert.equal(findDecision(join(node.stateDir, "decisions"), id)?.record.allow, allow, `the answered decision ${id} was lost`);
+    for (const [node, id, allow] of witness.answered)
+      assert.equal(
+        findDecision(join(node.stateDir, "decisions"), id)?.record.allow,
+        allow,
+        `the answered decision ${id} was lost`,
+      );
     for (const node of nodes) assert.deepEqual((await node.cli("audit", "verify", "--json")).json.problems, []);
     const { answered, refused, revoked, spent } = witness;
-    return { kills: killCount, outages: others.length, decisions: answered.length, unanswered: refused, revocations: revoked.size, budgets: spent.size, slowestRecoveryMs: Math.round(slowestMs) };
+    return {
+      kills: killCount,
+      outages: others.length,
+      decisions: answered.length,
+      unanswered: refused,
+      revocations: revoked.size,
+      budgets: spent.size,
+      slowestRecoveryMs: Math.round(slowestMs),
+    };
   } finally {
     witness.running = false;
     await Promise.all(nodes.map((node) => node.stop("SIGKILL")));

@@ -9,7 +9,11 @@ const service = serviceForAll();
 const valid = service.chain.grant(["crm.read"]).act();
 const withAction = (action) => ({ ...valid, task: { actions: [action] } });
 
-test.each(Object.entries(definition.components.schemas).flatMap(([name, { examples = [] }]) => examples.map((example) => [name, example])))("openapi.yaml's example of %s is valid", (name, example) => {
+test.each(
+  Object.entries(definition.components.schemas).flatMap(([name, { examples = [] }]) =>
+    examples.map((example) => [name, example]),
+  ),
+)("openapi.yaml's example of %s is valid", (name, example) => {
   expect(() => assertMatches(`#/components/schemas/${name}`, example)).not.toThrow();
 });
 
@@ -21,13 +25,43 @@ test.each([
   ["a misspelt phase", { ...valid, phase: "recieve" }, 400, /did you mean receive/],
   ["a misspelt narrow", { ...valid, narow: {} }, 400, /^narow is not a known member; did you mean narrow\?/],
   ["an act with no action", { ...valid, task: { actions: [] } }, 400, /^task\.actions must/],
-  ["a file action with no resource", withAction({ scope: "fs:read" }), 400, /^task\.actions\[0\]\.resource is required/],
-  ["a resource on a plain action", withAction({ scope: "crm.read", resource: "x" }), 400, /resource is refused: only fs/],
+  [
+    "a file action with no resource",
+    withAction({ scope: "fs:read" }),
+    400,
+    /^task\.actions\[0\]\.resource is required/,
+  ],
+  [
+    "a resource on a plain action",
+    withAction({ scope: "crm.read", resource: "x" }),
+    400,
+    /resource is refused: only fs/,
+  ],
   ["a wildcard action", withAction({ scope: "crm.*" }), 400, /scope must be one operation/],
-  ["a resource of more than 4 KiB", withAction({ scope: "fs:read", resource: "é".repeat(2049) }), 400, /longer than 4096 bytes/],
-  ["resolved on a host", withAction({ scope: "net:egress", resource: "a", resolved: ["/a"] }), 400, /scope must be fs:<action>/],
-  ["a budget in a narrow", { ...valid, narrow: { constraints: [{ key: "k", max_lifetime: 1 }] } }, 400, /^narrow: .* budget/],
-  ["a misspelt bound in a narrow", { ...valid, narrow: { constraints: [{ key: "k", maxx: 1 }] } }, 400, /unknown type "maxx"/],
+  [
+    "a resource of more than 4 KiB",
+    withAction({ scope: "fs:read", resource: "é".repeat(2049) }),
+    400,
+    /longer than 4096 bytes/,
+  ],
+  [
+    "resolved on a host",
+    withAction({ scope: "net:egress", resource: "a", resolved: ["/a"] }),
+    400,
+    /scope must be fs:<action>/,
+  ],
+  [
+    "a budget in a narrow",
+    { ...valid, narrow: { constraints: [{ key: "k", max_lifetime: 1 }] } },
+    400,
+    /^narrow: .* budget/,
+  ],
+  [
+    "a misspelt bound in a narrow",
+    { ...valid, narrow: { constraints: [{ key: "k", maxx: 1 }] } },
+    400,
+    /unknown type "maxx"/,
+  ],
   ["a malformed scope in a narrow", { ...valid, narrow: { scopes: ["fs:read:/a/../b"] } }, 400, /not a valid scope/],
   ["17 tokens", { ...valid, chain: Array(17).fill("x") }, 400, /^chain must/],
   ["257 actions", { ...valid, task: { actions: Array(257).fill({ scope: "crm.read" }) } }, 400, /actions must/],
@@ -36,13 +70,20 @@ test.each([
   ["deep nesting", `${"[".repeat(100_000)}${"]".repeat(100_000)}`, 400, /nested more than 64/],
   ["more than 1 MiB", { ...valid, audience: "a".repeat(1 << 20) }, 413, /larger than/],
 ])("%s is refused with its cause", async (_, body, status, cause) => {
-  expect(await service.post(body)).toMatchObject({ status, body: { allow: false, detail: expect.stringMatching(cause) } });
+  expect(await service.post(body)).toMatchObject({
+    status,
+    body: { allow: false, detail: expect.stringMatching(cause) },
+  });
 });
 
 test("a body with a BOM and CRLF is read, and one without a length is held to the limit too", async () => {
   expect(await service.outcome(`\uFEFF${JSON.stringify(valid, null, 2).replaceAll("\n", "\r\n")}`)).toBe("allow");
   const status = await new Promise((resolve, reject) => {
-    const chunked = httpRequest(`${service.url}/v1/decide`, { method: "POST", headers: { authorization: `bearer ${TOKENS.runtime}` } }, (response) => resolve(response.resume().statusCode));
+    const chunked = httpRequest(
+      `${service.url}/v1/decide`,
+      { method: "POST", headers: { authorization: `bearer ${TOKENS.runtime}` } },
+      (response) => resolve(response.resume().statusCode),
+    );
     chunked.on("error", reject).write(" ".repeat(2 << 20));
     chunked.end("{}");
   });
@@ -71,10 +112,14 @@ test.each([
   ["GET", "/v1/policy", TOKENS.admin, 200],
   ["GET", "/healthz", null, 200],
   ["GET", "/readyz", null, 200],
-])("%s %s with the token %s is %i", async (method, path, token, status) => expect((await service.call(method, path, undefined, token)).status).toBe(status));
+])("%s %s with the token %s is %i", async (method, path, token, status) =>
+  expect((await service.call(method, path, undefined, token)).status).toBe(status),
+);
 
 test("only an enforcer may give resolved", async () => {
-  expect((await service.post(withAction({ scope: "fs:read", resource: "/a", resolved: ["/a"] }), TOKENS.gateway)).status).toBe(403);
+  expect(
+    (await service.post(withAction({ scope: "fs:read", resource: "/a", resolved: ["/a"] }), TOKENS.gateway)).status,
+  ).toBe(403);
 });
 
 test("the metrics count decisions, and each code once, with nothing of the request in a label", async () => {
@@ -114,21 +159,37 @@ describe("revocations", () => {
     const chain = service.chain.grant(SCOPES);
     const { id, epoch } = await service.revoke({ grantee: chain.holder.id, reason: "a\0b" });
     expect(Math.abs(epoch - now())).toBeLessThan(5);
-    expect((await service.call("GET", "/v1/revocations?limit=1")).body.revocations).toEqual([{ id, epoch, client: "admin", grantee: chain.holder.id, reason: "a\0b" }]);
+    expect((await service.call("GET", "/v1/revocations?limit=1")).body.revocations).toEqual([
+      { id, epoch, client: "admin", grantee: chain.holder.id, reason: "a\0b" },
+    ]);
     expect((await service.call("DELETE", `/v1/revocations/${id}`)).status).toBe(204);
     expect((await service.call("DELETE", `/v1/revocations/${id}`)).status).toBe(404);
     expect(await hops(chain)).toEqual([]);
   });
 
-  test.each([[{ reason: "x" }, /name an issuer/], [{ jti: "x" }, /issuer/], [{ key: "short" }, /thumbprint/], [{ grantee: "x", scope: "fs:read" }, /fs:read:\*/], [{ grantee: "x", scoep: "a.b" }, /scoep/]])(
-    "%j, which could not do what it says, is refused",
-    async (body, cause) => expect(await service.call("POST", "/v1/revocations", body)).toMatchObject({ status: 400, body: { detail: expect.stringMatching(cause) } }),
+  test.each([
+    [{ reason: "x" }, /name an issuer/],
+    [{ jti: "x" }, /issuer/],
+    [{ key: "short" }, /thumbprint/],
+    [{ grantee: "x", scope: "fs:read" }, /fs:read:\*/],
+    [{ grantee: "x", scoep: "a.b" }, /scoep/],
+  ])("%j, which could not do what it says, is refused", async (body, cause) =>
+    expect(await service.call("POST", "/v1/revocations", body)).toMatchObject({
+      status: 400,
+      body: { detail: expect.stringMatching(cause) },
+    }),
   );
 
   test("a client revokes only in the name of an agent that it acts for, within a quota", async () => {
     const own = await startService({ revocation_quota: 2 });
     const statuses = [];
-    for (const issuer of [undefined, "spiffe://other.example/a", "spiffe://acme.example/a", "spiffe://acme.example/b", "spiffe://acme.example/c"]) {
+    for (const issuer of [
+      undefined,
+      "spiffe://other.example/a",
+      "spiffe://acme.example/a",
+      "spiffe://acme.example/b",
+      "spiffe://acme.example/c",
+    ]) {
       statuses.push((await own.call("POST", "/v1/revocations", { issuer, grantee: "x" }, TOKENS.runtime)).status);
     }
     expect(statuses).toEqual([403, 403, 201, 201, 429]);

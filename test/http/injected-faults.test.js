@@ -25,7 +25,10 @@ afterEach(() => jest.restoreAllMocks());
 
 /** It takes every step: a proof, a budget, a target and a status. */
 function request() {
-  const chain = service.chain.grant(["crm.read"], { constraints: [{ key: "max_calls", max_lifetime: 1 }], claims: { status: {} } });
+  const chain = service.chain.grant(["crm.read"], {
+    constraints: [{ key: "max_calls", max_lifetime: 1 }],
+    claims: { status: {} },
+  });
   jest.spyOn(Statuses.prototype, "check").mockResolvedValue([{ hop: 0, status: 0 }]);
   return chain.request("send", [{ scope: "crm.read" }], { proof: chain.proof(service.issuer.key), target: {} });
 }
@@ -53,20 +56,37 @@ test.each([
 });
 
 const evaluate = Engine.prototype.evaluate;
-const GATES = { hop: ["intersection", "depth", "attenuation", "authority"], request: ["intersection", "holder", "freshness", "context", "scope", "endpoint"], charges: ["charged", "amounts"] };
+const GATES = {
+  hop: ["intersection", "depth", "attenuation", "authority"],
+  request: ["intersection", "holder", "freshness", "context", "scope", "endpoint"],
+  charges: ["charged", "amounts"],
+};
 const faults = Object.entries(GATES).flatMap(([entry, members]) => [
-  [entry, "traps", () => { throw new EvaluationError("unreachable"); }],
+  [
+    entry,
+    "traps",
+    () => {
+      throw new EvaluationError("unreachable");
+    },
+  ],
   [entry, "gives true", () => true],
-  ...members.flatMap((member) => [undefined, true, { waived: [] }].map((value) => [entry, `gives ${JSON.stringify(value)} for ${member}`, (result) => ({ ...result, [member]: value })])),
+  ...members.flatMap((member) =>
+    [undefined, true, { waived: [] }].map((value) => [
+      entry,
+      `gives ${JSON.stringify(value)} for ${member}`,
+      (result) => ({ ...result, [member]: value }),
+    ]),
+  ),
 ]);
 
-test.each([...faults, ["request", "leaves the holder unchecked", (result) => ({ ...result, holder: "not_checked" })], ["request", "gives no reason", (result) => ({ ...result, scope: [] })]])(
-  "the entry point %s %s: no allow",
-  async (broken, _, damage) => {
-    jest.spyOn(Engine.prototype, "evaluate").mockImplementation(function (entry, input) {
-      const result = evaluate.call(this, entry, input);
-      return entry === broken ? damage(result) : result;
-    });
-    expect((await service.post(request())).body.allow).toBe(false);
-  },
-);
+test.each([
+  ...faults,
+  ["request", "leaves the holder unchecked", (result) => ({ ...result, holder: "not_checked" })],
+  ["request", "gives no reason", (result) => ({ ...result, scope: [] })],
+])("the entry point %s %s: no allow", async (broken, _, damage) => {
+  jest.spyOn(Engine.prototype, "evaluate").mockImplementation(function (entry, input) {
+    const result = evaluate.call(this, entry, input);
+    return entry === broken ? damage(result) : result;
+  });
+  expect((await service.post(request())).body.allow).toBe(false);
+});

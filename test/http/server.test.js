@@ -12,20 +12,30 @@ import { Service, TOKENS } from "../kit/service.js";
 
 const ALLOWED = 'hopgate_decisions_total{phase="act",decision="allow"}';
 
-test.each([1, 2])("with %i workers, SIGTERM lets a request in flight finish, and leaves no process", async (workers) => {
-  const service = await startService({ workers });
-  const children = service.workerPids();
-  const body = JSON.stringify(service.chain.grant(["crm.read"]).act());
-  const slow = httpRequest(`${service.url}/v1/decide`, { method: "POST", headers: { authorization: `Bearer ${TOKENS.runtime}`, "content-length": body.length, expect: "100-continue" } });
-  await once(slow, "continue");
-  const stopped = service.stop();
-  await sleep(300);
-  const [response] = await once(slow.end(body), "response");
-  expect(JSON.parse((await response.toArray()).join("")).allow).toBe(true);
-  expect(await stopped).toBe(0);
-  for (const pid of children) expect(() => process.kill(pid, 0)).toThrow("ESRCH");
-  expect((await service.cli("audit", "verify", "--json")).json).toMatchObject({ valid: true, decisions: 1, unsealed: 0 });
-});
+test.each([1, 2])(
+  "with %i workers, SIGTERM lets a request in flight finish, and leaves no process",
+  async (workers) => {
+    const service = await startService({ workers });
+    const children = service.workerPids();
+    const body = JSON.stringify(service.chain.grant(["crm.read"]).act());
+    const slow = httpRequest(`${service.url}/v1/decide`, {
+      method: "POST",
+      headers: { authorization: `Bearer ${TOKENS.runtime}`, "content-length": body.length, expect: "100-continue" },
+    });
+    await once(slow, "continue");
+    const stopped = service.stop();
+    await sleep(300);
+    const [response] = await once(slow.end(body), "response");
+    expect(JSON.parse((await response.toArray()).join("")).allow).toBe(true);
+    expect(await stopped).toBe(0);
+    for (const pid of children) expect(() => process.kill(pid, 0)).toThrow("ESRCH");
+    expect((await service.cli("audit", "verify", "--json")).json).toMatchObject({
+      valid: true,
+      decisions: 1,
+      unsealed: 0,
+    });
+  },
+);
 
 test("a worker that dies is replaced, and what it counted and logged is kept", async () => {
   const service = await startService({ workers: 2 });
@@ -42,19 +52,30 @@ test("a worker that dies is replaced, and what it counted and logged is kept", a
   expect(await service.metric(ALLOWED)).toBe(40);
   expect(await service.metric("hopgate_workers_ready")).toBe(2);
   await service.stop();
-  expect((await service.cli("audit", "verify", "--json")).json).toMatchObject({ valid: true, decisions: 40, files: 3, unsealed: 0 });
+  expect((await service.cli("audit", "verify", "--json")).json).toMatchObject({
+    valid: true,
+    decisions: 40,
+    files: 3,
+    unsealed: 0,
+  });
 });
 
 test.each([1, 2])("with %i workers, a port that is taken is exit 2, with the remedy", async (workers) => {
   const { host } = new URL((await startService()).url);
-  expect(await new Service({ listen: host, workers }).cli("serve")).toMatchObject({ status: 2, stderr: expect.stringMatching(/cannot listen on .*change listen/) });
+  expect(await new Service({ listen: host, workers }).cli("serve")).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/cannot listen on .*change listen/),
+  });
 });
 
 test("a new TLS certificate is served without a restart, and a broken one is not", async () => {
   const [ca, directory] = [certificate(CA), scratch()];
   const [first, second] = [0, 1].map(() => certificate(server("IP:127.0.0.1"), ca));
   const tls = { cert_file: join(directory, "cert.pem"), key_file: join(directory, "key.pem") };
-  const install = ({ certFile, keyFile }) => [copyFileSync(certFile, tls.cert_file), copyFileSync(keyFile, tls.key_file)];
+  const install = ({ certFile, keyFile }) => [
+    copyFileSync(certFile, tls.cert_file),
+    copyFileSync(keyFile, tls.key_file),
+  ];
   install(first);
   const service = await startService({ tls });
   const served = async () => {
@@ -73,9 +94,14 @@ test("a new TLS certificate is served without a restart, and a broken one is not
 test("overload is a 503 at once, and passes when the load does", async () => {
   const service = await startService();
   const request = service.chain.grant(["crm.read"]).act();
-  const hogs = Array.from({ length: 32 }, () => connect(Number(new URL(service.url).port), "127.0.0.1").on("error", () => undefined));
+  const hogs = Array.from({ length: 32 }, () =>
+    connect(Number(new URL(service.url).port), "127.0.0.1").on("error", () => undefined),
+  );
   afterThisTest(() => hogs.forEach((socket) => socket.destroy()));
-  for (const socket of hogs) socket.write(`POST /v1/decide HTTP/1.1\r\nhost: x\r\nauthorization: Bearer ${TOKENS.runtime}\r\ncontent-length: ${1 << 20}\r\n\r\n{`);
+  for (const socket of hogs)
+    socket.write(
+      `POST /v1/decide HTTP/1.1\r\nhost: x\r\nauthorization: Bearer ${TOKENS.runtime}\r\ncontent-length: ${1 << 20}\r\n\r\n{`,
+    );
   await eventually(async () => expect((await service.post(request)).body.detail).toMatch(/overloaded/));
   for (const socket of hogs) socket.destroy();
   await eventually(async () => expect(await service.outcome(request)).toBe("allow"));

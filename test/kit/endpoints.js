@@ -10,7 +10,11 @@ const directory = scratch();
 
 export function certificate(extensions, issuer, signing) {
   const made = makeCertificate(directory, extensions, issuer, signing);
-  return { ...made, der: new X509Certificate(made.cert).raw, signer: { alg: "ES256", privateKey: createPrivateKey(made.key) } };
+  return {
+    ...made,
+    der: new X509Certificate(made.cert).raw,
+    signer: { alg: "ES256", privateKey: createPrivateKey(made.key) },
+  };
 }
 
 export const agentCard = (url, params) => ({
@@ -24,10 +28,18 @@ export const agentCard = (url, params) => ({
 
 /** Signs `payload`: the card as served, unless given. */
 export function signCard(card, key, header, payload = jcs(card)) {
-  const [protectedHeader, , signature] = signJws({ typ: "JOSE", kid: key.jkt ?? "certified", ...header }, payload, key).split(".");
+  const [protectedHeader, , signature] = signJws(
+    { typ: "JOSE", kid: key.jkt ?? "certified", ...header },
+    payload,
+    key,
+  ).split(".");
   return { ...card, signatures: [{ protected: protectedHeader, signature }] };
 }
 
 export function attestation(key, sub, url, leaf, claims) {
-  return signJws({ typ: "agent-identity+jwt", kid: key.jkt }, { sub, url, "x5t#S256": sha256(leaf.der), iat: now(), exp: now() + 120, ...claims }, key);
+  return signJws(
+    { typ: "agent-identity+jwt", kid: key.jkt },
+    { sub, url, "x5t#S256": sha256(leaf.der), iat: now(), exp: now() + 120, ...claims },
+    key,
+  );
 }

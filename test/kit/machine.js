@@ -28,7 +28,10 @@ export function scratch(files = {}) {
 export function writeFiles(directory, files) {
   for (const [path, content] of Object.entries(files)) {
     mkdirSync(dirname(join(directory, path)), { recursive: true });
-    writeFileSync(join(directory, path), typeof content === "string" || Buffer.isBuffer(content) ? content : JSON.stringify(content));
+    writeFileSync(
+      join(directory, path),
+      typeof content === "string" || Buffer.isBuffer(content) ? content : JSON.stringify(content),
+    );
   }
   return directory;
 }
@@ -45,13 +48,28 @@ export async function freePort() {
   return port;
 }
 
-export const onPath = (program) => process.env.PATH.split(delimiter).map((directory) => join(directory, program)).find((path) => existsSync(path));
+export const onPath = (program) =>
+  process.env.PATH.split(delimiter)
+    .map((directory) => join(directory, program))
+    .find((path) => existsSync(path));
 
 export function run(command, args, { env, ...options } = {}) {
   return new Promise((resolve) => {
-    execFile(command, args, { timeout: 300_000, maxBuffer: 1 << 28, env: { ...process.env, ...env }, ...options }, (error, stdout, stderr) => {
-      resolve({ status: error ? (error.code ?? error.signal) : 0, stdout, stderr, get json() { return JSON.parse(stdout); } });
-    });
+    execFile(
+      command,
+      args,
+      { timeout: 300_000, maxBuffer: 1 << 28, env: { ...process.env, ...env }, ...options },
+      (error, stdout, stderr) => {
+        resolve({
+          status: error ? (error.code ?? error.signal) : 0,
+          stdout,
+          stderr,
+          get json() {
+            return JSON.parse(stdout);
+          },
+        });
+      },
+    );
   });
 }
 

@@ -16,10 +16,14 @@ export function assertMatches(pointer, value) {
 
 /** Holds a response to what openapi.yaml says of its route and status. */
 export function assertConforms(method, path, status, type, body) {
-  const route = Object.keys(definition.paths).find((template) => new RegExp(`^${template.replace("{id}", "[^/]+")}(\\?|$)`).test(path));
+  const route = Object.keys(definition.paths).find((template) =>
+    new RegExp(`^${template.replace("{id}", "[^/]+")}(\\?|$)`).test(path),
+  );
   const declared = definition.paths[route]?.[method.toLowerCase()]?.responses[status];
   assert.ok(declared || status >= 400, `${method} ${path} may not answer ${status}`);
   if (status === 204) return;
-  const response = declared ? (declared.$ref ?? `#/paths/${escape(route)}/${method.toLowerCase()}/responses/${status}`) : "#/components/responses/Problem";
+  const response = declared
+    ? (declared.$ref ?? `#/paths/${escape(route)}/${method.toLowerCase()}/responses/${status}`)
+    : "#/components/responses/Problem";
   assertMatches(`${response}/content/${escape(type.split(";")[0])}/schema`, body);
 }

@@ -9,18 +9,33 @@ import pg from "pg";
 import { freePort, listening, run } from "./machine.js";
 
 /** PostgreSQL refuses to run as root. */
-const owner = () => (process.getuid() === 0 ? Object.fromEntries(["u", "g"].map((kind) => [`${kind}id`, Number(execFileSync("id", [`-${kind}`, "nobody"]))])) : {});
+const owner = () =>
+  process.getuid() === 0
+    ? Object.fromEntries(["u", "g"].map((kind) => [`${kind}id`, Number(execFileSync("id", [`-${kind}`, "nobody"]))]))
+    : {};
 
 export async function startPostgres() {
   const [directory, port, user] = [mkdtempSync(join(tmpdir(), "hopgate-pg-")), await freePort(), owner()];
   if (user.uid) chownSync(directory, user.uid, user.gid);
   const tool = async (name, ...args) => {
-    const { status, stdout, stderr } = await run(name, ["-D", join(directory, "data"), ...args], { ...user, cwd: directory });
+    const { status, stdout, stderr } = await run(name, ["-D", join(directory, "data"), ...args], {
+      ...user,
+      cwd: directory,
+    });
     if (status !== 0) throw new Error(`${name} failed (${status}): ${stdout}${stderr}`);
   };
   const server = {
     url: `postgres://hopgate@127.0.0.1:${port}/postgres`,
-    start: () => tool("pg_ctl", "start", "--wait", "-l", join(directory, "log"), "-o", `-p ${port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''`),
+    start: () =>
+      tool(
+        "pg_ctl",
+        "start",
+        "--wait",
+        "-l",
+        join(directory, "log"),
+        "-o",
+        `-p ${port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''`,
+      ),
     /** As a crash would: no checkpoint, and recovery on the next start. */
     crash: () => tool("pg_ctl", "stop", "--wait", "--mode", "immediate"),
     async remove() {
@@ -51,9 +66,15 @@ export async function startProxy(url) {
   let stalled = false;
   const server = createServer({ noDelay: true }, (near) => {
     const far = connect({ port: Number(new URL(url).port), host: "127.0.0.1", noDelay: true });
-    for (const [from, to] of [[near, far], [far, near]]) {
+    for (const [from, to] of [
+      [near, far],
+      [far, near],
+    ]) {
       sockets.add(from);
-      from.on("data", (chunk) => to.write(chunk)).on("error", () => undefined).on("close", () => sockets.delete(from) && to.destroy());
+      from
+        .on("data", (chunk) => to.write(chunk))
+        .on("error", () => undefined)
+        .on("close", () => sockets.delete(from) && to.destroy());
       if (stalled) from.pause();
     }
   });

@@ -9,9 +9,18 @@ import { cli, MAIN, scratch } from "./machine.js";
 import { assertConforms } from "./openapi.js";
 import { Chain, newIssuer } from "./tokens.js";
 
-export const TOKENS = { runtime: "runtime-token-0123456789", gateway: "gateway-token-0123456789", admin: "admin-token-0123456789" };
+export const TOKENS = {
+  runtime: "runtime-token-0123456789",
+  gateway: "gateway-token-0123456789",
+  admin: "admin-token-0123456789",
+};
 export const hex = (text) => createHash("sha256").update(text).digest("hex");
-export const client = (id, rest) => ({ id, token_sha256: hex(TOKENS[id] ?? `${id}-token-0123456789`), roles: ["decide"], ...rest });
+export const client = (id, rest) => ({
+  id,
+  token_sha256: hex(TOKENS[id] ?? `${id}-token-0123456789`),
+  roles: ["decide"],
+  ...rest,
+});
 
 export class Service {
   dir = scratch();
@@ -26,7 +35,11 @@ export class Service {
     this.configure({
       listen: "127.0.0.1:0",
       clock_tolerance_s: 1,
-      clients: [client("runtime", { enforcer: true, acts_for: ["spiffe://acme.example/*", issuer.id] }), client("gateway"), client("admin", { roles: ["admin"] })],
+      clients: [
+        client("runtime", { enforcer: true, acts_for: ["spiffe://acme.example/*", issuer.id] }),
+        client("gateway"),
+        client("admin", { roles: ["admin"] }),
+      ],
       issuers: [{ iss: issuer.id, jwks: issuer.key.jwks }],
       local_agents: ["spiffe://acme.example/*"],
       ...config,
@@ -41,10 +54,16 @@ export class Service {
   /** `launcher` is a command to run it under, such as taskset. */
   async start({ launcher = [], env } = {}) {
     const [command, ...args] = [...launcher, process.execPath, MAIN, "serve", "--config", this.configFile];
-    const child = (this.process = spawn(command, args, { detached: true, stdio: ["ignore", "ignore", "pipe"], env: { ...process.env, ...env } }));
+    const child = (this.process = spawn(command, args, {
+      detached: true,
+      stdio: ["ignore", "ignore", "pipe"],
+      env: { ...process.env, ...env },
+    }));
     let rest = "";
     this.url = await new Promise((resolve, reject) => {
-      child.on("close", (code) => reject(new Error(`the service exited with ${code}: ${JSON.stringify(this.logged.slice(-5))}`)));
+      child.on("close", (code) =>
+        reject(new Error(`the service exited with ${code}: ${JSON.stringify(this.logged.slice(-5))}`)),
+      );
       child.stderr.setEncoding("utf8").on("data", (chunk) => {
         const lines = (rest + chunk).split("\n");
         rest = lines.pop();
@@ -71,12 +90,17 @@ export class Service {
 
   workerPids() {
     const { pid } = this.process;
-    const listed = process.platform === "linux" ? readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8") : spawnSync("pgrep", ["-P", String(pid)], { encoding: "utf8" }).stdout;
+    const listed =
+      process.platform === "linux"
+        ? readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8")
+        : spawnSync("pgrep", ["-P", String(pid)], { encoding: "utf8" }).stdout;
     return listed.split(/\s/).filter(Boolean).map(Number);
   }
 
   logFiles() {
-    return readdirSync(join(this.stateDir, "decisions")).sort().map((name) => join(this.stateDir, "decisions", name));
+    return readdirSync(join(this.stateDir, "decisions"))
+      .sort()
+      .map((name) => join(this.stateDir, "decisions", name));
   }
 
   cli(...args) {
@@ -87,7 +111,10 @@ export class Service {
   async call(method, path, body, token = TOKENS.admin) {
     const response = await fetch(this.url + path, {
       method,
-      headers: { ...(this.config.workers && { connection: "close" }), ...(token && { authorization: `Bearer ${token}` }) },
+      headers: {
+        ...(this.config.workers && { connection: "close" }),
+        ...(token && { authorization: `Bearer ${token}` }),
+      },
       body: typeof body === "string" || Buffer.isBuffer(body) ? body : JSON.stringify(body),
       signal: AbortSignal.timeout(30_000),
     });
@@ -120,7 +147,9 @@ export class Service {
 
   /** The value of the series that starts with `series`, or undefined. */
   async metric(series) {
-    const line = (await this.call("GET", "/metrics")).body.split("\n").find((candidate) => candidate.startsWith(series));
+    const line = (await this.call("GET", "/metrics")).body
+      .split("\n")
+      .find((candidate) => candidate.startsWith(series));
     return line && Number(line.split(" ").at(-1));
   }
 }

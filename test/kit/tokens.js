@@ -15,13 +15,23 @@ export function newKey(alg = "Ed25519") {
   const { privateKey, publicKey } = secret ? {} : generateKeyPairSync(...PAIRS[alg]);
   const jwk = secret ? { kty: "oct", k: b64(secret) } : publicKey.export({ format: "jwk" });
   const jkt = sha256(jcs(jwk));
-  return { alg, secret, privateKey, jwk, jkt, jwks: { keys: [{ ...jwk, kid: jkt }] }, privateJwk: privateKey?.export({ format: "jwk" }) };
+  return {
+    alg,
+    secret,
+    privateKey,
+    jwk,
+    jkt,
+    jwks: { keys: [{ ...jwk, kid: jkt }] },
+    privateJwk: privateKey?.export({ format: "jwk" }),
+  };
 }
 
 /** `payload` is an object, or the exact text to sign. */
 export function signJws(header, payload, { alg, secret, privateKey }) {
   const input = `${b64(jcs({ alg, ...header }))}.${b64(typeof payload === "string" ? payload : jcs(payload))}`;
-  const signature = secret ? createHmac("sha256", secret).update(input).digest() : sign(alg === "Ed25519" ? null : "sha256", Buffer.from(input), { key: privateKey, dsaEncoding: "ieee-p1363" });
+  const signature = secret
+    ? createHmac("sha256", secret).update(input).digest()
+    : sign(alg === "Ed25519" ? null : "sha256", Buffer.from(input), { key: privateKey, dsaEncoding: "ieee-p1363" });
   return `${input}.${b64(signature)}`;
 }
 
@@ -30,14 +40,26 @@ export const newIssuer = (id = "https://issuer.acme.example", alg) => ({ id, key
 
 export class Chain {
   constructor(issuer, hops = []) {
-    Object.assign(this, { issuer, hops, tokens: hops.map(({ token }) => token), holder: hops.at(-1)?.to, sender: hops.at(-2)?.to ?? issuer });
+    Object.assign(this, {
+      issuer,
+      hops,
+      tokens: hops.map(({ token }) => token),
+      holder: hops.at(-1)?.to,
+      sender: hops.at(-2)?.to ?? issuer,
+    });
   }
 
   /** Adds a token. `claims`, `header`, `signer` and `serialize` bend it; `byIssuer` has the issuer sign a child. */
-  grant(scopes, { to = newAgent(), constraints = [], card = {}, claims, header, signer, byIssuer, serialize = jcs } = {}) {
+  grant(
+    scopes,
+    { to = newAgent(), constraints = [], card = {}, claims, header, signer, byIssuer, serialize = jcs } = {},
+  ) {
     const parent = this.hops.at(-1);
     const from = parent && !byIssuer ? parent.to : this.issuer;
-    const entry = { card_digest: sha256(jcs({ ...card, signatures: undefined })), grant: { type: "agent_delegation", scopes, constraints } };
+    const entry = {
+      card_digest: sha256(jcs({ ...card, signatures: undefined })),
+      grant: { type: "agent_delegation", scopes, constraints },
+    };
     const payload = {
       iss: from.id,
       sub: parent?.payload.sub ?? "acct:finance@acme.example",
@@ -57,13 +79,24 @@ export class Chain {
       ...claims,
     };
     const key = signer ?? from.key;
-    const token = signJws({ typ: "at+jwt", ...(from === this.issuer ? { kid: from.key.jkt } : { jwk: key.jwk }), ...header }, serialize(payload), key);
+    const token = signJws(
+      { typ: "at+jwt", ...(from === this.issuer ? { kid: from.key.jkt } : { jwk: key.jwk }), ...header },
+      serialize(payload),
+      key,
+    );
     return new Chain(this.issuer, [...this.hops, { to, token, payload, entry }]);
   }
 
   proof(key, claims, header) {
     const [method, url] = ["POST", "https://receiver.example/a2a"];
-    const payload = { htm: method, htu: url, iat: now(), jti: randomUUID(), ath: sha256(this.tokens.at(-1)), ...claims };
+    const payload = {
+      htm: method,
+      htu: url,
+      iat: now(),
+      jti: randomUUID(),
+      ath: sha256(this.tokens.at(-1)),
+      ...claims,
+    };
     return { jwt: signJws({ typ: "dpop+jwt", jwk: key.jwk, ...header }, payload, key), method, url };
   }
 

@@ -7,7 +7,11 @@ import { builtInFiles } from "../../dist/workbench/source.js";
 const files = await builtInFiles();
 
 test.each([
-  ["intersection/authority.rego", "scopes.meet(above.scopes, token.scopes)", "object.union(above.scopes, token.scopes)"],
+  [
+    "intersection/authority.rego",
+    "scopes.meet(above.scopes, token.scopes)",
+    "object.union(above.scopes, token.scopes)",
+  ],
   ["intersection/authority.rego", "scopes.meet(above.scopes, token.scopes)", "token.scopes"],
   ["intersection/authority.rego", "constraints.meet(above.constraints, token.constraints)", "token.constraints"],
   ["intersection/derivation.rego", "\t_transcript_matches\n} else", "} else"],
@@ -27,11 +31,15 @@ test.each([
   ["entry/entry.rego", "freshness.verdict", '"pass"'],
 ])("%s without %j is rejected", async (path, sound, broken) => {
   expect(files.get(path)).toContain(sound);
-  await expect(compilePolicy(new Map([[path, files.get(path).replace(sound, broken)]]), DEFAULT_CONFIG)).rejects.toThrow("The policy would weaken a gate");
+  await expect(
+    compilePolicy(new Map([[path, files.get(path).replace(sound, broken)]]), DEFAULT_CONFIG),
+  ).rejects.toThrow("The policy would weaken a gate");
 });
 
 test("a stricter gate is accepted, and reported as a replacement", async () => {
-  const stricter = files.get("depth/depth.rego").replace("\t_within_bound\n", "\t_within_bound\n\tinput.hop.index < 8\n");
+  const stricter = files
+    .get("depth/depth.rego")
+    .replace("\t_within_bound\n", "\t_within_bound\n\tinput.hop.index < 8\n");
   const { bundle, mustDeny } = await compilePolicy(new Map([["depth/depth.rego", stricter]]), DEFAULT_CONFIG);
   expect(bundle.replaced).toEqual(["depth/depth.rego"]);
   expect(mustDeny).toBeGreaterThan(100);

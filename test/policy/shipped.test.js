@@ -27,7 +27,11 @@ beforeAll(async () => {
       spy.mockClear();
       await judgeCase(policy, example);
       for (const [index, [entry, input]] of spy.mock.calls.entries()) {
-        evaluations.push(JSON.parse(JSON.stringify({ name: example.name, entry, input, settings, result: spy.mock.results[index].value })));
+        evaluations.push(
+          JSON.parse(
+            JSON.stringify({ name: example.name, entry, input, settings, result: spy.mock.results[index].value }),
+          ),
+        );
       }
     }
   }
@@ -50,7 +54,13 @@ test("the Rego tests pass in WASM too", async () => {
     const path = /^package (\S+)/m.exec(text)[1].replaceAll(".", "/");
     return [...text.matchAll(/^(test_\w+)/gm)].map(([, name]) => `${path}/${name}`);
   });
-  const compiled = await opa.loadPolicy(await buildWasm(select(files, (path) => path.endsWith(".rego")), tests), { initial: 32 });
+  const compiled = await opa.loadPolicy(
+    await buildWasm(
+      select(files, (path) => path.endsWith(".rego")),
+      tests,
+    ),
+    { initial: 32 },
+  );
   expect(tests.length).toBeGreaterThan(10);
   expect(tests.filter((name) => compiled.evaluate({}, name)[0]?.result !== true)).toEqual([]);
 });
@@ -75,7 +85,11 @@ test_agrees[name] if {
 	_leaves(result) == _leaves(case.result)
 }
 `;
-  const cwd = scratch({ ...Object.fromEntries(select(files, (path) => path.endsWith(".rego"))), "agreement_test.rego": agreement, "data.json": { evaluations } });
+  const cwd = scratch({
+    ...Object.fromEntries(select(files, (path) => path.endsWith(".rego"))),
+    "agreement_test.rego": agreement,
+    "data.json": { evaluations },
+  });
   const tested = await run("opa", ["test", "--timeout", "50s", "."], { cwd });
   expect(tested.stdout).toMatch(/^PASS: (\d+)\/\1$/m);
   expect(Number(/^PASS: (\d+)/m.exec(tested.stdout)[1])).toBeGreaterThan(evaluations.length);
@@ -93,9 +107,17 @@ function* pathsIn(value, path = []) {
 }
 
 test("a fact that the schema requires cannot go missing and turn a refusal into a pass", () => {
-  const passes = (result) => Object.entries(result).every(([gate, verdict]) => ["authority", "narrowed"].includes(gate) || typeof verdict === "string" || verdict.waived);
+  const passes = (result) =>
+    Object.entries(result).every(
+      ([gate, verdict]) => ["authority", "narrowed"].includes(gate) || typeof verdict === "string" || verdict.waived,
+    );
   const isRequired = (path) => {
-    const owner = path.slice(0, -1).reduce((schema, step) => ((schema?.anyOf?.[0] ?? schema)?.items ?? (schema?.anyOf?.[0] ?? schema)?.properties?.[step]), GateInputSchema);
+    const owner = path
+      .slice(0, -1)
+      .reduce(
+        (schema, step) => (schema?.anyOf?.[0] ?? schema)?.items ?? (schema?.anyOf?.[0] ?? schema)?.properties?.[step],
+        GateInputSchema,
+      );
     return (owner?.anyOf?.[0] ?? owner)?.required?.includes(path.at(-1));
   };
   const engines = new Map();

@@ -8,33 +8,87 @@ import { TOKENS } from "../kit/service.js";
 import { now } from "../kit/tokens.js";
 
 const { delegate, generateKey, Hopgate, issue, prove, publicKey } = sdk;
-const [seen, unseen] = [0, 1].map(() => scratch({ "reports/acme/q3.csv": "q3", "reports/acme/q4.csv": "q4", secret: "key" }));
+const [seen, unseen] = [0, 1].map(() =>
+  scratch({ "reports/acme/q3.csv": "q3", "reports/acme/q4.csv": "q4", secret: "key" }),
+);
 for (const data of [seen, unseen]) symlinkSync("../secret", `${data}/reports/latest`);
-const service = serviceForAll({ filesystem_roots: [seen], zones: { internal: ["*.corp.example"] }, arguments: { "crm.read": ["rows"], "fs:read": [], "net:egress": [] } });
+const service = serviceForAll({
+  filesystem_roots: [seen],
+  zones: { internal: ["*.corp.example"] },
+  arguments: { "crm.read": ["rows"], "fs:read": [], "net:egress": [] },
+});
 
 const agent = async (name, alg) => ({ id: `spiffe://acme.example/${name}`, key: await generateKey(alg) });
 const [planner, executor] = [await agent("planner", "ES256"), await agent("executor")];
 const ROWS = [{ key: "max_rows", max: 100 }];
 const root = (options) =>
-  issue({ key: service.issuer.key.privateJwk, issuer: service.issuer.id, principal: "acct:a", to: planner, ctx: { tenant: "acme" }, constraints: ROWS,
-    scopes: ["crm.*", `fs:read:${seen}/reports`, `fs:read:${unseen}/reports`, "net:egress:internal", "task:delegate"], ...options });
-const child = async (options, parent) => delegate({ chain: await root(parent), key: planner.key, to: { id: executor.id, key: publicKey(executor.key) }, scopes: ["crm.read"], ...options });
+  issue({
+    key: service.issuer.key.privateJwk,
+    issuer: service.issuer.id,
+    principal: "acct:a",
+    to: planner,
+    ctx: { tenant: "acme" },
+    constraints: ROWS,
+    scopes: ["crm.*", `fs:read:${seen}/reports`, `fs:read:${unseen}/reports`, "net:egress:internal", "task:delegate"],
+    ...options,
+  });
+const child = async (options, parent) =>
+  delegate({
+    chain: await root(parent),
+    key: planner.key,
+    to: { id: executor.id, key: publicKey(executor.key) },
+    scopes: ["crm.read"],
+    ...options,
+  });
 const gateOf = (options) => new Hopgate({ url: service.url, token: TOKENS.runtime, agent: planner, ...options });
 const context = { tenant: "acme" };
 
 test("the public names are these, and importing them loads no server, store or Express", async () => {
-  expect(Object.keys(sdk).sort()).toEqual(["AttestationInvalid", "DecisionUnavailable", "DelegationAuthorityError", "DelegationRefused", "DelegationUnprovable", "Hopgate", "Refusal", "delegate", "generateKey", "issue", "prove", "publicKey"]);
+  expect(Object.keys(sdk).sort()).toEqual([
+    "AttestationInvalid",
+    "DecisionUnavailable",
+    "DelegationAuthorityError",
+    "DelegationRefused",
+    "DelegationUnprovable",
+    "Hopgate",
+    "Refusal",
+    "delegate",
+    "generateKey",
+    "issue",
+    "prove",
+    "publicKey",
+  ]);
   const script = `const a2a = await import("hopgate/a2a"); await import("hopgate");
     console.log(JSON.stringify([Object.keys(a2a), Object.keys((await import("node:module")).createRequire(import.meta.url).cache).filter((path) => /express|better-sqlite3|\\/pg|prom-client|pino|ajv/.test(path))]))`;
-  expect((await run(process.execPath, ["--input-type=module", "-e", script], { cwd: ROOT })).json).toEqual([["guardClient", "guardServer", "withGrant"], []]);
+  expect((await run(process.execPath, ["--input-type=module", "-e", script], { cwd: ROOT })).json).toEqual([
+    ["guardClient", "guardServer", "withGrant"],
+    [],
+  ]);
 });
 
 describe("minting", () => {
   test("a child inherits bounds and context, is normalised, and does not outlive its parent", async () => {
-    const chain = await child({ scopes: [`fs:read:${seen}//reports/./acme/`, "net:egress:DB.Corp.example."], ttlSeconds: 9999, zones: { internal: ["*.corp.example"] } }, { ttlSeconds: 60 });
+    const chain = await child(
+      {
+        scopes: [`fs:read:${seen}//reports/./acme/`, "net:egress:DB.Corp.example."],
+        ttlSeconds: 9999,
+        zones: { internal: ["*.corp.example"] },
+      },
+      { ttlSeconds: 60 },
+    );
     const proof = await prove({ chain, key: planner.key, url: "https://executor.example/a2a" });
-    const { effective } = await gateOf().require({ phase: "receive", chain, audience: executor.id, task: { actions: [], context }, proof });
-    expect(effective).toEqual({ scopes: [`fs:read:${seen}/reports/acme`, "net:egress:db.corp.example"], constraints: ROWS, expires_at: expect.closeTo(now() + 60, -1) });
+    const { effective } = await gateOf().require({
+      phase: "receive",
+      chain,
+      audience: executor.id,
+      task: { actions: [], context },
+      proof,
+    });
+    expect(effective).toEqual({
+      scopes: [`fs:read:${seen}/reports/acme`, "net:egress:db.corp.example"],
+      constraints: ROWS,
+      expires_at: expect.closeTo(now() + 60, -1),
+    });
   });
 
   test.each([
@@ -49,19 +103,28 @@ describe("minting", () => {
     await expect(child(options, parent)).rejects.toMatchObject({ name: "DelegationRefused", codes: [code] });
   });
 
-  test.each([[{ key: executor.key }, /another key/], [{ key: publicKey(planner.key) }, /needs a private key/], [{ scopes: ["fs:read:/a/../b"] }, /"\.\."/], [{ ttlSeconds: 0.5 }, /whole number/]])(
-    "a mistake is named (%#)",
-    (options, cause) => expect(child(options)).rejects.toThrow(cause),
-  );
+  test.each([
+    [{ key: executor.key }, /another key/],
+    [{ key: publicKey(planner.key) }, /needs a private key/],
+    [{ scopes: ["fs:read:/a/../b"] }, /"\.\."/],
+    [{ ttlSeconds: 0.5 }, /whole number/],
+  ])("a mistake is named (%#)", (options, cause) => expect(child(options)).rejects.toThrow(cause));
 });
 
 describe("asking", () => {
   test("each fault has its own error, with the decision", async () => {
     const chain = await child();
     const request = { phase: "send", chain, audience: executor.id, task: { actions: [], context } };
-    const refused = { AttestationInvalid: { chain: ["x"] }, DelegationUnprovable: { chain: [] }, DelegationRefused: { audience: "x" }, DelegationAuthorityError: { target: { url: "https://a.example" } } };
+    const refused = {
+      AttestationInvalid: { chain: ["x"] },
+      DelegationUnprovable: { chain: [] },
+      DelegationRefused: { audience: "x" },
+      DelegationAuthorityError: { target: { url: "https://a.example" } },
+    };
     for (const [fault, change] of Object.entries(refused)) {
-      const error = await gateOf().require({ ...request, ...change }).catch((thrown) => thrown);
+      const error = await gateOf()
+        .require({ ...request, ...change })
+        .catch((thrown) => thrown);
       expect(error).toBeInstanceOf(sdk[fault]);
       expect(error).toMatchObject({ decision: { allow: false, fault }, decisionId: error.decision.decision_id });
     }
@@ -77,14 +140,24 @@ describe("asking", () => {
     const impostor = createServer((_request, response) => [asked++, answer(response)]);
     const url = `http://127.0.0.1:${await listening(impostor)}`;
     afterThisTest(() => impostor.close().closeAllConnections());
-    const error = await gateOf({ url, timeoutMs: 200 }).require({ phase: "act" }).catch((thrown) => thrown);
-    expect([error instanceof sdk.DecisionUnavailable, error instanceof sdk.Refusal, error.message, asked]).toEqual([true, true, expect.stringMatching(cause), 1]);
+    const error = await gateOf({ url, timeoutMs: 200 })
+      .require({ phase: "act" })
+      .catch((thrown) => thrown);
+    expect([error instanceof sdk.DecisionUnavailable, error instanceof sdk.Refusal, error.message, asked]).toEqual([
+      true,
+      true,
+      expect.stringMatching(cause),
+      1,
+    ]);
   });
 });
 
 describe("a tool", () => {
   const inTask = async (gate, work, task) => gate.run({ chain: await root(), context, ...task }, work);
-  const reader = (gate) => gate.tool({ scope: "fs:read", resource: "path" }, ({ path }) => path.sort().map((file) => readFileSync(file, "utf8")));
+  const reader = (gate) =>
+    gate.tool({ scope: "fs:read", resource: "path" }, ({ path }) =>
+      path.sort().map((file) => readFileSync(file, "utf8")),
+    );
 
   test("throws outside a guarded task, and inside another agent's", async () => {
     const [gate, other] = [gateOf(), gateOf({ agent: executor })];
@@ -92,26 +165,43 @@ describe("a tool", () => {
     await expect(inTask(other, () => reader(gate)({ path: "/a" }))).rejects.toThrow(/outside a guarded task/);
   });
 
-  test.each([["by the service", seen, undefined], ["here, for a service that cannot see them", unseen, [unseen]]])("gets its files resolved %s", async (_, data, filesystemRoots) => {
+  test.each([
+    ["by the service", seen, undefined],
+    ["here, for a service that cannot see them", unseen, [unseen]],
+  ])("gets its files resolved %s", async (_, data, filesystemRoots) => {
     const gate = gateOf({ filesystemRoots });
     const read = (path) => inTask(gate, () => reader(gate)({ path }));
     expect(await read(`${data}/reports/\${tenant}/*.csv`)).toEqual(["q3", "q4"]);
     expect(await read(`${data}/reports/*.none`)).toEqual([]);
-    for (const [path, code] of [[`${data}/reports/latest`, "scope_not_granted"], [`${data}/reports`, "scope_not_granted"], [`${data}/reports/../secret`, "unresolvable"], [5, "unresolvable"]]) {
+    for (const [path, code] of [
+      [`${data}/reports/latest`, "scope_not_granted"],
+      [`${data}/reports`, "scope_not_granted"],
+      [`${data}/reports/../secret`, "unresolvable"],
+      [5, "unresolvable"],
+    ]) {
       expect(await read(path)).toMatchObject({ denied: true, retryable: false, reasons: [{ code }] });
     }
   });
 
   test("gets the URL whose host was judged", async () => {
     const gate = gateOf();
-    expect(await inTask(gate, () => gate.tool({ scope: "net:egress", resource: "url" }, ({ url }) => url)({ url: "${tenant}.CORP.example/x" }))).toEqual(["https://acme.corp.example/x"]);
+    expect(
+      await inTask(gate, () =>
+        gate.tool({ scope: "net:egress", resource: "url" }, ({ url }) => url)({ url: "${tenant}.CORP.example/x" }),
+      ),
+    ).toEqual(["https://acme.corp.example/x"]);
   });
 
   test("runs with the arguments that were judged; omitted ones pass through unlogged", async () => {
     const [gate, args] = [gateOf(), { rows: 5, text: "confidential" }];
     const echo = gate.tool({ scope: "crm.read", omit: ["text"] }, (given) => given);
-    expect(await inTask(gate, () => [echo(args), (args.rows = 9999)][0], { id: "omitting" })).toEqual({ rows: 5, text: "confidential" });
-    expect((await service.call("GET", "/v1/decisions?task=omitting")).body.decisions[0].task.actions).toEqual([{ scope: "crm.read", args: { rows: 5 } }]);
+    expect(await inTask(gate, () => [echo(args), (args.rows = 9999)][0], { id: "omitting" })).toEqual({
+      rows: 5,
+      text: "confidential",
+    });
+    expect((await service.call("GET", "/v1/decisions?task=omitting")).body.decisions[0].task.actions).toEqual([
+      { scope: "crm.read", args: { rows: 5 } },
+    ]);
   });
 
   test("returns a denial that says what to change, and its body does not run", async () => {
@@ -124,7 +214,10 @@ describe("a tool", () => {
       reasons: [{ code: "ceiling_exceeded", message: expect.any(String) }],
       message: expect.stringMatching(/^crm.read was not run\. args.rows is 50.*max 10/),
     });
-    expect(await call(gateOf({ url: `http://127.0.0.1:${await freePort()}` }))).toMatchObject({ denied: true, retryable: true });
+    expect(await call(gateOf({ url: `http://127.0.0.1:${await freePort()}` }))).toMatchObject({
+      denied: true,
+      retryable: true,
+    });
     expect(ran).toBe(0);
   });
 });

@@ -20,13 +20,19 @@ test("a replica that is cut off stops allowing before a revocation is answered, 
   const store = await newDatabase();
   const proxy = await startProxy(store);
   afterThisTest(() => proxy.close());
-  const [connected, cutOff] = await Promise.all([startService({ store }, issuer), startService({ store: proxy.url }, issuer)]);
+  const [connected, cutOff] = await Promise.all([
+    startService({ store }, issuer),
+    startService({ store: proxy.url }, issuer),
+  ]);
   const [revoked, spared] = [0, 1].map(() => connected.chain.grant(["crm.read"]));
   expect(await cutOff.outcome(revoked.act())).toBe("allow");
 
   proxy.stall(true);
   await connected.revoke({ grantee: revoked.holder.id });
-  expect(await cutOff.post(revoked.act())).toMatchObject({ status: 503, body: { detail: expect.stringMatching(/out of date/) } });
+  expect(await cutOff.post(revoked.act())).toMatchObject({
+    status: 503,
+    body: { detail: expect.stringMatching(/out of date/) },
+  });
   expect((await cutOff.call("GET", "/readyz")).status).toBe(503);
 
   proxy.stall(false);
@@ -39,21 +45,36 @@ test("a decision with no budget and no proof does not wait for the database", as
   const service = await startService({ store }, issuer);
   await query(store, "DROP TABLE hopgate_totals, hopgate_proofs");
   expect(await service.outcome(service.chain.grant(["crm.read"]).act())).toBe("allow");
-  expect((await service.post(service.chain.grant(["crm.read"], { constraints: [{ key: "max_calls", max_lifetime: 1 }] }).act())).status).toBe(503);
+  expect(
+    (
+      await service.post(
+        service.chain.grant(["crm.read"], { constraints: [{ key: "max_calls", max_lifetime: 1 }] }).act(),
+      )
+    ).status,
+  ).toBe(503);
 });
 
 test("store move takes the revocations, totals and proofs along, once, and only from a stopped service", async () => {
   const service = await startService({}, issuer);
-  const [budgeted, revoked] = [service.chain.grant(["crm.read"], { constraints: [{ key: "max_calls", max_lifetime: 1 }] }), service.chain.grant(["crm.read"])];
+  const [budgeted, revoked] = [
+    service.chain.grant(["crm.read"], { constraints: [{ key: "max_calls", max_lifetime: 1 }] }),
+    service.chain.grant(["crm.read"]),
+  ];
   const request = budgeted.act("crm.read", { proof: budgeted.proof(budgeted.holder.key) });
   await service.decide(request);
   await service.revoke({ grantee: revoked.holder.id });
   service.configure({ store: await newDatabase() });
-  expect(await service.cli("store", "move")).toMatchObject({ status: 2, stderr: expect.stringMatching(/stop the service first/) });
+  expect(await service.cli("store", "move")).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/stop the service first/),
+  });
 
   await service.stop();
   expect((await service.cli("store", "move", "--json")).json).toEqual({ revocations: 1, proofs: 1, totals: 1 });
-  expect(await service.cli("store", "move")).toMatchObject({ status: 2, stderr: expect.stringMatching(/already holds state/) });
+  expect(await service.cli("store", "move")).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/already holds state/),
+  });
   await service.start();
   expect(await service.outcome(request)).toBe("holder/holder_binding_failed scope/ceiling_exceeded");
   await service.revoke({ grantee: "another" });
@@ -65,7 +86,8 @@ test("a store from a later version is refused, not misread", async () => {
   await Promise.all([embedded.stop(), replica.stop()]);
   new Database(join(embedded.stateDir, "store.db")).exec("PRAGMA user_version = 99").close();
   await query(replica.config.store, "UPDATE hopgate_meta SET schema_version = 99");
-  for (const service of [embedded, replica]) expect(await service.cli("serve")).toMatchObject({ status: 2, stderr: expect.stringMatching(/later version/) });
+  for (const service of [embedded, replica])
+    expect(await service.cli("serve")).toMatchObject({ status: 2, stderr: expect.stringMatching(/later version/) });
 });
 
 test("a database that cannot be reached at the start is exit 2, and its password is not shown", async () => {

@@ -10,7 +10,11 @@ import { newAgent, signJws } from "../kit/tokens.js";
 
 const SCOPES = ["pay.send", "task:delegate"];
 const budget = (type, bound, key = "max_spend") => ({ constraints: [{ key, [type]: bound }] });
-const pay = (chain, ...amounts) => chain.request("act", amounts.map((spend) => ({ scope: "pay.send", args: { spend } })));
+const pay = (chain, ...amounts) =>
+  chain.request(
+    "act",
+    amounts.map((spend) => ({ scope: "pay.send", args: { spend } })),
+  );
 
 describe.each(["embedded", "postgres"])("the %s store", (kind) => {
   const service = new Service();
@@ -22,14 +26,32 @@ describe.each(["embedded", "postgres"])("the %s store", (kind) => {
   });
   afterAll(() => Promise.all(nodes.map((node) => node.stop("SIGKILL"))));
 
-  const race = async (requests, token) => (await Promise.all(requests.map((request, n) => nodes[n % nodes.length].decide(request, token)))).filter(({ allow }) => allow).length;
+  const race = async (requests, token) =>
+    (await Promise.all(requests.map((request, n) => nodes[n % nodes.length].decide(request, token)))).filter(
+      ({ allow }) => allow,
+    ).length;
 
   test("the answer shows what is left, and only an allowed act is debited, all or nothing", async () => {
     const chain = service.chain.grant(SCOPES, budget("max_lifetime", 0.3));
-    const steps = [{ ...pay(chain, 0.3), phase: "send" }, { ...pay(chain, 0.3), audience: "other" }, pay(chain, 0.2, 0.2), pay(chain, 0.1), pay(chain, 0.1, 0.1), pay(chain, 5e-324)];
+    const steps = [
+      { ...pay(chain, 0.3), phase: "send" },
+      { ...pay(chain, 0.3), audience: "other" },
+      pay(chain, 0.2, 0.2),
+      pay(chain, 0.1),
+      pay(chain, 0.1, 0.1),
+      pay(chain, 5e-324),
+    ];
     const seen = [];
-    for (const request of steps) seen.push(await service.decide(request).then(({ allow, budgets }) => [allow, budgets[0].remaining]));
-    expect(seen).toEqual([[true, 0.3], [false, 0.3], [false, 0.3], [true, 0.2], [true, 0], [false, 0]]);
+    for (const request of steps)
+      seen.push(await service.decide(request).then(({ allow, budgets }) => [allow, budgets[0].remaining]));
+    expect(seen).toEqual([
+      [true, 0.3],
+      [false, 0.3],
+      [false, 0.3],
+      [true, 0.2],
+      [true, 0],
+      [false, 0],
+    ]);
   });
 
   test("racing siblings cannot spend more than their parent's subtree budget", async () => {
@@ -48,7 +70,9 @@ describe.each(["embedded", "postgres"])("the %s store", (kind) => {
 
   test("a proof that is raced is accepted once", async () => {
     const chain = service.chain.grant(SCOPES);
-    expect(await race(Array(30).fill({ ...pay(chain, 1), proof: chain.proof(chain.holder.key) }), TOKENS.gateway)).toBe(1);
+    expect(await race(Array(30).fill({ ...pay(chain, 1), proof: chain.proof(chain.holder.key) }), TOKENS.gateway)).toBe(
+      1,
+    );
   });
 
   test("a revocation, and its lifting, hold everywhere once they are answered", async () => {
@@ -74,15 +98,29 @@ describe.each(["embedded", "postgres"])("the %s store", (kind) => {
   });
 
   async function openOwnStore() {
-    const store = await openStore({ state_dir: scratch(), store: kind === "postgres" ? await newDatabase() : undefined }, createLogger("silent"));
+    const store = await openStore(
+      { state_dir: scratch(), store: kind === "postgres" ? await newDatabase() : undefined },
+      createLogger("silent"),
+    );
     afterThisTest(() => store.close());
     return store;
   }
 
   test("a sweep removes the proofs and totals that have expired, and no others", async () => {
     const store = await openOwnStore();
-    const rows = [{ id: "old", expiresAt: 100 }, { id: "live", expiresAt: 300 }];
-    await store.transact(rows, rows, () => new Map([["old", "1"], ["live", "2"]]));
+    const rows = [
+      { id: "old", expiresAt: 100 },
+      { id: "live", expiresAt: 300 },
+    ];
+    await store.transact(
+      rows,
+      rows,
+      () =>
+        new Map([
+          ["old", "1"],
+          ["live", "2"],
+        ]),
+    );
     await store.sweep(200);
     let held;
     await store.transact(rows, rows, (holdings) => ((held = holdings), new Map()));
@@ -92,7 +130,11 @@ describe.each(["embedded", "postgres"])("the %s store", (kind) => {
   test("a transaction that fails leaves nothing behind", async () => {
     const store = await openOwnStore();
     const rows = [{ id: "a", expiresAt: 1e10 }];
-    await expect(store.transact(rows, [], () => { throw new Error("no"); })).rejects.toThrow("The store cannot");
+    await expect(
+      store.transact(rows, [], () => {
+        throw new Error("no");
+      }),
+    ).rejects.toThrow("The store cannot");
     await store.transact(rows, [], ({ usedProofs }) => (expect(usedProofs.size).toBe(0), new Map()));
   });
 
@@ -102,7 +144,14 @@ describe.each(["embedded", "postgres"])("the %s store", (kind) => {
     await store.revoke(revocation("a"));
     const [first] = store.revocations().list();
     expect([await store.revoke(revocation("b"), 2), await store.revoke(revocation("c"), 2)]).toEqual([true, false]);
-    await eventually(() => expect(store.revocations().list().map(({ id }) => id)).toEqual(["a", "b"]));
+    await eventually(() =>
+      expect(
+        store
+          .revocations()
+          .list()
+          .map(({ id }) => id),
+      ).toEqual(["a", "b"]),
+    );
     expect(store.revocations().list()[0]).toBe(first);
   });
 });
