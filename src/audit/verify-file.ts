@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import { statSync } from "node:fs";
+import { sha256 } from "../common/encoding.js";
 import { InputError } from "../common/errors.js";
 import type { VerifyingKey } from "../keys/verifying-key.js";
 import type { TokenCheck, TokenChecker } from "./check-tokens.js";
@@ -56,10 +56,7 @@ export async function verifyFile(file: LogFile, { keys, tokens, checker, onProgr
       for (const { bytes, offset } of linesOf(block)) {
         line++;
         const record = parseRecord(bytes);
-        const expected = createHash("sha256")
-          .update(hash)
-          .update(bytes.subarray(0, -HASH_SUFFIX_LENGTH))
-          .digest("base64url");
+        const expected = sha256(Buffer.concat([Buffer.from(hash), bytes.subarray(0, -HASH_SUFFIX_LENGTH)]));
         if (!record || bytes.toString("latin1", bytes.length - HASH_SUFFIX_LENGTH) !== `,"hash":"${expected}"}`) {
           throw new InputError(
             bytes.at(-1) === 13

@@ -2,6 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import { SingleBar } from "cli-progress";
 import { listLogFiles, logDirectory } from "../audit/format.js";
 import { InputError } from "../common/errors.js";
+import { limitHeapGrowth } from "../common/heap.js";
 import { requireConfig, type ConfigOption } from "./inputs.js";
 
 /** Less than this is read before a bar could be seen. */
@@ -30,6 +31,7 @@ export async function withProgress<T>(
   directories: string[],
   work: (onProgress: (bytes: number) => void) => Promise<T>,
 ): Promise<T> {
+  limitHeapGrowth();
   const total = directories.flatMap(listLogFiles).reduce((sum, { path }) => sum + statSync(path).size, 0);
   const bar =
     total > LONG_BYTES

@@ -1,5 +1,5 @@
-import { setFlagsFromString } from "node:v8";
 import type { MetricObjectWithValues, MetricValue } from "prom-client";
+import { limitHeapGrowth } from "../common/heap.js";
 import type { Logger } from "../common/logger.js";
 import type { Config } from "../config/schema.js";
 import { canDecide, openService } from "../decide/service.js";
@@ -31,8 +31,7 @@ export async function startWorker(
   overview: Overview,
   logger: Logger,
 ): Promise<Worker & { url: string }> {
-  // V8 lets the heap grow to four times what is live before it collects, which full caches would take past 300 MB.
-  setFlagsFromString("--heap-growing-percent=60");
+  limitHeapGrowth();
   const service = await openService(config, slot, bundle, logger);
   let stopping: Promise<void> | undefined;
   const isReady = (): boolean => !stopping && canDecide(service);

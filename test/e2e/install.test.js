@@ -108,20 +108,10 @@ test(
     }
     void main();`;
     writeFiles(project, { "esm.mts": program, "cjs.cts": program });
-    await must(
-      process.execPath,
-      [
-        join(ROOT, "node_modules/typescript/bin/tsc"),
-        "--strict",
-        "--module",
-        "node16",
-        "--target",
-        "es2022",
-        "esm.mts",
-        "cjs.cts",
-      ],
-      project,
-    );
+    const tsc = [join(ROOT, "node_modules/typescript/bin/tsc"), "--strict", "--target", "es2022", "esm.mts", "cjs.cts"];
+    // Under node16, the A2A SDK's own declarations do not check from CommonJS.
+    await must(process.execPath, [...tsc, "--module", "node16", "--skipLibCheck"], project);
+    await must(process.execPath, [...tsc, "--module", "nodenext"], project);
     for (const file of ["esm.mjs", "cjs.cjs"])
       expect((await must(process.execPath, [file], project)).stdout).toBe("true function function function\n");
   },

@@ -1,0 +1,6 @@
+import { setFlagsFromString } from "node:v8";
+
+/** V8 lets the heap grow to four times what is live before it collects, which would multiply every cache's bound. */
+export function limitHeapGrowth(): void {
+  setFlagsFromString("--heap-growing-percent=60");
+}
