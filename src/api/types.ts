@@ -14,7 +14,6 @@ export type ExplainedDecision = Schemas["ExplainedDecision"];
 export type Fault = Schemas["Fault"];
 export type Gate = Schemas["Gate"];
 export type GateStatus = Schemas["GateStatus"];
-export type Grant = Schemas["Grant"];
 export type Hop = Schemas["Hop"];
 export type Jwk = Schemas["Jwk"];
 export type LoggedDecision = Schemas["LoggedDecision"];

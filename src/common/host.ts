@@ -8,7 +8,7 @@ export function hostOf(url: URL): string | undefined {
 }
 
 /** The same for a bare host. Undefined if `text` holds anything more, such as a port or a path. */
-export function normalHost(text: string): string | undefined {
+function normalHost(text: string): string | undefined {
   const url = /^(\[[^\]]*\]|[^\s/\\?#@:]+)$/.test(text) ? URL.parse(`https://${text}`) : null;
   return url ? hostOf(url) : undefined;
 }

@@ -29,7 +29,8 @@ export function parseYaml<Schema extends TSchema>(
   schema: Schema,
 ): YamlFile<Static<Schema>> {
   const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
+  // YAML ends a line at a lone CR and the library does not, so a comment would hide the settings after it.
+  const document = parseDocument(text.replace(/\r(?!\n)/g, "\n"), { lineCounter, prettyErrors: false, merge: true });
   const at = (offset: number): string => `${name}:${lineCounter.linePos(offset).line}`;
   if (document.errors.length > 0)
     throw new InputError(document.errors.map(({ pos, message }) => `${at(pos[0])}: ${message}`).join("\n"));
@@ -40,6 +41,7 @@ export function parseYaml<Schema extends TSchema>(
     return path.length > 0 ? offsetOf(path.slice(0, -1)) : 0;
   };
   const value: unknown = naming(name, () => document.toJS({ maxAliasCount: 10_000 }) as unknown);
+  if (value === null) throw new InputError(`${name} is empty`);
   const fault = findJsonFault(value, false);
   if (fault) throw new InputError(`${name} ${JSON_FAULTS[fault]}`);
   const validate = ajv.compile(schema);

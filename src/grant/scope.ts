@@ -7,7 +7,7 @@ import { isNormalPath, pathOf, segmentsOf } from "../common/path.js";
 export type ScopeForm = "literal" | "wildcard" | "file" | "network" | "opaque";
 export type ScopeSet = Record<string, ScopeForm>;
 
-export const MAX_SCOPES = 256;
+const MAX_SCOPES = 256;
 
 const DOTTED = /^(?:[a-z][a-z0-9_-]*\.)+(?:[a-z][a-z0-9_-]*|\*)$/;
 const OPAQUE = /^[!#-)+-[\]-~]+$/;

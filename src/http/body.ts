@@ -4,7 +4,7 @@ import { decodeText } from "../common/encoding.js";
 import { InputError, naming, Unavailable } from "../common/errors.js";
 import { findJsonFault, JSON_FAULTS } from "../common/json.js";
 
-export const MAX_BODY_BYTES = 1 << 20;
+const MAX_BODY_BYTES = 1 << 20;
 const MAX_REQUESTS_IN_FLIGHT = 1024;
 const MAX_BYTES_IN_FLIGHT = 32 << 20;
 

@@ -38,7 +38,7 @@ export async function openKeySource(
   return source;
 }
 
-export function fixedKeys(keys: readonly VerifyingKey[]): KeySource {
+function fixedKeys(keys: readonly VerifyingKey[]): KeySource {
   return { current: () => keys };
 }
 

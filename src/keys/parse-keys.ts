@@ -3,7 +3,7 @@ import type { Jwk } from "../api/types.js";
 import { InputError, naming } from "../common/errors.js";
 import { readText } from "../common/files.js";
 import { isRecord } from "../common/json.js";
-import { toVerifyingKey, type VerifyingKey } from "./verifying-key.js";
+import { bareJwk, toVerifyingKey, type VerifyingKey } from "./verifying-key.js";
 
 export function pemBlocks(text: string): string[] {
   return text.match(/-----BEGIN [A-Z ]+-----[^-]+-----END [A-Z ]+-----/g) ?? [];
@@ -51,7 +51,7 @@ export function readKeySet(path: string): VerifyingKey[] {
 export function readKey(path: string): Jwk {
   const text = readText(path);
   const keys = naming(path, () => parseJwks(text));
-  if (keys.length !== 1 || !isRecord(keys[0]) || typeof keys[0].kty !== "string")
-    throw new InputError(`${path} must hold exactly one key`);
+  if (keys.length !== 1) throw new InputError(`${path} must hold exactly one key`);
+  naming(path, () => bareJwk(keys[0]));
   return keys[0] as Jwk;
 }

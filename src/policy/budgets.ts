@@ -33,13 +33,11 @@ function accountsOf(chain: Chain): Account[] {
     accounts = tokens.flatMap(({ id, constraints }, hop) => {
       const expiresAt = Math.min(...tokens.slice(0, hop + 1).map(({ exp }) => exp));
       const next = tokens[hop + 1]?.header.signedBy;
-      return constraints
-        .filter(isBudget)
-        .map((bound) => ({
-          account: sha256(`${id} ${slotOf(bound)}`),
-          expiresAt,
-          budget: { ...bound, hop, next_signed_by: next },
-        }));
+      return constraints.filter(isBudget).map((bound) => ({
+        account: sha256(`${id} ${slotOf(bound)}`),
+        expiresAt,
+        budget: { ...bound, hop, next_signed_by: next },
+      }));
     });
     if (accounts.length <= REMEMBERED_ACCOUNTS) accountsByChain.set(chain, accounts);
   }

@@ -20,7 +20,7 @@ export interface Bundle {
   time_zones: string[];
 }
 
-export const BUILT_IN_WASM = packagePath("policies/default.wasm");
+const BUILT_IN_WASM = packagePath("policies/default.wasm");
 
 export function builtInBundle(): Bundle {
   return { wasm: readFileSync(BUILT_IN_WASM), site_files: [], replaced: [], literals: [], time_zones: [] };

@@ -59,7 +59,7 @@ export const GATES: Record<Gate, { fault: Fault; codes: readonly string[] }> = {
 /** Any gate gives this when its rules fail to run, or neither pass nor say why. */
 export const POLICY_ERROR = "policy_error";
 
-export const GATE_ORDER = Object.keys(GATES) as Gate[];
+const GATE_ORDER = Object.keys(GATES) as Gate[];
 
 /** Collects what the gates say. Only "pass" passes: anything that it does not recognise denies. */
 export class Findings {

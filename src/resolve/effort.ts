@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { InputError, Unavailable } from "../common/errors.js";
 
-export const MAX_ENTRIES = 100_000;
+const MAX_ENTRIES = 100_000;
 /** Entries are not all the work: links are followed, and the segments of a pattern tried, too. */
 const MAX_BUSY_MS = 5000;
 const SLICE_MS = 1;

@@ -17,7 +17,7 @@ const MIGRATIONS = [
 /** "hopgate" in ASCII. */
 const MIGRATION_LOCK = "29396026043561061";
 
-export const TIMEOUT_MS = 2000;
+const TIMEOUT_MS = 2000;
 
 export function connectionOptions(url: string): pg.PoolConfig {
   return {

@@ -10,7 +10,7 @@ import { findSigner } from "../keys/verify-signature.js";
 import { keysNamed } from "../keys/verifying-key.js";
 
 const LIMITS = { maxBytes: 2 << 20, timeoutMs: 3000, headers: { accept: "application/statuslist+jwt" } };
-export const MAX_INFLATED_BYTES = 8 << 20;
+const MAX_INFLATED_BYTES = 8 << 20;
 /** For a list that gives no `ttl`. */
 const DEFAULT_TTL_S = 60;
 

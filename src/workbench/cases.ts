@@ -72,24 +72,9 @@ const Case = object(
   closed,
 );
 
-const {
-  clients,
-  issuers,
-  zones,
-  arguments: declared,
-  local_agents,
-  local_hosts,
-  endpoint_exceptions,
-} = ConfigSchema.properties;
-const overrides = Object.entries({
-  clients,
-  issuers,
-  zones,
-  arguments: declared,
-  local_agents,
-  local_hosts,
-  endpoint_exceptions,
-});
+const overrides = (
+  ["clients", "issuers", "zones", "arguments", "local_agents", "local_hosts", "endpoint_exceptions"] as const
+).map((name) => [name, ConfigSchema.properties[name]] as const);
 
 const CaseFile = object(
   {

@@ -4,7 +4,7 @@ import { decodeText } from "../common/encoding.js";
 import { InputError, messageOf, naming } from "../common/errors.js";
 import { packagePath } from "../common/files.js";
 
-export const BUILT_IN_DIR = packagePath("policies");
+const BUILT_IN_DIR = packagePath("policies");
 
 const MAX_FILES = 1000;
 const MAX_DEPTH = 16;

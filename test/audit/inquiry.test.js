@@ -94,11 +94,9 @@ describe("searching", () => {
       .grant(["crm.read"]);
     const { decision_id: id } = await service.decide(chain.act("crm.export", { id: "report-7" }));
     await service.decide(
-      service.chain
-        .grant(["crm.read"])
-        .act("crm.read", {
-          args: { a: "report-7", b: chain.sender.id, c: "scope_not_granted", d: 'acct:"zoë"', allow: false },
-        }),
+      service.chain.grant(["crm.read"]).act("crm.read", {
+        args: { a: "report-7", b: chain.sender.id, c: "scope_not_granted", d: 'acct:"zoë"', allow: false },
+      }),
     );
     for (const query of [
       { task: "report-7" },

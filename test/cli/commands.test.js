@@ -119,6 +119,15 @@ test("keys, chains and the configuration read the same with a BOM, CRLF and non-
   });
 });
 
+test("a key of no known type is refused with its file's name", async () => {
+  const cwd = scratch({ "odd.json": { kty: "okp" } });
+  const result = await cli(
+    ["issue", "--key", "odd.json", "--issuer", "i", "--principal", "p", "--to", "a", "--to-key", "odd.json"],
+    { cwd },
+  );
+  expect(result).toMatchObject({ status: 2, stderr: expect.stringMatching(/odd.json: it is not a JWK/) });
+});
+
 test("decide and revoke give 0 for yes, 1 for no and 2 when they could not run", async () => {
   const service = await startService();
   const chain = service.chain.grant(["crm.read"]);
@@ -152,10 +161,12 @@ test.each([
   expect((await cli(args)).status).toBe(status);
 });
 
-test("a configuration that is not a map, or not YAML, is named as such", async () => {
+test("a configuration that is empty, not a map or not YAML is named as such", async () => {
   const service = new Service();
   for (const [text, cause] of [
-    ["", /the file must be object/],
+    ["# Nothing.\n", /hopgate.yaml is empty/],
+    ["words", /the file must be object/],
+    ["clients: []\nissuers: []\n# A lone CR ends a comment.\rworkers: many\n", /:4: workers must/],
     ["a: [", /hopgate.yaml:1/],
     ["clients: []\nclients: []", /hopgate.yaml:2: .*unique/],
   ]) {

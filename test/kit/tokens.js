@@ -6,7 +6,7 @@ export { jcs };
 export const now = () => Math.floor(Date.now() / 1000);
 export const b64 = (content) => Buffer.from(content).toString("base64url");
 export const sha256 = (content) => createHash("sha256").update(content).digest("base64url");
-export const idOf = (token) => sha256(token.slice(0, token.lastIndexOf(".")));
+const idOf = (token) => sha256(token.slice(0, token.lastIndexOf(".")));
 
 const PAIRS = { Ed25519: ["ed25519"], ES256: ["ec", { namedCurve: "P-256" }], RS256: ["rsa", { modulusLength: 2048 }] };
 
