@@ -41,7 +41,7 @@ export class DecisionLog {
   ): Promise<DecisionLog> {
     const directory = logDirectory(stateDir);
     const log = new DecisionLog(
-      { directory, worker, settings, key: openLogKey(stateDir), ...(await resumePoint(directory, worker)) },
+      { directory, worker, settings, key: await openLogKey(stateDir), ...(await resumePoint(directory, worker)) },
       limits,
       logger,
     );

@@ -1,4 +1,4 @@
-import { createPrivateKey, generateKeyPairSync, randomUUID, sign, type KeyObject } from "node:crypto";
+import { createPrivateKey, randomUUID, sign, type KeyObject } from "node:crypto";
 import { existsSync, linkSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Jwk } from "../api/types.js";
@@ -6,7 +6,7 @@ import { toBase64url } from "../common/encoding.js";
 import { codeOf, InputError, naming } from "../common/errors.js";
 import { decodeTypedJwt } from "../keys/jws.js";
 import { readKey } from "../keys/parse-keys.js";
-import { publicKey } from "../keys/signing-key.js";
+import { generateKey, publicKey } from "../keys/signing-key.js";
 import { findSigner } from "../keys/verify-signature.js";
 import type { VerifyingKey } from "../keys/verifying-key.js";
 import { CHECKPOINT_TYPE, type Checkpoint } from "./format.js";
@@ -29,7 +29,7 @@ function createOnce(path: string, value: object, mode: number): void {
 }
 
 /** The key that signs checkpoints, made on first use. */
-export function openLogKey(stateDir: string): KeyObject {
+export async function openLogKey(stateDir: string): Promise<KeyObject> {
   const path = join(stateDir, "log-key.json");
   mkdirSync(stateDir, { recursive: true, mode: 0o700 });
   if (!existsSync(path)) {
@@ -37,7 +37,7 @@ export function openLogKey(stateDir: string): KeyObject {
       throw new InputError(
         `${path} is missing but its public half is not; restore it, or move the old log and ${publicLogKeyPath(stateDir)} away`,
       );
-    createOnce(path, generateKeyPairSync("ed25519").privateKey.export({ format: "jwk" }), 0o600);
+    createOnce(path, await generateKey(), 0o600);
   }
   const jwk: Jwk = readKey(path);
   if (!existsSync(publicLogKeyPath(stateDir))) createOnce(publicLogKeyPath(stateDir), publicKey(jwk), 0o644);

@@ -1,5 +1,13 @@
 // Mints chains from the format alone. It shares no code with the product, so a fault there cannot hide here.
-import { createHash, createHmac, generateKeyPairSync, randomBytes, randomUUID, sign } from "node:crypto";
+import {
+  createHash,
+  createHmac,
+  createPrivateKey,
+  generateKeyPairSync,
+  randomBytes,
+  randomUUID,
+  sign,
+} from "node:crypto";
 import jcs from "canonicalize";
 
 export { jcs };
@@ -8,22 +16,22 @@ export const b64 = (content) => Buffer.from(content).toString("base64url");
 export const sha256 = (content) => createHash("sha256").update(content).digest("base64url");
 const idOf = (token) => sha256(token.slice(0, token.lastIndexOf(".")));
 
-const PAIRS = { Ed25519: ["ed25519"], ES256: ["ec", { namedCurve: "P-256" }], RS256: ["rsa", { modulusLength: 2048 }] };
+const PAIRS = {
+  Ed25519: ["ed25519", {}],
+  ES256: ["ec", { namedCurve: "P-256" }],
+  RS256: ["rsa", { modulusLength: 2048 }],
+};
+// Node can deadlock if it collects garbage while it exports a KeyObject that generateKeyPairSync made.
+const AS_JWK = { publicKeyEncoding: { format: "jwk" }, privateKeyEncoding: { format: "jwk" } };
 
 export function newKey(alg = "Ed25519") {
   const secret = alg === "HS256" ? randomBytes(32) : undefined;
-  const { privateKey, publicKey } = secret ? {} : generateKeyPairSync(...PAIRS[alg]);
-  const jwk = secret ? { kty: "oct", k: b64(secret) } : publicKey.export({ format: "jwk" });
+  const { privateKey: privateJwk, publicKey: jwk } = secret
+    ? { publicKey: { kty: "oct", k: b64(secret) } }
+    : generateKeyPairSync(PAIRS[alg][0], { ...PAIRS[alg][1], ...AS_JWK });
   const jkt = sha256(jcs(jwk));
-  return {
-    alg,
-    secret,
-    privateKey,
-    jwk,
-    jkt,
-    jwks: { keys: [{ ...jwk, kid: jkt }] },
-    privateJwk: privateKey?.export({ format: "jwk" }),
-  };
+  const privateKey = privateJwk && createPrivateKey({ key: privateJwk, format: "jwk" });
+  return { alg, secret, privateKey, jwk, jkt, jwks: { keys: [{ ...jwk, kid: jkt }] }, privateJwk };
 }
 
 /** `payload` is an object, or the exact text to sign. */
