@@ -3,6 +3,7 @@
 package hopgate.attenuation
 
 import data.hopgate.attenuation.issuer
+import data.hopgate.intersection.authority
 import data.hopgate.lib.constraints
 import data.hopgate.lib.report
 import data.hopgate.lib.scopes
@@ -10,10 +11,8 @@ import data.hopgate.lib.scopes
 verdict := issuer.verdict if {
 	input.hop.index == 0
 } else := "pass" if {
-	scopes.covers_all(_parent_reach, input.hop.token.scopes)
-	every bound in _parent.constraints {
-		constraints.implied(input.hop.token.constraints, bound)
-	}
+	_scopes_kept
+	constraints.implies_all(input.hop.token.constraints, _parent.constraints)
 	_depth_kept
 	_expiry_kept
 } else := reasons
@@ -22,6 +21,16 @@ verdict := issuer.verdict if {
 _parent := object.get(input.hop, "parent", input.hop.inherited)
 
 _parent_reach := scopes.reach(_parent.scopes)
+
+# A scope survives the intersection only if the grants above cover it, so the usual hop is not compared twice.
+_scopes_kept if {
+	not input.hop.parent
+	every scope, form in input.hop.token.scopes {
+		authority.through_hop.scopes[scope] == form
+	}
+} else if {
+	scopes.covers_all(_parent_reach, input.hop.token.scopes)
+}
 
 _depth_kept if object.get(input.hop.token, "del_max_depth", 0) <= input.hop.inherited.max_depth
 

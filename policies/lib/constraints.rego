@@ -35,8 +35,16 @@ implied(held, constraint) if {
 	_no_looser(own, constraint)
 }
 
+implies_all(held, wanted) if {
+	every constraint in wanted {
+		implied(held, constraint)
+	}
+}
+
 # The tighter bound of every constraint. Where neither is tighter, both are kept.
-meet(left, right) := array.concat(from_right, from_left) if {
+meet(left, right) := right if {
+	implies_all(right, left)
+} else := array.concat(from_right, from_left) if {
 	merged := [_merge_lists(constraint, left) | some constraint in right]
 	from_left := [constraint | some constraint in left; not implied(merged, constraint)]
 	from_right := [constraint | some constraint in merged; not implied(from_left, constraint)]

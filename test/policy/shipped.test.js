@@ -8,6 +8,7 @@ import { GateInputSchema, siteInputSchema } from "../../dist/policy/input.js";
 import { Policy } from "../../dist/policy/policy.js";
 import { DEFAULT_CONFIG, judgeCase, parseCases, settingsForCases } from "../../dist/workbench/cases.js";
 import { buildWasm } from "../../dist/workbench/opa.js";
+import { compileGates } from "../../scripts/compile-gates.mjs";
 import { runCases } from "../../dist/workbench/run-cases.js";
 import { builtInFiles, isCaseFile, isRegoTest, isRule, select } from "../../dist/workbench/source.js";
 import { ROOT, run, scratch } from "../kit/machine.js";
@@ -39,7 +40,7 @@ beforeAll(async () => {
 });
 
 test("the committed WASM and schemas are current; if not, run npm run build:policy", async () => {
-  expect(Buffer.compare(await buildWasm(select(files, isRule)), builtInBundle().wasm)).toBe(0);
+  expect(Buffer.compare(await compileGates(), builtInBundle().wasm)).toBe(0);
   const published = (name) => JSON.stringify(JSON.parse(readFileSync(join(ROOT, "policies/schemas", name), "utf8")));
   expect(published("gates.json")).toBe(JSON.stringify(GateInputSchema));
   expect(published("site.json")).toBe(JSON.stringify(siteInputSchema([])));
