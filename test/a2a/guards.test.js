@@ -109,11 +109,8 @@ describe.each(["JSONRPC", "HTTP+JSON"])("over %s", (binding) => {
     "%s: the receiver's refusal comes back typed, and its store is untouched",
     async (method) => {
       const receiver = await receiverOf(gateOf(carol), { narrow: () => ({ scopes: [] }) });
-      const refusal = await (
-        await senderOf(alice, receiver, binding)
-      )
-        [method]({ ...GRANT, actions: [{ scope: "crm.read" }] })
-        .catch((error) => error);
+      const sender = await senderOf(alice, receiver, binding);
+      const refusal = await sender[method]({ ...GRANT, actions: [{ scope: "crm.read" }] }).catch((error) => error);
       expect(refusal).toMatchObject({
         name: "DelegationRefused",
         codes: ["scope_not_granted"],

@@ -10,7 +10,7 @@ import { DEFAULT_CONFIG, judgeCase, parseCases, settingsForCases } from "../../d
 import { buildWasm } from "../../dist/workbench/opa.js";
 import { compileGates } from "../../scripts/compile-gates.mjs";
 import { runCases } from "../../dist/workbench/run-cases.js";
-import { builtInFiles, isCaseFile, isRegoTest, isRule, select } from "../../dist/workbench/source.js";
+import { builtInFiles, isCaseFile, isRegoTest, select } from "../../dist/workbench/source.js";
 import { ROOT, run, scratch } from "../kit/machine.js";
 
 const files = await builtInFiles();
