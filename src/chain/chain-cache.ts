@@ -1,5 +1,4 @@
 import { LRUCache } from "lru-cache";
-import type { VerifyingKey } from "../keys/verifying-key.js";
 import type { VerifiedChain } from "./chain.js";
 
 const MAX_BYTES = 48 << 20;
@@ -8,8 +7,6 @@ interface Entry {
   readonly key: string;
   readonly chain: VerifiedChain;
   readonly parent: Entry | undefined;
-  /** The issuer's keys when the chain was verified. */
-  readonly trusted: readonly VerifyingKey[];
 }
 
 /** The end of a signature is as good a key as the whole token, and far cheaper to hash. A hit is then compared in full. */
@@ -28,7 +25,7 @@ export class ChainCache {
       const entry = this.#entries.get(keyOf(texts[length - 1] as string));
       if (entry?.chain.tokens.length !== length || !entry.chain.tokens.every(({ text }, hop) => text === texts[hop]))
         continue;
-      if (entry.trusted !== entry.chain.issuer.keys.current()) return undefined;
+      if (entry.chain.trusted !== entry.chain.issuer.keys.current()) return undefined;
       this.#touch(entry.parent);
       return entry.chain;
     }
@@ -36,13 +33,13 @@ export class ChainCache {
   }
 
   /** `chains` are the successive prefixes of one chain, each one token longer. */
-  add(chains: readonly VerifiedChain[], trusted: readonly VerifyingKey[]): void {
+  add(chains: readonly VerifiedChain[]): void {
     const above = chains[0]?.tokens.at(-2);
     let parent = above && this.#entries.peek(keyOf(above.text));
     // An entry keeps its ancestors alive, so it may stay only while they are counted.
     if (above && parent?.chain.last !== above) return;
     for (const chain of chains) {
-      parent = { key: keyOf(chain.last.text), chain, parent, trusted };
+      parent = { key: keyOf(chain.last.text), chain, parent };
       this.#entries.set(parent.key, parent);
     }
     this.#touch(parent?.parent);

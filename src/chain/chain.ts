@@ -32,6 +32,8 @@ export interface VerifiedChain extends Chain {
   readonly issuer: Issuer;
   /** The key that signed each token. */
   readonly signers: readonly VerifyingKey[];
+  /** The issuer's keys when it was verified. */
+  readonly trusted: readonly VerifyingKey[];
 }
 
 export function toChain(tokens: readonly Token[], profile: Profile): Chain {

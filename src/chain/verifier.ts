@@ -52,8 +52,8 @@ export class ChainVerifier {
     )
       await issuer.keys.refresh();
     const trusted = issuer.keys.current();
-    // The known prefix may rest on a key that the refresh took away.
-    if (known && trusted !== before) return this.verify(texts);
+    // The known prefix may rest on a key that has gone since the cache looked.
+    if (known && known.trusted !== trusted) return this.verify(texts);
     let recurring = first;
     for (const token of tokens.slice(first)) {
       const hop = signers.length;
@@ -82,16 +82,13 @@ export class ChainVerifier {
         last: tokens[length - 1],
         tokens: tokens.slice(0, length),
         signers: signers.slice(0, length),
+        trusted,
         recurring,
       };
       return chain as unknown as VerifiedChain;
     };
     // A token is kept whole only once it comes back, so that chains that are used once cost no memory and evict nothing.
-    if (recurring > first)
-      this.#cache.add(
-        tokens.slice(first, recurring).map((_, index) => prefix(first + index + 1)),
-        trusted,
-      );
+    if (recurring > first) this.#cache.add(tokens.slice(first, recurring).map((_, index) => prefix(first + index + 1)));
     return prefix(tokens.length);
   }
 
