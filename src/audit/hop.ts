@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Phase, Task } from "../api/types.js";
 import type { Issuer } from "../chain/chain.js";
+import { hasKey } from "../keys/key-source.js";
 import type { VerifyingKey } from "../keys/verifying-key.js";
 import { TokenChecker } from "./check-tokens.js";
 import { findDecision, TokenReader } from "./read.js";
@@ -82,13 +83,7 @@ async function checkTokens(found: Found | undefined, issuers: HopInquiry["issuer
   if (problem !== undefined) return { check, status: "fail", detail: problem };
   if (checker.unchecked > 0)
     return { check, status: "not_checked", detail: "no public key can check these tokens' signatures" };
-  const stranger = [...checker.issuerKeys].find(
-    ([thumbprint, iss]) =>
-      !issuers
-        .get(iss)
-        ?.keys.current()
-        .some((key) => key.thumbprint === thumbprint),
-  );
+  const stranger = [...checker.issuerKeys].find(([thumbprint, iss]) => !hasKey(issuers.get(iss)?.keys, thumbprint));
   if (stranger)
     return {
       check,

@@ -2,6 +2,7 @@ import type { Phase, Proof } from "../api/types.js";
 import { sha256 } from "../common/encoding.js";
 import { InputError } from "../common/errors.js";
 import { verifyDpop } from "../keys/dpop.js";
+import { hasKey } from "../keys/key-source.js";
 import type { VerifiedChain } from "./chain.js";
 
 export type CheckedProof =
@@ -18,7 +19,7 @@ export async function checkProof(proof: Proof, chain: VerifiedChain, phase: Phas
   try {
     const { key, jti, claims, expiresAt } = await verifyDpop(proof, chain.issuer.algorithms, now);
     if (claims.ath !== sha256(chain.last.text)) return { problem: "its ath is not the hash of the chain's last token" };
-    const isIssuers = chain.issuer.keys.current().some(({ thumbprint }) => thumbprint === key);
+    const isIssuers = hasKey(chain.issuer.keys, key);
     return { key, issuer_key: isIssuers, use: { id: sha256(`${key} ${phase} ${jti}`), expiresAt } };
   } catch (error) {
     if (error instanceof InputError) return { problem: error.message };

@@ -6,6 +6,7 @@ import { verifyLog } from "../audit/verify.js";
 import { InputError } from "../common/errors.js";
 import { readText } from "../common/files.js";
 import { openIssuers } from "../config/issuers.js";
+import { hasKey } from "../keys/key-source.js";
 import { readKeySet } from "../keys/parse-keys.js";
 import { optionalConfig, requireConfig, type ConfigOption } from "./inputs.js";
 import { logDirectoryOf, stateDirOf, withProgress, type LogOptions } from "./log-source.js";
@@ -30,11 +31,7 @@ export async function verify(options: LogOptions & { key?: string; checkpoint?: 
   const issuers = config && (await openIssuers(config, warnings));
   const issuerKeys = report.issuer_keys.map((key) => ({
     ...key,
-    configured:
-      issuers
-        ?.get(key.iss)
-        ?.keys.current()
-        .some(({ thumbprint }) => thumbprint === key.thumbprint) === true,
+    configured: hasKey(issuers?.get(key.iss)?.keys, key.thumbprint),
   }));
   const notes = [
     ...report.torn.map((name) => `${name} ends in a torn line, as a crash leaves it; that decision was never answered`),

@@ -77,6 +77,7 @@ function addTokenCommands(program: Command): void {
 }
 
 function addServiceCommands(program: Command): void {
+  const selectors = ["issuer", "grantee", "principal", "jti", "key", "scope"];
   withService(
     define(
       program,
@@ -106,27 +107,8 @@ function addServiceCommands(program: Command): void {
     .option("--scope <scope>", "only tokens that have this scope, or a part of it")
     .option("--reason <text>", "for the record")
     .option("--allow-reissue", "spare the tokens issued from now on")
-    .addOption(
-      new Option("--list", "list the revocations in force").conflicts([
-        "lift",
-        "issuer",
-        "grantee",
-        "principal",
-        "jti",
-        "key",
-        "scope",
-      ]),
-    )
-    .addOption(
-      new Option("--lift <id>", "lift a revocation").conflicts([
-        "issuer",
-        "grantee",
-        "principal",
-        "jti",
-        "key",
-        "scope",
-      ]),
-    );
+    .addOption(new Option("--list", "list the revocations in force").conflicts(["lift", ...selectors]))
+    .addOption(new Option("--lift <id>", "lift a revocation").conflicts(selectors));
   const store = program.command("store").description("manage the live state");
   withConfig(
     define(

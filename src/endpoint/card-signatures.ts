@@ -30,13 +30,19 @@ export interface CheckedSignatures {
  * dependency under its own name, so this does not change with the version that an agent has. Undefined if the SDK
  * cannot read the card.
  */
-export async function prunedForm(card: Card): Promise<string | undefined> {
+async function prunedForm(card: Card): Promise<string | undefined> {
   const { canonicalizeAgentCard } = await import("a2a-card-form");
   try {
     return canonicalizeAgentCard({ ...card, signatures: undefined } as never);
   } catch {
     return undefined;
   }
+}
+
+/** What a signature may be over: the card as served, then its pruned form if that differs. */
+export async function signedForms(card: Card): Promise<string[]> {
+  const forms = new Set([jcs({ ...card, signatures: undefined }), await prunedForm(card)]);
+  return [...forms].filter((form) => form !== undefined);
 }
 
 /** Verifies each detached signature over the card as served, then over its pruned form. */
@@ -46,9 +52,7 @@ export async function checkSignatures(
   anchors: Anchors,
 ): Promise<CheckedSignatures> {
   const checked: CheckedSignatures = { signatures: [], keys: [], problem: undefined, until: Infinity };
-  const forms = [...new Set([jcs({ ...card, signatures: undefined }), await prunedForm(card)])].filter(
-    (form) => form !== undefined,
-  );
+  const forms = await signedForms(card);
 
   const verifyUnder = async (
     jws: DecodedJws,

@@ -1,8 +1,7 @@
 import type { Card, Jwk } from "../api/types.js";
-import { jcs } from "../common/encoding.js";
 import { InputError } from "../common/errors.js";
 import { algorithmOf, kidOf, signCompact } from "../keys/signing-key.js";
-import { prunedForm } from "./card-signatures.js";
+import { signedForms } from "./card-signatures.js";
 import { findAmbiguity } from "./card-view.js";
 
 /**
@@ -13,10 +12,7 @@ export async function signCard(card: Card, key: Jwk, x5c?: string[]): Promise<Ca
   const ambiguity = findAmbiguity(card);
   if (ambiguity !== undefined) throw new InputError(`the card cannot be signed: ${ambiguity}`);
   const header = { alg: algorithmOf(key), kid: kidOf(key), typ: "JOSE", x5c };
-  const forms = new Set(
-    [jcs({ ...card, signatures: undefined }), await prunedForm(card)].filter((form) => form !== undefined),
-  );
-  const signatures = [...forms].map(async (form) => {
+  const signatures = (await signedForms(card)).map(async (form) => {
     const [protectedHeader, , signature] = (await signCompact(header, form, key)).split(".");
     return { protected: protectedHeader, signature };
   });

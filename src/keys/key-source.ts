@@ -25,6 +25,10 @@ export interface KeySource {
   close?(): void;
 }
 
+export function hasKey(source: KeySource | undefined, thumbprint: string): boolean {
+  return source?.current().some((key) => key.thumbprint === thumbprint) === true;
+}
+
 export type KeyLogger = Pick<Logger, "warn">;
 
 export async function openKeySource(
