@@ -4,6 +4,7 @@ import type { Issuer, VerifiedChain } from "../chain/chain.js";
 import { messageOf, quote } from "../common/errors.js";
 import { isRecord } from "../common/json.js";
 import { now } from "../common/time.js";
+import { hasKey } from "../keys/key-source.js";
 import type { StatusFact } from "../policy/input.js";
 import { fetchStatusList, statusAt, type StatusList } from "./status-list.js";
 
@@ -112,9 +113,7 @@ export class Statuses {
 const keyOf = (uri: string, { iss }: Issuer): string => JSON.stringify([iss, uri]);
 
 function usable({ list, issuer }: Entry): StatusList | undefined {
-  return list && now() < list.validUntil && issuer.keys.current().some(({ thumbprint }) => thumbprint === list.signer)
-    ? list
-    : undefined;
+  return list && now() < list.validUntil && hasKey(issuer.keys, list.signer) ? list : undefined;
 }
 
 /** By origin and whole path segments, as the URL parser reads them. A server might decode an escaped slash into a way up. */
