@@ -12,17 +12,19 @@ x-replica: &replica
     HOPGATE_ADMIN_TOKEN: ${HOPGATE_ADMIN_TOKEN:?}
   configs:
     - { source: hopgate, target: /etc/hopgate/hopgate.yaml }
-    - { source: issuer, target: /etc/hopgate/issuer.jwks.json }
+
+# A directory, because a file that is mounted by itself stays the old one when it is replaced.
+x-trust: &trust { type: bind, source: "${TRUST_DIR:?}", target: /etc/trust, read_only: true }
 
 services:
   hopgate-1:
     <<: *replica
     ports: ["127.0.0.1:8181:8181"]
-    volumes: [log-1:/var/lib/hopgate]
+    volumes: [log-1:/var/lib/hopgate, *trust]
   hopgate-2:
     <<: *replica
     ports: ["127.0.0.1:8182:8181"]
-    volumes: [log-2:/var/lib/hopgate]
+    volumes: [log-2:/var/lib/hopgate, *trust]
   postgres:
     image: postgres:17
     restart: unless-stopped
@@ -32,6 +34,5 @@ services:
 
 configs:
   hopgate: { file: ./replica.yaml }
-  issuer: { file: "${ISSUER_JWKS:?}" }
 
 volumes: { log-1: {}, log-2: {}, store: {} }

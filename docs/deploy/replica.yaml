@@ -5,5 +5,5 @@ clients:
   - { id: runtime, token_env: HOPGATE_RUNTIME_TOKEN, roles: [decide], enforcer: true, acts_for: ["spiffe://acme.example/*"] }
   - { id: security, token_env: HOPGATE_ADMIN_TOKEN, roles: [admin] }
 issuers:
-  - { iss: "https://issuer.acme.example", jwks_file: issuer.jwks.json }
+  - { iss: "https://issuer.acme.example", jwks_file: ../trust/issuer.jwks.json }
 local_agents: ["spiffe://acme.example/*"]

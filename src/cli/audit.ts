@@ -7,7 +7,7 @@ import { InputError } from "../common/errors.js";
 import { readText } from "../common/files.js";
 import { openIssuers } from "../config/issuers.js";
 import { hasKey } from "../keys/key-source.js";
-import { readKeySet } from "../keys/parse-keys.js";
+import { readVerifyingKeys } from "../keys/parse-keys.js";
 import { optionalConfig, requireConfig, type ConfigOption } from "./inputs.js";
 import { logDirectoryOf, stateDirOf, withProgress, type LogOptions } from "./log-source.js";
 import { count, paint, plain, statusLine, warnings, type Outcome } from "./output.js";
@@ -21,7 +21,7 @@ function readCheckpoints(path: string): string[] {
 
 export async function verify(options: LogOptions & { key?: string; checkpoint?: string[] }): Promise<Outcome> {
   const stateDir = await stateDirOf(options);
-  const [directory, keys] = [logDirectory(stateDir), readKeySet(options.key ?? publicLogKeyPath(stateDir))];
+  const [directory, keys] = [logDirectory(stateDir), readVerifyingKeys(options.key ?? publicLogKeyPath(stateDir))];
   const checkpoints = options.checkpoint?.flatMap(readCheckpoints);
   const report = await withProgress([directory], (onProgress) =>
     verifyLog({ directory, keys, checkpoints, onProgress }),
@@ -79,7 +79,7 @@ export async function hop(
   const logOf = (stateDir?: string): PartyLog | undefined =>
     stateDir === undefined
       ? undefined
-      : { directory: logDirectory(stateDir), keys: readKeySet(publicLogKeyPath(stateDir)) };
+      : { directory: logDirectory(stateDir), keys: readVerifyingKeys(publicLogKeyPath(stateDir)) };
   const [sender, receiver] = [logOf(options.sender), logOf(options.receiver)];
   if (!sender && !receiver)
     throw new InputError("give the state directory of the sender, the receiver or both, with --sender and --receiver");

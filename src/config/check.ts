@@ -7,7 +7,7 @@ import { parseNarrow } from "../grant/narrow.js";
 import { actionForm, formOf, parseScopes } from "../grant/scope.js";
 import { parseZone } from "../grant/zone.js";
 import type { KeyLocation } from "../keys/key-source.js";
-import { readKeySet, usableKeys } from "../keys/parse-keys.js";
+import { readKeySet } from "../keys/parse-keys.js";
 import { parseListen } from "./listen.js";
 import type { Config } from "./schema.js";
 
@@ -124,9 +124,8 @@ class Checks {
   }
 
   keys(path: Path, owner: KeyLocation): void {
-    const { jwks, jwks_file: file, jwks_uri: uri } = owner;
+    const { jwks_file: file, jwks_uri: uri } = owner;
     this.exactlyOne(path, owner, ["jwks", "jwks_file", "jwks_uri"]);
-    if (jwks) this.attempt([...path, "jwks"], () => usableKeys(jwks.keys));
     if (file !== undefined) this.attempt([...path, "jwks_file"], () => readKeySet(file));
     if (uri === undefined) return;
     this.attempt([...path, "jwks_uri"], () => {

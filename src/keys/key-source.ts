@@ -1,14 +1,15 @@
 import { download } from "../common/download.js";
-import { messageOf } from "../common/errors.js";
+import { messageOf, quote } from "../common/errors.js";
 import { fileStamp } from "../common/files.js";
 import type { Logger } from "../common/logger.js";
-import { parseJwks, readKeySet, usableKeys } from "./parse-keys.js";
+import { parseKeySet, readKeySet, type KeySet } from "./parse-keys.js";
 import type { VerifyingKey } from "./verifying-key.js";
 
 const REFRESH_MS = 5000;
 const MISS_COOLDOWN_MS = 1000;
 /** How long the last good keys outlive an unreachable `jwks_uri`. */
 const STALE_MS = 300_000;
+const LOGGED_CAUSES = 10;
 const NO_KEYS: readonly VerifyingKey[] = [];
 
 export interface KeyLocation {
@@ -35,11 +36,32 @@ export async function openKeySource(
   { jwks, jwks_file: file, jwks_uri: uri }: KeyLocation,
   logger: KeyLogger,
 ): Promise<KeySource> {
-  if (file !== undefined) return fileKeys(file, logger);
-  if (uri === undefined) return fixedKeys(usableKeys(jwks?.keys ?? []));
+  if (file !== undefined) {
+    const source = fileKeys(file, logger);
+    // Read now, so that what is wrong with it is logged at the start.
+    source.current();
+    return source;
+  }
+  if (uri === undefined) return fixedKeys(usableKeys(parseKeySet(JSON.stringify(jwks)), "jwks", logger));
   const source = new RemoteKeys(uri, logger);
   await source.fetch();
   return source;
+}
+
+function usableKeys({ keys, skipped }: KeySet, source: string, logger: KeyLogger): VerifyingKey[] {
+  const details = { source, usable: keys.length, skipped: skipped.length, causes: skipped.slice(0, LOGGED_CAUSES) };
+  if (keys.length === 0) logger.warn(details, "a key set has no key that can be used, so nothing verifies under it");
+  else if (skipped.length > 0) logger.warn(details, "keys that cannot be used are skipped");
+  return keys;
+}
+
+/** A secret that anyone can download proves nothing. */
+function withoutSecrets({ keys, skipped }: KeySet): KeySet {
+  const secrets = keys.filter(({ jwk }) => jwk.kty === "oct");
+  return {
+    keys: keys.filter(({ jwk }) => jwk.kty !== "oct"),
+    skipped: [...skipped, ...secrets.map(({ kid }) => `key ${quote(kid)}: it is a published secret`)],
+  };
 }
 
 function fixedKeys(keys: readonly VerifyingKey[]): KeySource {
@@ -56,7 +78,7 @@ function fileKeys(path: string, logger: KeyLogger): KeySource {
       if (latest === stamp) return keys;
       stamp = latest;
       try {
-        keys = readKeySet(path);
+        keys = usableKeys(readKeySet(path), path, logger);
       } catch (error) {
         keys = NO_KEYS;
         logger.warn({ cause: messageOf(error) }, "a key file cannot be read, so nothing verifies under it");
@@ -68,7 +90,7 @@ function fileKeys(path: string, logger: KeyLogger): KeySource {
 
 class RemoteKeys implements KeySource {
   #keys = NO_KEYS;
-  #text = "";
+  #text: string | undefined;
   #fetchedAt = -Infinity;
   #askedAt = -Infinity;
   #fetching: Promise<void> | undefined;
@@ -97,8 +119,7 @@ class RemoteKeys implements KeySource {
   fetch(): Promise<void> {
     this.#fetching ??= download(this.uri, { maxBytes: 1 << 20, timeoutMs: 2000 })
       .then((text) => {
-        // A secret that anyone can download proves nothing.
-        if (text !== this.#text) this.#keys = usableKeys(parseJwks(text)).filter(({ jwk }) => jwk.kty !== "oct");
+        if (text !== this.#text) this.#keys = usableKeys(withoutSecrets(parseKeySet(text)), this.uri, this.logger);
         this.#text = text;
         this.#fetchedAt = performance.now();
       })

@@ -1,56 +1,78 @@
 import { createPrivateKey, createPublicKey } from "node:crypto";
 import type { Jwk } from "../api/types.js";
-import { InputError, naming } from "../common/errors.js";
+import { InputError, messageOf, naming } from "../common/errors.js";
 import { readText } from "../common/files.js";
-import { isRecord } from "../common/json.js";
 import { bareJwk, toVerifyingKey, type VerifyingKey } from "./verifying-key.js";
 
 export function pemBlocks(text: string): string[] {
   return text.match(/-----BEGIN [A-Z ]+-----[^-]+-----END [A-Z ]+-----/g) ?? [];
 }
 
-/** The keys of a JWKS, a single JWK or a PEM file, private ones with their private members. */
-export function parseJwks(text: string): unknown[] {
+/** The keys of a JWKS, a single JWK or a PEM file. Each is read on its own, so that one bad key spoils no other. */
+function entriesOf(text: string): (() => unknown)[] {
   if (!text.trimStart().startsWith("{")) {
     const blocks = pemBlocks(text).filter((block) => !block.includes("PARAMETERS"));
-    if (blocks.length === 0) throw new InputError("it is not a JWK, a JWKS or a PEM key");
     if (text.includes("ENCRYPTED")) throw new InputError("the key is encrypted; decrypt it with `openssl pkey`");
-    return blocks.map((block) =>
-      (block.includes("PRIVATE KEY") ? createPrivateKey(block) : createPublicKey(block)).export({ format: "jwk" }),
+    if (blocks.length === 0) throw new InputError("it is not a JWK, a JWKS or a PEM key");
+    return blocks.map(
+      (block) => () =>
+        (block.includes("PRIVATE KEY") ? createPrivateKey(block) : createPublicKey(block)).export({ format: "jwk" }),
     );
   }
-  let parsed: unknown;
+  let parsed: Record<string, unknown>;
   try {
-    parsed = JSON.parse(text);
+    parsed = JSON.parse(text) as Record<string, unknown>;
   } catch {
     // The parser's own message quotes the text, which may be a secret.
     throw new InputError("it starts like a JWK or a JWKS, but is not valid JSON");
   }
-  return isRecord(parsed) && Array.isArray(parsed.keys) ? parsed.keys : [parsed];
+  if (Array.isArray(parsed.keys)) return parsed.keys.map((jwk: unknown) => () => jwk);
+  if (typeof parsed.kty === "string") return [() => parsed];
+  throw new InputError("it is not a JWK or a JWKS: it has neither kty nor a list of keys");
 }
 
-/** RFC 7517 has a reader skip the key types that it does not know, so only a set with no usable key is an error. */
-export function usableKeys(jwks: readonly unknown[]): VerifyingKey[] {
-  const known = jwks.filter(
-    (jwk) => !isRecord(jwk) || typeof jwk.kty !== "string" || ["OKP", "EC", "RSA", "oct"].includes(jwk.kty),
-  );
-  const keys = known
-    .map((jwk) => naming(`key ${jwks.indexOf(jwk)}`, () => toVerifyingKey(jwk)))
-    .filter((key) => key.algorithms.length > 0);
-  if (keys.length === 0 && jwks.length > 0)
-    throw new InputError("it has no Ed25519, P-256, RSA or oct key for signatures");
-  return keys;
+export interface KeySet {
+  keys: VerifyingKey[];
+  /** Why each of the other keys cannot be used. */
+  skipped: string[];
 }
 
-export function readKeySet(path: string): VerifyingKey[] {
+/**
+ * RFC 7517 has a reader skip the keys that it cannot use. Refusing the set instead would keep the last one in force,
+ * and with it a key that was withdrawn.
+ */
+export function parseKeySet(text: string): KeySet {
+  const set: KeySet = { keys: [], skipped: [] };
+  for (const [index, read] of entriesOf(text).entries()) {
+    try {
+      const key = toVerifyingKey(read());
+      if (key.algorithms.length === 0)
+        throw new InputError("it is not an Ed25519, P-256, RSA or oct key for signatures");
+      set.keys.push(key);
+    } catch (error) {
+      set.skipped.push(`key ${index}: ${messageOf(error)}`);
+    }
+  }
+  return set;
+}
+
+export function readKeySet(path: string): KeySet {
   const text = readText(path);
-  return naming(path, () => usableKeys(parseJwks(text)));
+  return naming(path, () => parseKeySet(text));
+}
+
+/** For a file that is of no use without a key. */
+export function readVerifyingKeys(path: string): VerifyingKey[] {
+  const { keys, skipped } = readKeySet(path);
+  if (keys.length === 0)
+    throw new InputError([`${path} has no key that can verify`, ...skipped.slice(0, 1)].join(": "));
+  return keys;
 }
 
 /** Reads a file that holds one key, public or private, as a JWK, a JWKS or PEM. */
 export function readKey(path: string): Jwk {
   const text = readText(path);
-  const keys = naming(path, () => parseJwks(text));
+  const keys = naming(path, () => entriesOf(text).map((read) => read()));
   if (keys.length !== 1) throw new InputError(`${path} must hold exactly one key`);
   naming(path, () => bareJwk(keys[0]));
   return keys[0] as Jwk;

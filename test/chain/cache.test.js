@@ -1,11 +1,11 @@
 import { expect, test } from "@jest/globals";
 import { ChainVerifier } from "../../dist/chain/verifier.js";
-import { usableKeys } from "../../dist/keys/parse-keys.js";
+import { parseKeySet } from "../../dist/keys/parse-keys.js";
 import { Chain, newIssuer } from "../kit/tokens.js";
 
 test("a key that is removed just after the cache has looked does not verify a new hop on a known chain", async () => {
   const issuer = newIssuer();
-  const [keys, none] = [usableKeys(issuer.key.jwks.keys), []];
+  const [keys, none] = [parseKeySet(JSON.stringify(issuer.key.jwks)).keys, []];
   let looksLeft = Infinity;
   const source = { current: () => (looksLeft-- > 0 ? keys : none) };
   const verifier = new ChainVerifier(

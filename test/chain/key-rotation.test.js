@@ -52,3 +52,31 @@ test("jwks_uri: a new key is fetched when it is first met, and a removed one sto
   await eventually(async () => expect(await service.outcome(underOld)).toBe(REFUSED));
   expect(await service.outcome(underNext)).toBe("allow");
 });
+
+test("a key that cannot be used is skipped and logged, and never keeps a withdrawn one working", async () => {
+  const unusable = [{ kty: "RSA", e: "AQAB" }, { ...old.key.jwk, x: `${old.key.jwk.x}=` }, old.key.privateJwk, null];
+  let body = JSON.stringify(old.key.jwks);
+  const server = createServer((_, response) => response.end(body));
+  const port = await listening(server);
+  afterThisTest(() => server.close().closeAllConnections());
+  const service = await startService({ issuers: [{ iss: old.id, jwks_uri: `http://127.0.0.1:${port}/` }] }, old);
+  const warned = (pattern) => service.logged.filter(({ msg }) => pattern.test(msg));
+  // A token under an unknown key makes it look again.
+  const publish = (text, warning) =>
+    eventually(async () => {
+      body = text;
+      await service.decide(new Chain(newIssuer()).grant(["crm.read"]).act());
+      expect(warned(warning)).not.toEqual([]);
+    });
+
+  await publish('{"error":"slow down"}', /cannot be read/);
+  await warm(service, underOld);
+
+  await publish(JSON.stringify({ keys: [...unusable, ...next.key.jwks.keys] }), /are skipped/);
+  expect([await service.outcome(underOld), await service.outcome(underNext)]).toEqual([REFUSED, "allow"]);
+  expect(warned(/are skipped/)[0]).toMatchObject({ usable: 1, skipped: 4 });
+
+  await publish(JSON.stringify({ keys: unusable }), /no key that can be used/);
+  expect(await service.outcome(underNext)).toBe(REFUSED);
+  expect(JSON.stringify(service.logged)).not.toContain(old.key.privateJwk.d);
+});

@@ -2,6 +2,7 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "@jest/globals";
+import { parse } from "yaml";
 import { createProgram } from "../../dist/cli/program.js";
 import { loadConfig } from "../../dist/config/load.js";
 import { ConfigSchema } from "../../dist/config/schema.js";
@@ -79,12 +80,21 @@ test("the configurations in the docs load", () => {
     .map(({ body }) => body)
     .join("");
   const directory = scratch({
-    "hopgate.yaml": read("docs/deploy/replica.yaml") + vendors,
-    "issuer.jwks.json": jwks,
-    "unit-a.pub.json": jwks,
-    "vendor-ca.pem": certificate(CA).cert,
+    "hopgate/hopgate.yaml": read("docs/deploy/replica.yaml") + vendors,
+    "trust/issuer.jwks.json": jwks,
+    "hopgate/unit-a.pub.json": jwks,
+    "hopgate/vendor-ca.pem": certificate(CA).cert,
   });
-  expect(loadConfig(join(directory, "hopgate.yaml")).endpoint_exceptions).toHaveLength(1);
+  expect(loadConfig(join(directory, "hopgate/hopgate.yaml")).endpoint_exceptions).toHaveLength(1);
+});
+
+test("Compose mounts the directory of the issuer's keys, so that a replaced file is seen", () => {
+  const [{ jwks_file: keys }] = parse(read("docs/deploy/replica.yaml")).issuers;
+  const { services } = parse(read("docs/deploy/compose.yaml"), { merge: true });
+  for (const replica of ["hopgate-1", "hopgate-2"]) {
+    const { volumes, configs } = services[replica];
+    expect(volumes.map(({ target }) => target)).toContain(join(dirname(configs[0].target), dirname(keys)));
+  }
 });
 
 test("every code, configuration key and command is in the manual", () => {
