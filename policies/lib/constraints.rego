@@ -51,7 +51,10 @@ meet(left, right) := right if {
 }
 
 # What `admits` compares with: a list or a rank as a set, built once for all the values to check.
-limit(constraint) := _set(constraint.bound) if {
+limit(constraint) := {"types": _types(constraint.bound), "spellings": spellings} if {
+	constraint.type == "not_one_of"
+	spellings := {_spelling(member) | some member in constraint.bound}
+} else := _set(constraint.bound) if {
 	is_array(constraint.bound)
 } else := _set(array.slice(constraint.order, 0, _position(constraint) + 1)) if {
 	constraint.type == "rank"
@@ -73,7 +76,8 @@ admits(type, bound, value) if {
 } else if {
 	type == "not_one_of"
 	_is_scalar(value)
-	count({value} - bound) == 1
+	_has_listed_type(bound.types, value)
+	count({_spelling(value)} - bound.spellings) == 1
 } else if {
 	type == "prefix"
 	is_string(value)
@@ -83,6 +87,19 @@ admits(type, bound, value) if {
 	is_number(value)
 	value >= 0
 }
+
+# A tool may take "7001" or "07001" for 7001, so a deny list can vouch only for values of the types that it has.
+_has_listed_type(types, value) if {
+	types[type_name(value)]
+} else if {
+	count(types) == 0
+}
+
+_spelling(value) := value if {
+	is_string(value)
+} else := json.marshal(value)
+
+_types(members) := {type_name(member) | some member in members}
 
 _comparable(a, b) if {
 	a.key == b.key
@@ -104,6 +121,7 @@ _no_looser(child, parent) if {
 } else if {
 	child.type == "not_one_of"
 	count(_set(parent.bound) - _set(child.bound)) == 0
+	_adds_no_type(child.bound, parent.bound)
 } else if {
 	child.type == "prefix"
 	startswith(child.bound, parent.bound)
@@ -111,6 +129,13 @@ _no_looser(child, parent) if {
 	child.type == "rank"
 	child.order == parent.order
 	_position(child) <= _position(parent)
+}
+
+# A new type would admit values of that type, all of which the parent's deny list fails.
+_adds_no_type(child, parent) if {
+	count(parent) == 0
+} else if {
+	_types(child) == _types(parent)
 }
 
 _merge_lists(constraint, others) := object.union(constraint, {"bound": members}) if {
@@ -125,7 +150,9 @@ _merged_members("one_of", own, other) := [member | some member in own; allowed[m
 	allowed := _set(other)
 }
 
+# Deny lists of different types are not merged: each holds by itself.
 _merged_members("not_one_of", own, other) := array.concat(own, [member | some member in added]) if {
+	_types(own) == _types(other)
 	added := _set(other) - _set(own)
 }
 

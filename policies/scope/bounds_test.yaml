@@ -64,3 +64,25 @@ cases:
     grants: [{ scopes: [crm.read], constraints: [{ key: quota, units: 5 }] }]
     task: { actions: [{ scope: crm.read }] }
     expect: [unknown_constraint]
+
+  - &numbers
+    name: a number that a deny list of numbers lacks
+    grants: [{ scopes: [crm.read], constraints: [{ key: account, not_one_of: [4400123] }] }]
+    task: { actions: [{ scope: crm.read, args: { account: 5 } }] }
+    expect: []
+  - { <<: [*beyond, *numbers], name: a barred number as a string, task: { actions: [{ scope: crm.read, args: { account: "4400123" } }] } }
+  - { <<: [*beyond, *numbers], name: a type that the deny list lacks, task: { actions: [{ scope: crm.read, args: { account: "04400123" } }] } }
+  - name: a value that is spelt as a member of another type is
+    grants: [{ scopes: [crm.read], constraints: [{ key: account, not_one_of: [12, "34"] }] }]
+    task: { actions: [{ scope: crm.read, args: { account: 34 } }] }
+    <<: *beyond
+  - name: a narrow does not add a type to a deny list
+    <<: [*beyond, *numbers]
+    narrow: { constraints: [{ key: account, not_one_of: [4400123, none] }] }
+    task: { actions: [{ scope: crm.read, args: { account: "04400123" } }] }
+  - name: a child does not add a type to a deny list
+    grants:
+      - { scopes: [crm.read, "task:delegate"], constraints: [{ key: account, not_one_of: [7001] }] }
+      - { scopes: [crm.read], constraints: [{ key: account, not_one_of: [7001, none] }] }
+    task: { actions: [{ scope: crm.read, args: { account: "07001" } }] }
+    expect: [not_narrower, ceiling_exceeded]

@@ -96,7 +96,11 @@ function admits(bound, args) {
   if ("max" in bound) return typeof value === "number" && value <= bound.max;
   if ("min" in bound) return typeof value === "number" && value >= bound.min;
   if ("one_of" in bound) return bound.one_of.includes(value);
-  if ("not_one_of" in bound) return value !== null && !bound.not_one_of.includes(value);
+  if ("not_one_of" in bound) {
+    const list = bound.not_one_of;
+    const typed = list.length === 0 || list.some((barred) => typeof barred === typeof value);
+    return value !== null && typed && !list.map(String).includes(String(value));
+  }
   if ("prefix" in bound) return typeof value === "string" && value.startsWith(bound.prefix);
   return bound.order.slice(0, bound.order.indexOf(bound.rank) + 1).includes(value);
 }

@@ -27,6 +27,8 @@ test.each([
   ["scope/budgets.rego", '\tbudget.next_signed_by == "issuer"\n', "\tbudget.next_signed_by\n"],
   ["endpoint/endpoint.rego", "\tinput.now < exception.expires_at\n", ""],
   ["lib/constraints.rego", '\ttype == "min"\n\tis_number(value)\n', '\ttype == "min"\n'],
+  ["lib/constraints.rego", "\t_has_listed_type(bound.types, value)\n", ""],
+  ["lib/constraints.rego", "\t_adds_no_type(child.bound, parent.bound)\n", ""],
   ["lib/scopes.rego", '[trim_suffix(scope, "/"), "/"]', "[scope]"],
   ["entry/entry.rego", "freshness.verdict", '"pass"'],
 ])("%s without %j is rejected", async (path, sound, broken) => {
