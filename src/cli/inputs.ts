@@ -2,9 +2,10 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Card, Context } from "../api/types.js";
 import { MAX_TOKENS } from "../chain/token.js";
-import { codeOf, InputError, naming, quote } from "../common/errors.js";
+import { codeOf, InputError, quote } from "../common/errors.js";
 import { readJson } from "../common/files.js";
-import { findJsonFault, isRecord, isStringArray, JSON_FAULTS } from "../common/json.js";
+import { isRecord, isStringArray } from "../common/json.js";
+import { parseStrictJson } from "../common/strict-json.js";
 import type { Config } from "../config/schema.js";
 
 export interface ConfigOption {
@@ -35,24 +36,26 @@ export function readChain(path: string): string[] {
 export function readCard(path: string): Card {
   const card = readJson(path);
   if (!isRecord(card)) throw new InputError(`${path} must be an Agent Card: a JSON object`);
-  const fault = findJsonFault(card, false);
-  if (fault) throw new InputError(`${path} ${JSON_FAULTS[fault]}`);
   return card;
 }
 
 export function parseObject(option: string, text: string): Record<string, unknown> {
-  const value = naming(`${option} ${quote(text)} is not JSON`, () => JSON.parse(text) as unknown);
+  const value = parseStrictJson(option, text);
   if (!isRecord(value)) throw new InputError(`${option} must be a JSON object`);
   return value;
 }
 
 export function parsePairs(option: string, pairs: string[] | undefined): Context | undefined {
-  const entries = pairs?.map((pair): [string, string] => {
+  if (!pairs) return undefined;
+  const values = new Map<string, string>();
+  for (const pair of pairs) {
     const equals = pair.indexOf("=");
     if (equals < 1) throw new InputError(`${option} ${quote(pair)} must be name=value`);
-    return [pair.slice(0, equals), pair.slice(equals + 1)];
-  });
-  return entries && Object.fromEntries(entries);
+    const name = pair.slice(0, equals);
+    if (values.has(name)) throw new InputError(`${option} gives ${quote(name)} twice; give it once`);
+    values.set(name, pair.slice(equals + 1));
+  }
+  return Object.fromEntries(values);
 }
 
 export const formatJson = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;

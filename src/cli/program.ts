@@ -1,4 +1,5 @@
 import { Command, InvalidArgumentError, Option } from "commander";
+import { InputError } from "../common/errors.js";
 import { packagePath, readJson } from "../common/files.js";
 import { print, type Outcome } from "./output.js";
 
@@ -9,6 +10,19 @@ const repeated = (value: string, earlier: string[] = []): string[] => [...earlie
 function positive(value: string): number {
   if (!/^[1-9]\d{0,14}$/.test(value)) throw new InvalidArgumentError("It must be a whole number, 1 or more.");
   return Number(value);
+}
+
+/** Commander keeps the last of two values, so `revoke --grantee A --grantee B` would spare A and say "Revoked". */
+function refuseRepeatedOptions(command: Command): void {
+  for (const option of command.options.filter(({ required, parseArg }) => required && parseArg !== repeated)) {
+    let given = false;
+    command.on(`option:${option.name()}`, () => {
+      if (given)
+        throw new InputError(`${option.long} is given twice, and takes one value; run the command once for each`);
+      given = true;
+    });
+  }
+  for (const subcommand of command.commands) refuseRepeatedOptions(subcommand);
 }
 
 /** Each command's code is loaded when it runs, so that none pays for another's libraries. */
@@ -243,5 +257,6 @@ export function createProgram(): Command {
   addCardCommands(program.command("card").description("sign and check Agent Cards"));
   addPolicyCommands(program.command("policy").description("check, test and build a policy"));
   addAuditCommands(program.command("audit").description("verify, replay and search the decision log"));
+  refuseRepeatedOptions(program);
   return program;
 }

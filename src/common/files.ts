@@ -2,6 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { decodeText } from "./encoding.js";
 import { naming } from "./errors.js";
+import { parseStrictJson } from "./strict-json.js";
 
 /** A file that ships in the package, such as `openapi.yaml`. */
 export function packagePath(path: string): string {
@@ -14,8 +15,7 @@ export function readText(path: string): string {
 }
 
 export function readJson(path: string): unknown {
-  const text = readText(path);
-  return naming(`${path} is not JSON`, () => JSON.parse(text) as unknown);
+  return parseStrictJson(path, readText(path));
 }
 
 /** Changes when the file is written, replaced or removed, or when a symlink to it is swapped. */

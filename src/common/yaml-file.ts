@@ -1,9 +1,10 @@
 import type { Static, TSchema } from "@sinclair/typebox";
 import { Ajv } from "ajv";
-import { LineCounter, isNode, parseDocument } from "yaml";
+import { LineCounter, isNode, parseDocument, visit } from "yaml";
 import { InputError, naming } from "./errors.js";
 import { findJsonFault, JSON_FAULTS } from "./json.js";
 import { describeSchemaErrors, formatPath, type Path, type Problem } from "./schema-errors.js";
+import { INEXACT_INTEGER, isInexactInteger } from "./strict-json.js";
 
 const ajv = new Ajv({
   allErrors: true,
@@ -44,6 +45,12 @@ export function parseYaml<Schema extends TSchema>(
   if (value === null) throw new InputError(`${name} is empty`);
   const fault = findJsonFault(value, false);
   if (fault) throw new InputError(`${name} ${JSON_FAULTS[fault]}`);
+  visit(document, {
+    Scalar(_, { value: scalar, source = "", range }) {
+      if (isInexactInteger(scalar, source))
+        throw new InputError(`${at(range?.[0] ?? 0)}: ${source} ${INEXACT_INTEGER}`);
+    },
+  });
   const validate = ajv.compile(schema);
   return {
     value,

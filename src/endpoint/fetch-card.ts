@@ -1,7 +1,8 @@
 import type { Card } from "../api/types.js";
 import { readLimited } from "../common/download.js";
 import { InputError, messageOf } from "../common/errors.js";
-import { findJsonFault, isRecord } from "../common/json.js";
+import { isRecord } from "../common/json.js";
+import { parseStrictJson } from "../common/strict-json.js";
 import type { Dialer } from "./line.js";
 
 export const CARD_PATH = "/.well-known/agent-card.json";
@@ -17,9 +18,8 @@ export async function fetchCard(url: URL, dial: Dialer): Promise<{ card: Card; t
         headers: { "a2a-version": "1.0", accept: "application/json" },
         signal: AbortSignal.timeout(10_000),
       });
-      const card: unknown = JSON.parse(await readLimited(response, MAX_CARD_BYTES));
-      if (!isRecord(card) || findJsonFault(card, false))
-        throw new Error("it is not a JSON object that can be canonicalised");
+      const card = parseStrictJson("it", await readLimited(response, MAX_CARD_BYTES));
+      if (!isRecord(card)) throw new Error("it is not a JSON object");
       return { card, trusted: line.trusted };
     } finally {
       line.close();

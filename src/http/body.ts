@@ -2,7 +2,7 @@ import type { IncomingMessage } from "node:http";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { decodeText } from "../common/encoding.js";
 import { InputError, naming, Unavailable } from "../common/errors.js";
-import { findJsonFault, JSON_FAULTS } from "../common/json.js";
+import { parseStrictJson } from "../common/strict-json.js";
 
 const MAX_BODY_BYTES = 1 << 20;
 const MAX_REQUESTS_IN_FLIGHT = 1024;
@@ -72,8 +72,8 @@ function readBytes(request: IncomingMessage, mayHold: (received: number) => bool
 }
 
 function parseBody(bytes: Buffer): unknown {
-  const body = naming("The body is not JSON", () => JSON.parse(decodeText(bytes)) as unknown);
-  const fault = findJsonFault(body, false);
-  if (fault) throw new InputError(`The JSON body ${JSON_FAULTS[fault]}`);
-  return body;
+  return parseStrictJson(
+    "The body",
+    naming("The body is not JSON", () => decodeText(bytes)),
+  );
 }

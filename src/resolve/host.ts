@@ -18,7 +18,10 @@ export function resolveHost(resource: string, zones: ReadonlySet<string>): strin
   if (authority.includes("@")) throw new InputError("it has credentials; pass them some other way");
   const url = authority === "" || (scheme === undefined && authority.endsWith(":")) ? null : toUrl(resource);
   const host = url && hostOf(url);
-  if (!host) throw new InputError("it is not a URL or host[:port] that names one host");
+  if (!host)
+    throw new InputError(
+      "it is not a URL or host[:port] whose host has only letters, digits, - and _ between its dots",
+    );
   if (zones.has(host)) throw new InputError("its host is spelt like a zone; give the host's full name");
   return host;
 }

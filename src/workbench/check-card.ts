@@ -47,7 +47,9 @@ export async function checkCard(inquiry: CardInquiry): Promise<CardReport> {
   const cardUrl = given.pathname.endsWith(".json") ? given : new URL(given.href.replace(/\/?$/, CARD_PATH));
   const dial = createDialer(undefined);
   const { card } = await fetchCard(cardUrl, dial);
-  const urls = [...new Set(interfacesOf(card))].filter((url) => /^https?:/.test(url)).slice(0, MAX_INTERFACES);
+  const urls = [...new Set(interfacesOf(card))].filter((url) => /^https?:/.test(url));
+  if (urls.length > MAX_INTERFACES)
+    throw new InputError(`the card at ${cardUrl.href} has more than ${MAX_INTERFACES} interfaces, too many to check`);
   if (urls.length === 0)
     throw new InputError(
       `the card at ${cardUrl.href} has no http or https interface; it needs supportedInterfaces, or url in A2A 0.3`,

@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
+import { createProgram } from "../../dist/cli/program.js";
 import { startService } from "../kit/lifecycle.js";
 import { cli, scratch } from "../kit/machine.js";
 import { hex, Service, TOKENS } from "../kit/service.js";
@@ -150,6 +151,39 @@ test("decide and revoke give 0 for yes, 1 for no and 2 when they could not run",
   });
 });
 
+test("no option of any command keeps only the last of two values", () => {
+  const pathsOf = (command, path = []) =>
+    command.commands.length > 0
+      ? command.commands.flatMap((inner) => pathsOf(inner, [...path, inner.name()]))
+      : command.options.filter(({ required }) => required).map((option) => [path, option]);
+  const options = pathsOf(createProgram());
+  expect(options.length).toBeGreaterThan(80);
+  for (const [path, option] of options) {
+    const command = path.reduce(
+      (parent, name) => parent.commands.find((inner) => inner.name() === name),
+      createProgram(),
+    );
+    const value = option.argChoices?.[0] ?? "1";
+    const twice = () => command.parseOptions([option.long, value, `${option.long}=${value}`]);
+    if (option.description.includes("repeat")) {
+      twice();
+      expect(command.opts()[option.attributeName()]).toEqual([value, value]);
+    } else expect(twice).toThrow(`${option.long} is given twice`);
+  }
+});
+
+test.each([
+  [["--args", '{"rows":9999,"rows":5}'], /--args can be read in two ways: rows is given twice/],
+  [["--args", '{"id":730000000000000019}'], /id is an integer beyond/],
+  [["--context", "tenant=a", "--context", "tenant=b"], /--context gives "tenant" twice/],
+])("decide %j could not run", async (args, cause) => {
+  const cwd = scratch({ "chain.json": new Service().chain.grant(["crm.read"]).tokens });
+  expect(await cli(["decide", "chain.json", "--scope", "crm.read", ...args], { cwd })).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(cause),
+  });
+});
+
 test.each([
   [["--help"], 0],
   [["audit", "verify", "--help"], 0],
@@ -167,6 +201,7 @@ test("a configuration that is empty, not a map or not YAML is named as such", as
     ["# Nothing.\n", /hopgate.yaml is empty/],
     ["words", /the file must be object/],
     ["clients: []\nissuers: []\n# A lone CR ends a comment.\rworkers: many\n", /:4: workers must/],
+    ["clients: []\nrevocation_quota: 730000000000000019", /hopgate.yaml:2: 730000000000000019 is an integer beyond/],
     ["a: [", /hopgate.yaml:1/],
     ["clients: []\nclients: []", /hopgate.yaml:2: .*unique/],
   ]) {

@@ -8,6 +8,7 @@ import { now } from "../kit/tokens.js";
 const service = serviceForAll();
 const valid = service.chain.grant(["crm.read"]).act();
 const withAction = (action) => ({ ...valid, task: { actions: [action] } });
+const withArgs = (text) => JSON.stringify(withAction({ scope: "crm.read", args: "ARGS" })).replace('"ARGS"', text);
 
 test.each(
   Object.entries(definition.components.schemas).flatMap(([name, { examples = [] }]) =>
@@ -66,6 +67,22 @@ test.each([
   ["17 tokens", { ...valid, chain: Array(17).fill("x") }, 400, /^chain must/],
   ["257 actions", { ...valid, task: { actions: Array(257).fill({ scope: "crm.read" }) } }, 400, /actions must/],
   ["5 card signatures", { ...valid, target: { card: { signatures: Array(5).fill({}) } } }, 400, /signatures must/],
+  [
+    "a repeated argument",
+    withArgs('{"amount":9999,"amount":5}'),
+    400,
+    /task\.actions\[0\]\.args\.amount is given twice/,
+  ],
+  [
+    "a repeat under another spelling",
+    withArgs('{"a":[{"to" :1,"\\u0074o"\n:2}]}'),
+    400,
+    /args\.a\[0\]\.to is given twice/,
+  ],
+  ["a repeat that hides a member", withArgs('{"a":{"b":1},"a":1,"c":"\\":"}'), 400, /args\.a is given twice/],
+  ["a 64-bit id", withArgs('{"id":730000000000000019}'), 400, /args\.id is an integer beyond/],
+  ["a 64-bit id with a fraction", withArgs('{"id":[-9007199254740993.0]}'), 400, /args\.id\[0\] is an integer beyond/],
+  ["a 64-bit id with an exponent", withArgs('{"id":7.30000000000000019e17}'), 400, /args\.id is an integer beyond/],
   ["a lone surrogate", JSON.stringify(valid).replace("crm.read", "\\ud800"), 400, /lone surrogate/],
   ["deep nesting", `${"[".repeat(100_000)}${"]".repeat(100_000)}`, 400, /nested more than 64/],
   ["more than 1 MiB", { ...valid, audience: "a".repeat(1 << 20) }, 413, /larger than/],
@@ -74,6 +91,11 @@ test.each([
     status,
     body: { allow: false, detail: expect.stringMatching(cause) },
   });
+});
+
+test("a name in two objects or inside a string, the widest integers and a large float are read", async () => {
+  const args = '{"a":{"a":1},"memo":"\\"a\\":1,\\"a\\":2","id":-9007199254740991,"kg":6e24,"__proto__":1}';
+  expect(await service.outcome(withArgs(args))).toBe("allow");
 });
 
 test("a body with a BOM and CRLF is read, and one without a length is held to the limit too", async () => {

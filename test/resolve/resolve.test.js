@@ -185,4 +185,8 @@ test.each([
   "https://a..corp.example",
   "https://a.corp.\texample",
   "internal",
+  "$(id).corp.example",
+  "https://other.example;.corp.example/",
+  "https://a%60b.corp.example",
+  "https://a＆b.corp.example",
 ])("%j is unresolvable", async (resource) => expect(outcomeOf(await reach(resource))).toBe("scope/unresolvable"));
