@@ -30,6 +30,30 @@ paths:
               schema: { $ref: "#/components/schemas/Decision" }
         default: { $ref: "#/components/responses/Problem" }
 
+  /v1/preflight:
+    post:
+      operationId: preflight
+      summary: >-
+        For an enforcer that resolves files itself: which of a request's actions it may read directories for.
+        Decides nothing. Needs the role `decide`.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/DecideRequest" }
+      responses:
+        "200":
+          description: Indexes into `task.actions`. Any other file action will be denied.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [walkable]
+                additionalProperties: false
+                properties:
+                  walkable: { type: array, items: { type: integer } }
+        default: { $ref: "#/components/responses/Problem" }
+
   /v1/prepare:
     post:
       operationId: prepare
@@ -267,10 +291,20 @@ components:
           description: A path or pattern for `fs:<action>`, a URL or host for `net:<action>`. At most 4 KiB.
           type: string
           maxLength: 4096
+        as:
+          description: >-
+            How a file resource is read. A `path` is one literal name, and what is beneath it; an `entry` is that name
+            alone; a `pattern` is a glob. Without it, `*` makes a pattern in `fs:read` and is unresolvable elsewhere.
+          enum: [path, entry, pattern]
         args:
           description: The values that constraints read.
           type: object
           additionalProperties: true
+        omitted:
+          description: The names of arguments that the tool gets and `args` leaves out. A constraint on one denies.
+          type: array
+          maxItems: 256
+          items: { type: string }
         resolved:
           description: From an enforcer only. Every absolute, normal path that a file resource stands for.
           type: array
@@ -281,6 +315,7 @@ components:
       else: { properties: { resource: { description: "only fs:<action> and net:<action> take one", not: {} } } }
       dependentSchemas:
         resolved: { properties: { scope: { description: "fs:<action>, as the action has resolved", pattern: "^fs:[^:]+$" } } }
+        as: { properties: { scope: { description: "fs:<action>, as the action has as", pattern: "^fs:[^:]+$" } } }
 
     Task:
       type: object

@@ -16,6 +16,7 @@ import data.hopgate.intersection.derivation
 import data.hopgate.lib.names
 import data.hopgate.scope
 import data.hopgate.scope.budgets
+import data.hopgate.scope.coverage
 import data.settings
 
 # METADATA
@@ -45,6 +46,11 @@ request := {
 # description: Asked before `request` when the chain carries a budget.
 # entrypoint: true
 charges := budgets.charges
+
+# METADATA
+# description: Asked before a request's first directory is read, with each resource as it was named.
+# entrypoint: true
+walkable := coverage.walkable
 
 # METADATA
 # description: Asked by `hopgate verify --audience`.

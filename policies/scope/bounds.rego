@@ -33,7 +33,7 @@ _holds(check, action) if {
 	constraints.known_types[check.of.type]
 	name := check.name
 	not _given(action, name)
-	_may_omit(action.scope, name)
+	_may_omit(action, name)
 }
 
 # A negative amount is below any maximum, yet may reverse the action. Only the root can say that one makes sense.
@@ -48,10 +48,11 @@ _sign_allowed(constraint, value) if {
 _given(action, name) if is_string(type_name(action.args[name]))
 
 # An argument that no scope declares may be a misspelling, so it is never excused.
-_may_omit(scope, name) if {
+_may_omit(action, name) if {
 	input.phase != "act"
 } else if {
-	declared := settings.arguments[scope]
+	not name in object.get(action, "omitted", [])
+	declared := settings.arguments[action.scope]
 	not name in declared
 	_declared_anywhere[name]
 }
@@ -79,6 +80,9 @@ _reason(index, constraint, name) := report.at_action(index, "unknown_constraint"
 } else := report.at_action(index, "ceiling_exceeded", text, values) if {
 	text := "args.%s is %s, which %s does not admit (%s %s); change the value"
 	values := [name, json.marshal(input.actions[index].args[name]), constraint.key, constraint.type, constraint.bound]
+} else := report.at_action(index, "argument_missing", text, [name, constraint.key]) if {
+	name in input.actions[index].omitted
+	text := "The tool omits %s, and %s bounds it; take it out of the tool's omit"
 } else := report.at_action(index, "argument_missing", text, [name, constraint.key]) if {
 	text := "args.%s is missing, and %s bounds it; give it, or list this scope without it under `arguments`"
 }

@@ -64,6 +64,7 @@ cases:
     grants: [{ scopes: [crm.read], constraints: [{ key: quota, units: 5 }] }]
     task: { actions: [{ scope: crm.read }] }
     expect: [unknown_constraint]
+  - { <<: *rows, name: an omitted argument is never excused, task: { actions: [{ scope: mail.send, omitted: [rows] }] }, expect: [argument_missing] }
 
   - &numbers
     name: a number that a deny list of numbers lacks

@@ -16,6 +16,15 @@ passed if {
 	}
 }
 
+# METADATA
+# description: The actions whose directories are worth reading. Whatever is in the others', they are refused.
+walkable := [index |
+	_may_reveal
+	some index, action in input.actions
+	is_string(action.named)
+	_covers_resource(action, action.named)
+]
+
 _chain := scopes.reach(input.chain.authority.scopes)
 
 _narrows := [scopes.reach(narrow.scopes) | some narrow in input.narrow]

@@ -130,7 +130,7 @@ async function checkParty(
 const declared = ({ id, context = {}, actions }: Task): object => ({
   id,
   context,
-  actions: actions.map(({ scope, resource, args }) => ({ scope, resource, args })),
+  actions: actions.map(({ scope, resource, as, args }) => ({ scope, resource, as, args })),
 });
 
 function checkAgreement(sent: Found | undefined, received: Found | undefined): HopCheck {

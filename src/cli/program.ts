@@ -102,6 +102,7 @@ function addServiceCommands(program: Command): void {
   )
     .option("--scope <scope>", "with a chain: the action")
     .option("--resource <path or url>", "with a chain: what it acts on")
+    .addOption(new Option("--as <reading>", "with a chain: how a path is read").choices(["path", "entry", "pattern"]))
     .option("--args <json>", 'with a chain: its arguments, such as {"rows":10}')
     .option("--context <name=value>", "with a chain: the task's context; repeat for more", repeated)
     .option("--audience <id>", "with a chain: the audience, if not its last holder");

@@ -1,4 +1,4 @@
-import type { DecideRequest, Decision, Revocation, RevocationRequest } from "../api/types.js";
+import type { Action, DecideRequest, Decision, Revocation, RevocationRequest } from "../api/types.js";
 import { parseWithoutVerifying } from "../chain/chain.js";
 import { InputError } from "../common/errors.js";
 import { readJson, readText } from "../common/files.js";
@@ -44,20 +44,21 @@ async function call<T>(
 interface ActOptions {
   scope?: string;
   resource?: string;
+  as?: Action["as"];
   args?: string;
   context?: string[];
   audience?: string;
 }
 
-function requestOf(file: unknown, path: string, { scope, resource, args, context, audience }: ActOptions): object {
+function requestOf(file: unknown, path: string, { scope, resource, as, args, context, audience }: ActOptions): object {
   if (isRecord(file)) {
-    if ([scope, resource, args, context, audience].some((option) => option !== undefined))
+    if ([scope, resource, as, args, context, audience].some((option) => option !== undefined))
       throw new InputError(`${path} is a whole request, so it takes none of the options for a chain`);
     return file;
   }
   const chain = asChain(file, path);
   if (scope === undefined) throw new InputError(`${path} is a chain, so give the action with --scope`);
-  const action = { scope, resource, args: args === undefined ? undefined : parseObject("--args", args) };
+  const action = { scope, resource, as, args: args === undefined ? undefined : parseObject("--args", args) };
   return {
     phase: "act",
     chain,

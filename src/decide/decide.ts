@@ -1,12 +1,12 @@
 import type { DecideRequest } from "../api/types.js";
 import type { Answer } from "../audit/record.js";
-import { findOutOfDate, type VerifiedChain } from "../chain/chain.js";
+import { findOutOfDate } from "../chain/chain.js";
 import { checkProof, type CheckedProof } from "../chain/proof.js";
 import { now } from "../common/time.js";
 import type { ClientConfig } from "../config/schema.js";
-import { grantedPaths } from "../grant/scope.js";
 import type { ProofFact } from "../policy/input.js";
 import type { Facts, Question } from "../policy/question.js";
+import { grantsOf } from "./grants.js";
 import type { Service } from "./service.js";
 
 /** Verifies, finds the facts, has the policy judge them, and records it. Whatever throws is no allow. */
@@ -24,11 +24,12 @@ export async function decide(service: Service, client: ClientConfig, request: De
   const outOfDate = findOutOfDate(chain, time, policy.settings.clock_tolerance_s);
   if (outOfDate) return log.append({ time, question, chain, verdict: policy.refuse(outOfDate, chain.profile) });
 
-  const { resolutions, opens } = await resolver.resolve(task, () => pathsInPlay(chain, client, request));
   const target =
     phase === "send" && request.target ? await endpoints.inspect(request.target, chain.profile) : undefined;
   const status = chain.tokens.some((token) => token.status !== undefined) ? await statuses.check(chain) : undefined;
   const proof = request.proof && (await checkProof(request.proof, chain, phase, now()));
+  const grants = grantsOf(service, chain, question, { proof: proofFact(proof, false), statuses: status });
+  const { resolutions, opens } = await resolver.resolve(task, grants);
   const charges = policy.charges(chain, question, resolutions);
 
   // The time, the revocations and the totals are read last, so that no slow step above can leave them stale.
@@ -52,14 +53,6 @@ export async function decide(service: Service, client: ClientConfig, request: De
     return { allow: verdict.allow, verdict, facts };
   });
   return log.append({ time: facts.now, question, chain, verdict, facts });
-}
-
-function pathsInPlay({ tokens }: VerifiedChain, client: ClientConfig, { narrow }: DecideRequest): string[] {
-  return grantedPaths([
-    ...tokens.flatMap(({ scopes }) => Object.keys(scopes)),
-    ...(client.narrow?.scopes ?? []),
-    ...(narrow?.scopes ?? []),
-  ]);
 }
 
 function proofFact(proof: CheckedProof | undefined, replayed: boolean): ProofFact | undefined {

@@ -4,6 +4,7 @@ import { schemaChecker } from "../api/validate.js";
 import { InputError, messageOf, Unavailable } from "../common/errors.js";
 import type { Logger } from "../common/logger.js";
 import { decide } from "../decide/decide.js";
+import { preflight } from "../decide/preflight.js";
 import { prepare } from "../decide/prepare.js";
 import { readDecideRequest } from "../decide/request.js";
 import type { Service } from "../decide/service.js";
@@ -51,6 +52,15 @@ export function createApp(door: Door): Express {
           metrics.decided(asked.phase, decision, policy, (performance.now() - startedAt) / 1000);
           sendJsonText(response, 200, json);
         });
+      },
+    },
+    "/v1/preflight": {
+      post: async (request, response) => {
+        const client = clients.authenticate(request, "decide");
+        const walkable = await bodies.with(request, (body) =>
+          preflight(service, client, readDecideRequest(body, client)),
+        );
+        sendJson(response, 200, { walkable });
       },
     },
     "/v1/prepare": {

@@ -25,12 +25,13 @@ const HOST_BUILTINS = new Set([
   "yaml.unmarshal",
 ]);
 
-export type Entry = "hop" | "request" | "charges" | "audience" | "site" | "acts_for";
+export type Entry = "hop" | "request" | "charges" | "walkable" | "audience" | "site" | "acts_for";
 
 const ENTRYPOINTS: Record<Entry, string> = {
   hop: "hopgate/entry/hop",
   request: "hopgate/entry/request",
   charges: "hopgate/entry/charges",
+  walkable: "hopgate/entry/walkable",
   audience: "hopgate/entry/audience",
   acts_for: "hopgate/entry/acts_for",
   site: "hopgate/site_entry/denials",

@@ -52,6 +52,7 @@ const Chain = object({
 const Action = object({
   scope: text(),
   args: optional(Args),
+  omitted: optional(Strings),
   form: text(),
   named: orNull(text()),
   reaches: Strings,
@@ -142,10 +143,19 @@ const SiteInput = object({
     id: optional(text()),
     context: optional(mapOf(text(), { description: "Only the caller's word; see pinned" })),
     actions: list(
-      object({ scope: text(), resource: optional(text()), args: optional(Args), resolved: optional(Strings) }),
+      object({
+        scope: text(),
+        resource: optional(text()),
+        as: optional(text({ description: "path, entry or pattern" })),
+        args: optional(Args),
+        omitted: optional(list(text(), { description: "The arguments that the tool gets and args leaves out" })),
+        resolved: optional(Strings),
+      }),
     ),
   }),
-  resolved: list(Strings, { description: "For each action, the paths or hosts to open" }),
+  resolved: list(Strings, {
+    description: "For each action, the paths or hosts to open, and what opening them may touch",
+  }),
   effective: object({ scopes: Strings, constraints: Constraints, expires_at: number() }),
   profile: text(),
   issuer: text({ description: "The root's iss" }),

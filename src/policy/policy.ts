@@ -101,6 +101,18 @@ export class Policy {
     };
   }
 
+  /** The positions of the actions that directories may be read for. If the policy cannot say, there are none. */
+  walkable(chain: Chain, question: Question, facts: Facts): number[] {
+    try {
+      const { authority } = this.#hops.judge(chain);
+      const said = this.#engine.evaluate("walkable", this.#requestInput(chain, authority, question, facts, []));
+      return Array.isArray(said) ? (said as number[]) : [];
+    } catch (error) {
+      if (error instanceof EvaluationError) return [];
+      throw error;
+    }
+  }
+
   /** What can be said with no request and no live state. It is never an allow. */
   judgeOffline(
     chain: Chain,
@@ -209,8 +221,8 @@ function chainInput({ profile, tokens, root, last }: Chain, authority: Authority
 }
 
 function actionInputs({ task }: Question, resolutions: Resolution[]): ActionInput[] {
-  return task.actions.map(({ scope, args }, index) => {
+  return task.actions.map(({ scope, args, omitted }, index) => {
     const { form, named, reaches, via, problem } = resolutions[index] as Resolution;
-    return { scope, args, form, named, reaches, via, problem };
+    return { scope, args, omitted, form, named, reaches, via, problem };
   });
 }

@@ -59,7 +59,7 @@ export function siteInput(
     client: question.client,
     audience: question.audience,
     task: question.task,
-    resolved: facts.opens,
+    resolved: facts.opens.map((opens, index) => opens.concat(facts.resolutions[index]?.aliases ?? [])),
     effective,
     profile,
     issuer: root.iss,

@@ -14,6 +14,17 @@ export interface Location {
   linked: boolean;
   /** What the whole path read as after each link on the way but the last. */
   trail: string[];
+  /** The last segment itself, if that is a link. Its directory has no symlink in it. */
+  lastLink: string | undefined;
+  gap: Gap | undefined;
+}
+
+/** The first name on the way that its directory does not have. */
+export interface Gap {
+  directory: string;
+  name: string;
+  /** The segments after it. */
+  rest: string[];
 }
 
 /** Says what went wrong without the path, which may lie outside the caller's grant. */
@@ -60,6 +71,8 @@ export class Disk {
     const pending = segments.toReversed();
     const trail: string[] = [];
     let [real, links] = [start, 0];
+    let lastLink: string | undefined;
+    let gap: Gap | undefined;
     let reading = (): string => start;
     let kind: Location["kind"] = "directory";
     for (let segment = pending.pop(); segment !== undefined; segment = pending.pop()) {
@@ -73,10 +86,13 @@ export class Disk {
       const next = childPath(real, segment);
       const found: Kind = kind === "directory" ? (first ?? this.kindOf(next)) : "missing";
       first = undefined;
+      if (found === "missing" && kind === "directory")
+        gap = { directory: real, name: segment, rest: pending.toReversed() };
       if (found !== "link") {
         [real, kind] = [next, found];
         continue;
       }
+      if (pending.length === 0) lastLink ??= next;
       if (links > 0) trail.push(reading());
       if (++links > MAX_LINKS) throw new InputError("its symlinks form a loop");
       const target = requireUtf8(readlinkSync(next));
@@ -85,7 +101,7 @@ export class Disk {
       const [from, rest] = [real, [...pending]];
       reading = () => posix.resolve(from, rest.reverse().join("/").replace(/^\/+/, ""));
     }
-    return { real, kind, linked: links > 0, trail };
+    return { real, kind, linked: links > 0, trail, lastLink, gap };
   }
 
   /** Undefined if the root is not there. */

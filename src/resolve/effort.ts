@@ -2,6 +2,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { InputError, Unavailable } from "../common/errors.js";
 
 const MAX_ENTRIES = 100_000;
+const MAX_PATH_BYTES = 16 << 20;
 /** Entries are not all the work: links are followed, and the segments of a pattern tried, too. */
 const MAX_BUSY_MS = 5000;
 const SLICE_MS = 1;
@@ -12,6 +13,7 @@ let longWalks = 0;
 /** What one request may spend on the disk. It works in short slices, so that other requests go on meanwhile. */
 export class Effort {
   #entries = 0;
+  #pathBytes = 0;
   #busyMs = 0;
   #sliceStart = performance.now();
   #long = false;
@@ -19,6 +21,12 @@ export class Effort {
   visitEntry(): void {
     if (++this.#entries > MAX_ENTRIES)
       throw new InputError(`the request would visit more than ${MAX_ENTRIES} directory entries; name less`);
+  }
+
+  keepPath(path: string): void {
+    this.#pathBytes += Buffer.byteLength(path);
+    if (this.#pathBytes > MAX_PATH_BYTES)
+      throw new InputError(`the request stands for more than ${MAX_PATH_BYTES >> 20} MiB of paths; name less`);
   }
 
   get sliceIsOver(): boolean {

@@ -1,5 +1,5 @@
 import { realpathSync, statSync } from "node:fs";
-import type { Action, Task } from "../api/types.js";
+import type { Action, Context, Task } from "../api/types.js";
 import { InputError, quote } from "../common/errors.js";
 import { isNormalPath, isWithin } from "../common/path.js";
 import { actionForm, type ScopeForm } from "../grant/scope.js";
@@ -7,7 +7,7 @@ import { Disk, diskFault } from "./disk.js";
 import { Effort } from "./effort.js";
 import { Expansion } from "./expansion.js";
 import { resolveHost } from "./host.js";
-import { hasSpecialCharacter, parseNamedPath, type NamedPath } from "./pattern.js";
+import { hasSpecialCharacter, isLiteral, parseNamedPath, type NamedPath } from "./pattern.js";
 import { substitute } from "./variables.js";
 
 /** The facts about one action's resource. */
@@ -19,6 +19,8 @@ export interface Resolution {
   reaches: string[];
   /** For a path in `reaches` that took several links, what it read as after each but the last. */
   via?: Record<string, string[]>;
+  /** What else opening its paths may touch: where a link that is kept as named leads, and other spellings of a name. */
+  aliases?: string[];
   /** Why it is unresolvable. */
   problem: string | null;
 }
@@ -29,7 +31,20 @@ export interface ResolvedTask {
   opens: string[][];
 }
 
-type Found = [Resolution, opens: string[]];
+/** What the resolver needs to know of the chain. Most requests ask for neither. */
+export interface Grants {
+  /** The paths that are granted by name. */
+  paths(): readonly string[];
+  /** The positions of the actions that directories may be read for, given each as it was named. */
+  walkable(named: Resolution[]): readonly number[] | Promise<readonly number[]>;
+}
+
+interface Found {
+  resolution: Resolution;
+  opens: string[];
+  /** Set while the disk has yet to be asked what this stands for. */
+  unexpanded?: NamedPath;
+}
 
 export class Resolver {
   readonly #roots: string[];
@@ -44,35 +59,45 @@ export class Resolver {
     this.#zones = new Set(zones);
   }
 
-  /** `grantedPaths` is asked only if a resource looks like a pattern. */
-  async resolve({ actions, context }: Task, grantedPaths: () => readonly string[]): Promise<ResolvedTask> {
-    const task: ResolvedTask = { resolutions: [], opens: [] };
-    let walk: { disk: Disk; effort: Effort } | undefined;
+  async resolve({ actions, context }: Task, grants: Grants): Promise<ResolvedTask> {
     let literal: string[] | undefined;
-    const literalPaths = (): string[] => (literal ??= [...grantedPaths(), ...this.#roots].filter(hasSpecialCharacter));
+    const literalPaths = (): string[] => (literal ??= [...grants.paths(), ...this.#roots].filter(hasSpecialCharacter));
+    const named = actions.map((action) => this.#name(action, context, literalPaths));
+    const found = named.some(({ unexpanded }) => unexpanded) ? await this.#expandAll(actions, named, grants) : named;
+    return { resolutions: found.map(({ resolution }) => resolution), opens: found.map(({ opens }) => opens) };
+  }
+
+  #name(action: Action, context: Context | undefined, literalPaths: () => string[]): Found {
+    const form = actionForm(action.scope);
+    if (action.resource === undefined) return nothing(form, null);
     try {
-      for (const action of actions) {
-        const form = actionForm(action.scope);
-        let found: Found;
-        try {
-          const resource = action.resource === undefined ? undefined : substitute(action.resource, context);
-          if (resource === undefined) found = [{ form, named: null, reaches: [], problem: null }, []];
-          else if (form === "network") found = itself(form, resolveHost(resource, this.#zones));
-          else {
-            const named = parseNamedPath(resource, literalPaths);
-            if (action.resolved) found = asGiven(named, action.resolved);
-            else if (!this.roots || this.#isPlainFile(named)) found = itself(form, named.base);
-            else found = await expand(action, named, (walk ??= { disk: new Disk(this.#roots), effort: new Effort() }));
-          }
-        } catch (error) {
-          found = [{ form, named: null, reaches: [], problem: wordProblem(action, error) }, []];
-        }
-        task.resolutions.push(found[0]);
-        task.opens.push(found[1]);
+      const resource = isLiteral(action) ? action.resource : substitute(action.resource, context);
+      if (form === "network") return itself(form, resolveHost(resource, this.#zones));
+      const named = parseNamedPath(resource, action, literalPaths);
+      if (action.resolved) return asGiven(named, action.resolved);
+      if (!this.roots || this.#isPlainFile(named)) return itself(form, named.base);
+      return { ...itself(form, named.base), unexpanded: named };
+    } catch (error) {
+      return nothing(form, wordProblem(action, error));
+    }
+  }
+
+  async #expandAll(actions: readonly Action[], named: Found[], grants: Grants): Promise<Found[]> {
+    const [disk, effort] = [new Disk(this.#roots), new Effort()];
+    let walkable: ReturnType<Grants["walkable"]> | undefined;
+    const mayWalk = async (index: number): Promise<boolean> => {
+      walkable ??= grants.walkable(named.map(({ resolution }) => resolution));
+      return (await walkable).includes(index);
+    };
+    const found: Found[] = [];
+    try {
+      for (const [index, one] of named.entries()) {
+        const expansion = one.unexpanded && new Expansion(one.unexpanded, disk, effort, () => mayWalk(index));
+        found.push(expansion ? await expand(actions[index] as Action, expansion) : one);
       }
-      return task;
+      return found;
     } finally {
-      walk?.effort.end();
+      effort.end();
     }
   }
 
@@ -91,37 +116,43 @@ export class Resolver {
   }
 }
 
+function nothing(form: ScopeForm, problem: string | null): Found {
+  return { resolution: { form, named: null, reaches: [], problem }, opens: [] };
+}
+
 function itself(form: ScopeForm, named: string): Found {
-  return [{ form, named, reaches: [], problem: null }, [named]];
+  return { resolution: { form, named, reaches: [], problem: null }, opens: [named] };
 }
 
 /** An enforcer has run this same resolver where the files are. */
 function asGiven({ base }: NamedPath, paths: string[]): Found {
   const odd = paths.find((path) => !isNormalPath(path));
   if (odd !== undefined) throw new InputError(`${quote(odd)} in its resolved is not an absolute, normal path`);
-  return [{ form: "file", named: base, reaches: paths.filter((path) => !isWithin(path, base)), problem: null }, paths];
+  const reaches = paths.filter((path) => !isWithin(path, base));
+  return { resolution: { form: "file", named: base, reaches, problem: null }, opens: paths };
 }
 
-async function expand(
-  action: Action,
-  named: NamedPath,
-  { disk, effort }: { disk: Disk; effort: Effort },
-): Promise<Found> {
-  const expansion = new Expansion(named, disk, effort);
+async function expand(action: Action, expansion: Expansion): Promise<Found> {
   let problem: string | null = null;
   try {
-    if (effort.sliceIsOver) await effort.pause();
     await expansion.run();
     if (expansion.problem !== undefined) throw new InputError(expansion.problem);
   } catch (error) {
     problem = wordProblem(action, diskFault(error));
   }
-  const indirect = [...expansion.reaches].filter(([, trail]) => trail.length > 0);
-  const via = indirect.length > 0 ? Object.fromEntries(indirect) : undefined;
-  return [
-    { form: "file", named: named.base, reaches: [...expansion.reaches.keys()], via, problem },
-    problem === null ? [...expansion.opens] : [],
-  ];
+  const { named, opens, reaches, aliases } = expansion;
+  const indirect = [...reaches].filter(([, trail]) => trail.length > 0);
+  return {
+    resolution: {
+      form: "file",
+      named: named.base,
+      reaches: [...reaches.keys()],
+      via: indirect.length > 0 ? Object.fromEntries(indirect) : undefined,
+      aliases: problem === null && aliases.size > 0 ? [...aliases] : undefined,
+      problem,
+    },
+    opens: problem === null ? [...opens] : [],
+  };
 }
 
 function wordProblem({ resource }: Action, error: unknown): string {

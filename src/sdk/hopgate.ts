@@ -4,6 +4,7 @@ import type { DecideRequest, Decision, Jwk } from "../api/types.js";
 import { isRecord } from "../common/json.js";
 import { Connection, type ConnectionOptions } from "./connection.js";
 import { DecisionUnavailable, refusalOf } from "./errors.js";
+import { LocalFiles } from "./local-files.js";
 import type { GuardedTask } from "./task.js";
 import { callTool, type Denial, type ToolSpec } from "./tool.js";
 
@@ -18,14 +19,15 @@ export interface HopgateOptions extends ConnectionOptions {
 export class Hopgate {
   readonly #connection: Connection;
   readonly #agent: HopgateOptions["agent"];
-  readonly #roots: string[] | undefined;
+  readonly #files: LocalFiles | undefined;
   /** One for each instance, so that agents in one process cannot work under each other's tasks. */
   readonly #tasks = new AsyncLocalStorage<GuardedTask>();
 
   constructor(options: HopgateOptions) {
     this.#connection = new Connection(options);
     this.#agent = options.agent;
-    this.#roots = options.filesystemRoots?.map((root) => resolve(root));
+    const roots = options.filesystemRoots?.map((root) => resolve(root));
+    this.#files = roots && new LocalFiles(roots, this, this.#connection);
   }
 
   /** The `agent` option. Throws if it was not given. */
@@ -72,7 +74,7 @@ export class Hopgate {
     spec: ToolSpec<Resource, keyof Args & string>,
     body: (args: Args) => Result | Promise<Result>,
   ): (args: Omit<Args, Resource> & Record<Resource, string>) => Promise<Result | Denial> {
-    return (args) => callTool(this, this.#roots, spec, args, body as (args: object) => Result | Promise<Result>);
+    return (args) => callTool(this, this.#files, spec, args, body as (args: object) => Result | Promise<Result>);
   }
 
   /** Closes the connections. An idle client does not keep a process alive, so most programs never need this. */

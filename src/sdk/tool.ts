@@ -1,10 +1,10 @@
-import type { Action, Reason } from "../api/types.js";
-import { parseWithoutVerifying } from "../chain/chain.js";
-import { actionForm, grantedPaths } from "../grant/scope.js";
+import type { Action, DecideRequest, Reason } from "../api/types.js";
+import { actionForm } from "../grant/scope.js";
 import { toUrl } from "../resolve/host.js";
 import { substitute } from "../resolve/variables.js";
 import { DecisionUnavailable, Refusal, refusalOf } from "./errors.js";
 import type { Hopgate } from "./hopgate.js";
+import type { LocalFiles } from "./local-files.js";
 import type { GuardedTask } from "./task.js";
 
 export interface ToolSpec<Resource extends string = string, Name extends string = string> {
@@ -12,6 +12,8 @@ export interface ToolSpec<Resource extends string = string, Name extends string 
   scope: string;
   /** For `fs:` and `net:` scopes, the argument that holds the path, pattern or URL. */
   resource?: Resource;
+  /** How a file resource is read: as a literal `path`, as an `entry` with nothing beneath it, or as a `pattern`. */
+  as?: Action["as"];
   /** Arguments that are neither judged nor logged, such as a document's text. */
   omit?: Name[];
 }
@@ -29,7 +31,7 @@ export interface Denial {
 
 export async function callTool<Result>(
   gate: Hopgate,
-  roots: string[] | undefined,
+  files: LocalFiles | undefined,
   spec: ToolSpec,
   given: object,
   body: (args: object) => Result | Promise<Result>,
@@ -47,15 +49,16 @@ export async function callTool<Result>(
     string,
     unknown
   >;
+  const omitted = Object.fromEntries(entries.filter(isOmitted));
   let opens: string[];
   try {
-    opens = await admit(gate, roots, task, spec, judged);
+    opens = await admit(gate, files, task, spec, judged, Object.keys(omitted));
   } catch (error) {
     if (error instanceof Refusal) return toDenial(spec.scope, error);
     throw error;
   }
   return body({
-    ...Object.fromEntries(entries.filter(isOmitted)),
+    ...omitted,
     ...judged,
     ...(spec.resource !== undefined && { [spec.resource]: opens }),
   });
@@ -63,50 +66,34 @@ export async function callTool<Result>(
 
 async function admit(
   gate: Hopgate,
-  roots: string[] | undefined,
-  task: GuardedTask,
-  { scope, resource: name }: ToolSpec,
+  files: LocalFiles | undefined,
+  { chain, id, context, narrow }: GuardedTask,
+  { scope, resource: name, as }: ToolSpec,
   args: Record<string, unknown>,
+  omitted: string[],
 ): Promise<string[]> {
-  const { chain, id, context, narrow } = task;
   const resource = name === undefined ? undefined : args[name];
   if (name !== undefined && typeof resource !== "string")
     throw refusalOf(undefined, [{ code: "unresolvable", message: `The argument ${name} must be a string` }]);
-  const action: Action = { scope, resource: resource as string | undefined, args };
-  const local = roots && actionForm(scope) === "file" ? await resolveHere(action, task, roots) : undefined;
-  const { resolved } = await gate.require({
+  const action: Action = {
+    scope,
+    resource: resource as string | undefined,
+    as,
+    args,
+    omitted: omitted.length > 0 ? omitted : undefined,
+  };
+  const request: DecideRequest = {
     phase: "act",
     chain,
     audience: gate.agent.id,
-    task: { id, context, actions: [{ ...action, resolved: local?.standsFor }] },
+    task: { id, context, actions: [action] },
     narrow,
-  });
-  // The service judged the host; the tool needs the whole URL, spelt so that every parser finds that host.
-  if (actionForm(scope) === "network") return [(toUrl(substitute(resource as string, context)) as URL).href];
-  return local?.opens ?? resolved?.[0] ?? [];
-}
-
-async function resolveHere(
-  action: Action,
-  { chain, context, narrow }: GuardedTask,
-  roots: string[],
-): Promise<{ standsFor: string[]; opens: string[] }> {
-  const { Resolver } = await import("../resolve/resolver.js");
-  const granted = (): string[] =>
-    grantedPaths([
-      ...parseWithoutVerifying(chain).tokens.flatMap(({ scopes }) => Object.keys(scopes)),
-      ...(narrow?.scopes ?? []),
-    ]);
-  const {
-    resolutions: [resolution],
-    opens: [opens = []],
-  } = await new Resolver(roots).resolve({ actions: [action], context }, granted);
-  if (!resolution?.named || resolution.problem !== null)
-    throw refusalOf(undefined, [{ code: "unresolvable", message: resolution?.problem ?? "The tool has no resource" }]);
-  return {
-    standsFor: [...new Set([...resolution.reaches, ...(opens.length > 0 ? opens : [resolution.named])])],
-    opens,
   };
+  if (files && actionForm(scope) === "file") return files.admit(request, action);
+  const opens = (await gate.require(request)).resolved?.[0];
+  if (!opens) throw new DecisionUnavailable("The service's answer does not say what to open; check url");
+  // The service judged the host; the tool needs the whole URL, spelt so that every parser finds that host.
+  return actionForm(scope) === "network" ? [(toUrl(substitute(resource as string, context)) as URL).href] : opens;
 }
 
 function toDenial(scope: string, refusal: Refusal): Denial {

@@ -155,9 +155,10 @@ export async function judgeCase(policy: Policy, example: Case): Promise<Verdict>
   const { client, phase, audience = chain.last.holder, narrow, proof, target, revocations, statuses } = example;
   const question: Question = { client, phase, audience, task: checkTask(example.task), narrow };
   const resolver = new Resolver(undefined, Object.keys(policy.settings.zones));
-  const { resolutions, opens } = await resolver.resolve(question.task, () =>
-    grantedPaths(example.grants.flatMap(({ scopes }) => scopes)),
-  );
+  const { resolutions, opens } = await resolver.resolve(question.task, {
+    paths: () => grantedPaths(example.grants.flatMap(({ scopes }) => scopes)),
+    walkable: () => [],
+  });
   const charges = policy.charges(chain, question, resolutions);
   const spentOn = (hop: number, key: string): string =>
     String(example.spent?.find((entry) => entry.hop === hop && entry.key === key)?.amount ?? 0);

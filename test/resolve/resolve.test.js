@@ -68,6 +68,7 @@ test.each(
     "reports/{a,b}": ["reports/{a,b}"],
     "reports/acme/Übersicht [final].csv": ["reports/acme/Übersicht [final].csv"],
     "reports/${tenant}/*q?.csv": ["reports/acme/.q4.csv", "reports/acme/q3.csv"],
+    "reports/acme/[q]3.csv": ["reports/acme/[q]3.csv"],
     "reports/acme/**/[!.qÜ].csv": ["reports/acme/sub/😀.csv"],
     "reports/acme/sub/**": ["reports/acme/sub/😀.csv"],
     "reports/lea*/deep/ok.txt": ["reports/leaky/deep/ok.txt"],
@@ -144,7 +145,7 @@ test("a request may visit 100,000 entries and no more, and lets others run meanw
   const ticking = setInterval(() => turns++, 1);
   const { resolutions } = await new Resolver([big]).resolve(
     { actions: Array(11).fill({ scope: "fs:read", resource: `${big}/many` }) },
-    () => [],
+    { paths: () => [], walkable: (named) => [...named.keys()] },
   );
   clearInterval(ticking);
   expect(resolutions.map(({ problem }) => problem)).toEqual([

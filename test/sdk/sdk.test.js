@@ -1,9 +1,9 @@
-import { readFileSync, symlinkSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, statSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { describe, expect, test } from "@jest/globals";
 import * as sdk from "../../dist/sdk/index.js";
 import { afterThisTest, serviceForAll } from "../kit/lifecycle.js";
-import { freePort, listening, ROOT, run, scratch } from "../kit/machine.js";
+import { freePort, listening, ROOT, run, scratch, writeFiles } from "../kit/machine.js";
 import { TOKENS } from "../kit/service.js";
 import { now } from "../kit/tokens.js";
 
@@ -183,6 +183,53 @@ describe("a tool", () => {
     }
   });
 
+  test.each([
+    ["by the service", seen, undefined],
+    ["here", unseen, [unseen]],
+  ])("touches the file that it names and no other, when resolved %s", async (_, data, filesystemRoots) => {
+    const [gate, work] = [gateOf({ filesystemRoots }), `${data}/work`];
+    writeFiles(work, { "draft1.txt": "kept", "v7/app": "kept" });
+    symlinkSync("v7/app", `${work}/latest`);
+    const chain = await root({ scopes: [`fs:write:${work}`, `fs:delete:${work}`], constraints: [] });
+    const call = (scope, path, body, as) =>
+      gate.run({ chain, context }, () =>
+        gate.tool({ scope, resource: "path", as }, (args) => args.path.forEach(body))({ path: `${work}/${path}` }),
+      );
+    await call("fs:write", "draft[1].txt", (file) => writeFileSync(file, "new"));
+    await call("fs:write", "${tenant}*", (file) => writeFileSync(file, "new"), "path");
+    await call("fs:delete", "latest", (file) => rmSync(file));
+    expect(readdirSync(work, { recursive: true }).sort()).toEqual([
+      "${tenant}*",
+      "draft1.txt",
+      "draft[1].txt",
+      "v7",
+      "v7/app",
+    ]);
+    expect(readFileSync(`${work}/draft1.txt`, "utf8")).toBe("kept");
+  });
+
+  test("that resolves here reads no directory outside its grant, or under a revoked chain", async () => {
+    const gate = gateOf({ filesystemRoots: [unseen] });
+    const chain = await root({ principal: "acct:revoked-walker" });
+    const refusalIn = async (directory) => {
+      writeFiles(directory, { file: "" });
+      utimesSync(directory, 1000, 1000);
+      const { reasons } = await gate.run({ chain, context }, () => reader(gate)({ path: `${directory}/*` }));
+      return [reasons[0].code, statSync(directory).atimeMs];
+    };
+    expect(await refusalIn(`${unseen}/private`)).toEqual(["scope_not_granted", 1_000_000]);
+    await service.revoke({ principal: "acct:revoked-walker" });
+    expect(await refusalIn(`${unseen}/reports/former`)).toEqual(["revoked", 1_000_000]);
+  });
+
+  test("cannot get past a bound by omitting its argument", async () => {
+    const gate = gateOf();
+    const fetchRows = gate.tool({ scope: "net:egress", resource: "url", omit: ["rows"] }, () => "ran");
+    expect(await inTask(gate, () => fetchRows({ url: "a.corp.example", rows: 9999 }))).toMatchObject({
+      reasons: [{ code: "argument_missing", message: expect.stringContaining("omit") }],
+    });
+  });
+
   test("gets the URL whose host was judged", async () => {
     const gate = gateOf();
     expect(
@@ -200,7 +247,7 @@ describe("a tool", () => {
       text: "confidential",
     });
     expect((await service.call("GET", "/v1/decisions?task=omitting")).body.decisions[0].task.actions).toEqual([
-      { scope: "crm.read", args: { rows: 5 } },
+      { scope: "crm.read", args: { rows: 5 }, omitted: ["text"] },
     ]);
   });
 
