@@ -574,21 +574,25 @@ components:
     RevocationMembers:
       type: object
       properties:
-        issuer: { description: A token's `iss`., type: string, minLength: 1, maxLength: 2048 }
-        grantee: { description: A token's holder., type: string, minLength: 1, maxLength: 2048 }
-        principal: { description: A token's `sub`., type: string, minLength: 1, maxLength: 2048 }
+        issuer: { description: A token's `iss`; with a trailing `*` a prefix., type: string, minLength: 1, maxLength: 2048 }
+        grantee: { description: A token's holder; with a trailing `*` a prefix., type: string, minLength: 1, maxLength: 2048 }
+        principal: { description: A token's `sub`; with a trailing `*` a prefix., type: string, minLength: 1, maxLength: 2048 }
         jti: { description: Needs `issuer`., type: string, minLength: 1, maxLength: 2048 }
         key:
           description: the RFC 7638 thumbprint of a key that signed a token or that it is bound to
           type: string
           pattern: "^[A-Za-z0-9_-]{43}$"
-        scope: { description: Only tokens with a scope that covers this or that it covers., type: string, maxLength: 4096 }
+        scope: { description: Only tokens with a scope that may overlap this., type: string, maxLength: 4096 }
         reason: { type: string, maxLength: 2048 }
         allow_reissue: { description: Spare the tokens issued from now on., type: boolean }
 
     RevocationRequest:
       description: Hits a token when every member given matches. Name at least one of issuer, grantee, principal and key.
-      allOf: [{ $ref: "#/components/schemas/RevocationMembers" }]
+      allOf:
+        - $ref: "#/components/schemas/RevocationMembers"
+        - type: object
+          properties:
+            exact: { description: "Take each name as it is, though it looks like a slip for another.", type: boolean }
       unevaluatedProperties: false
       dependentRequired: { jti: [issuer] }
       if: { properties: { issuer: false, grantee: false, principal: false, jti: false, key: false } }

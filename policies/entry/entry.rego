@@ -10,6 +10,7 @@ import data.hopgate.depth
 import data.hopgate.endpoint
 import data.hopgate.freshness
 import data.hopgate.holder
+import data.hopgate.holder.listed
 import data.hopgate.intersection.authority
 import data.hopgate.intersection.card
 import data.hopgate.intersection.derivation
@@ -56,6 +57,11 @@ walkable := coverage.walkable
 # description: Asked by `hopgate verify --audience`.
 # entrypoint: true
 audience := context.audience_verdict
+
+# METADATA
+# description: Asked by `hopgate verify`.
+# entrypoint: true
+listed_agents := listed.verdict
 
 # METADATA
 # description: Asked when a client that is no admin revokes in an issuer's name.

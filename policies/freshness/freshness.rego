@@ -4,8 +4,8 @@
 #   principal, jti or key); whether it hits depends on its scope and its epoch.
 package hopgate.freshness
 
+import data.hopgate.lib.overlap
 import data.hopgate.lib.report
-import data.hopgate.lib.scopes
 import data.settings
 
 verdict := "pass" if {
@@ -25,7 +25,8 @@ _misses(revocation, token) if {
 	token.iat > revocation.epoch + settings.clock_tolerance_s
 } else if {
 	is_object(revocation.scope)
-	count(scopes.meet(revocation.scope, token.scopes)) == 0
+	is_object(token.scopes)
+	not overlap.exists(revocation.scope, token.scopes)
 }
 
 reasons contains report.at_hop(hop, "revoked", text, [id]) if {

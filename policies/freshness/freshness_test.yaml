@@ -1,3 +1,9 @@
+config:
+  zones:
+    internal: [db.corp.example, "*.lab.example", 10.0.0.0/8]
+    build: [10.1.0.0/16, ci.other.example]
+    partners: ["*.partner.example", 192.0.2.0/24, "fd00::/8"]
+
 shared:
   - &read { grants: [{ scopes: [crm.read] }], task: { actions: [{ scope: crm.read }] } }
   - &plain { id: r1, epoch: 1000, allow_reissue: false }
@@ -23,6 +29,31 @@ cases:
   - name: a revoked scope spares a token without it
     <<: *read
     revocations: [{ hop: 0, token: { iat: 0, scopes: { crm.read: literal } }, entries: [{ <<: *plain, scope: { mail.send: literal } }] }]
+    expect: []
+
+  - name: a revoked zone hits a pattern that shares a host with it
+    <<: *read
+    revocations: [{ hop: 0, token: { iat: 0, scopes: { "net:egress:*.corp.example": network } }, entries: [{ <<: *plain, scope: { "net:egress:internal": network } }] }]
+    expect: [revoked]
+
+  - name: a revoked pattern hits a zone with a pattern beneath it
+    <<: *read
+    revocations: [{ hop: 0, token: { iat: 0, scopes: { "net:egress:internal": network } }, entries: [{ <<: *plain, scope: { "net:egress:*.example": network } }] }]
+    expect: [revoked]
+
+  - name: a revoked zone hits another with a block in common
+    <<: *read
+    revocations: [{ hop: 0, token: { iat: 0, scopes: { "net:egress:build": network } }, entries: [{ <<: *plain, scope: { "net:egress:internal": network } }] }]
+    expect: [revoked]
+
+  - name: a revoked zone spares one that has nothing in common
+    <<: *read
+    revocations: [{ hop: 0, token: { iat: 0, scopes: { "net:egress:partners": network } }, entries: [{ <<: *plain, scope: { "net:egress:internal": network } }] }]
+    expect: []
+
+  - name: a revoked zone spares another action on its hosts
+    <<: *read
+    revocations: [{ hop: 0, token: { iat: 0, scopes: { "net:listen:*.corp.example": network } }, entries: [{ <<: *plain, scope: { "net:egress:internal": network } }] }]
     expect: []
 
   - { <<: *read, name: a valid status, statuses: [{ hop: 0, status: 0 }], expect: [] }

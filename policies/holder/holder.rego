@@ -4,6 +4,7 @@
 #   which grant more, so a chain alone proves nothing.
 package hopgate.holder
 
+import data.hopgate.holder.listed
 import data.hopgate.lib.names
 import data.hopgate.lib.report
 import data.settings
@@ -12,6 +13,7 @@ verdict := "pass" if {
 	_proof_absent_or_valid
 	_actor_proven
 	_receiver_proven
+	listed.verdict == "pass"
 } else := reasons
 
 _client := settings.clients[input.client]
@@ -48,9 +50,21 @@ _actor_proven if {
 	names.matches_any(_client.acts_for, _actor.id)
 } else if {
 	_proof_valid
+	_key_proves_name
 } else if {
 	input.phase == "receive"
 	_sender_needs_no_proof
+}
+
+# A proof shows only a key. Where an agent has a client of its own, a key that some holder chose does not make one it.
+_key_proves_name if {
+	input.phase != "act"
+} else if {
+	input.chain.holder.signed_by == "issuer"
+} else if {
+	listed.holder_key_listed
+} else if {
+	not settings.own_clients[_actor.id]
 }
 
 _sender_needs_no_proof if input.chain.profile == "adc-01"
@@ -76,6 +90,14 @@ reasons contains report.reason("holder_binding_failed", text, [input.client, _ac
 	not _actor_proven
 	text := "The client %s does not act for %s; send that agent's proof, or add it to the client's acts_for"
 }
+
+reasons contains report.reason("holder_binding_failed", text, [_actor.id]) if {
+	_proof_valid
+	not _actor_proven
+	text := "The proof's key is not known to be that of %s; ask with that agent's own client, or list its key in agents"
+}
+
+reasons contains reason if some reason in listed.reasons
 
 reasons contains report.reason("holder_binding_failed", text, [_actor.id]) if {
 	input.proof == null

@@ -8,6 +8,7 @@ _receive(profile, proof) := {
 	"phase": "receive",
 	"client": "receiver",
 	"proof": proof,
+	"listed_agents": [],
 	"chain": {"profile": profile, "length": 2, "sender": {"id": "a", "key": "k"}, "holder": {"id": "b"}},
 }
 

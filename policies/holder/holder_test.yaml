@@ -9,15 +9,22 @@ shared:
   - &hop
     grants: [{ to: planner, scopes: [crm.read, "task:delegate"] }, { to: executor, scopes: [crm.read] }]
     task: { actions: [{ scope: crm.read }] }
+  - &listed { hop: 1, id: executor, signed_by: holder, key_listed: true }
 
 cases:
   - { <<: *hop, name: an agent acts on its own chain, client: executor, expect: [] }
   - { <<: *hop, name: the sender cannot act as the holder, client: planner, expect: [holder_binding_failed] }
   - { <<: *hop, name: a pattern proves only what it matches, client: runtime, expect: [holder_binding_failed] }
   - { <<: *hop, name: a gateway needs a proof, client: gateway, expect: [holder_binding_failed] }
-  - { <<: *hop, name: a gateway with the holder's proof, client: gateway, proof: {}, expect: [] }
-  - { <<: *hop, name: another agent's proof, client: gateway, proof: { by: planner }, expect: [holder_binding_failed] }
-  - { <<: *hop, name: a replayed proof, client: gateway, proof: { replayed: true }, expect: [holder_binding_failed] }
+  - { <<: *hop, name: a gateway with the holder's proof, client: gateway, proof: {}, listed_agents: [*listed], expect: [] }
+  - { <<: *hop, name: a key that a holder chose does not prove an agent with its own client, client: gateway, proof: {}, expect: [holder_binding_failed] }
+  - { <<: *hop, name: nor does a listed key further up, client: gateway, proof: {}, listed_agents: [{ <<: *listed, hop: 0, id: planner }], expect: [holder_binding_failed] }
+  - { <<: *hop, name: it proves any other name, client: gateway, proof: {}, grants: [{ scopes: [crm.read, "task:delegate"] }, { scopes: [crm.read] }], expect: [] }
+  - { <<: *hop, name: a key that the issuer chose proves the agent, client: gateway, proof: {}, grants: [{ to: executor, scopes: [crm.read] }], expect: [] }
+  - { <<: *hop, name: a holder cannot bind a listed agent's name to another key, client: executor, listed_agents: [{ <<: *listed, key_listed: false }], expect: [holder_binding_failed] }
+  - { <<: *hop, name: the issuer can, client: executor, listed_agents: [{ hop: 0, id: planner, signed_by: issuer, key_listed: false }], expect: [] }
+  - { <<: *hop, name: another agent's proof, client: gateway, proof: { by: planner }, listed_agents: [*listed], expect: [holder_binding_failed] }
+  - { <<: *hop, name: a replayed proof, client: gateway, proof: { replayed: true }, listed_agents: [*listed], expect: [holder_binding_failed] }
   - { <<: *hop, name: a proof that is given must be valid, client: executor, proof: { problem: it is stale }, expect: [holder_binding_failed] }
   - { <<: *hop, name: the sender sends, phase: send, client: planner, expect: [] }
   - { <<: *hop, name: the holder cannot send as the sender, phase: send, client: executor, expect: [holder_binding_failed] }

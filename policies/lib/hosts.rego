@@ -18,6 +18,18 @@ in_zone(zone, host) if {
 	net.cidr_contains(block, _address(host))
 }
 
+zones_overlap(one, other) if {
+	some host in one.hosts
+	in_zone(other, host)
+} else if {
+	some host in other.hosts
+	in_zone(one, host)
+} else if {
+	some block in one.cidrs
+	some other_block in other.cidrs
+	net.cidr_intersects(block, other_block)
+}
+
 _address(host) := trim(host, "[]") if {
 	startswith(host, "[")
 } else := host if {

@@ -19,7 +19,7 @@ covers(held, scope, form) if {
 	_starts_with_one(held.stems, _place(scope, form))
 } else if {
 	form == "network"
-	[action, host] := _network(scope)
+	[action, host] := network_parts(scope)
 	some name, zone in settings.zones
 	held.scopes[concat("", [action, name])] == "network"
 	hosts.in_zone(zone, host)
@@ -47,7 +47,7 @@ _place(scope, form) := _directory(scope) if {
 	form == "wildcard"
 } else := concat("", [action, hosts.place(host)]) if {
 	form == "network"
-	[action, host] := _network(scope)
+	[action, host] := network_parts(scope)
 }
 
 _stem(scope, form) := _directory(scope) if {
@@ -57,7 +57,7 @@ _stem(scope, form) := _directory(scope) if {
 } else := concat("", [action, hosts.stem(host)]) if {
 	form == "network"
 	contains(scope, "*")
-	[action, host] := _network(scope)
+	[action, host] := network_parts(scope)
 }
 
 # The final slash keeps /data from covering /data-old. `fs:read:*` means `fs:read:/`.
@@ -65,7 +65,7 @@ _directory(scope) := concat("", [trim_suffix(scope, "/"), "/"]) if {
 	contains(scope, "/")
 } else := replace(scope, "*", "/")
 
-_network(scope) := [action, trim_prefix(scope, action)] if {
+network_parts(scope) := [action, trim_prefix(scope, action)] if {
 	action := concat("", ["net:", split(scope, ":")[1], ":"])
 }
 

@@ -1,9 +1,8 @@
-import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { InputError } from "../common/errors.js";
 import { generateKey, publicKey } from "../keys/signing-key.js";
-import { formatJson, writeNew } from "./inputs.js";
+import { formatJson, newToken, writeNew } from "./inputs.js";
 import { plain, type Outcome } from "./output.js";
 
 const CONFIGURATION = `# hopgate's configuration. Paths are relative to this file, and an unknown key is an error.
@@ -21,6 +20,7 @@ state_dir: ./state
 policy_dir: ./policy
 
 # Who may ask. Each sends "Authorization: Bearer <its token>".
+# "hopgate agent add ID" gives an agent a client and a key of its own.
 clients:
   # A runtime whose token no agent holds, so it may speak for all of them.
   - id: runtime
@@ -28,8 +28,6 @@ clients:
     roles: [decide]
     enforcer: true
     acts_for: ["spiffe://acme.example/*", "https://issuer.acme.example"]
-  # An agent's own client names that agent exactly:
-  # - { id: planner, token_env: PLANNER_TOKEN, roles: [decide], acts_for: ["spiffe://acme.example/planner"] }
   - id: security
     token_file: tokens/admin
     roles: [admin]
@@ -37,9 +35,12 @@ clients:
 # Who may sign the root of a chain. The service needs only the public keys: keep keys/issuer.json elsewhere.
 issuers:
   - iss: https://issuer.acme.example
-    jwks_file: keys/issuer.jwks.json
     # principals: ["acct:*"]
     # scopes: ["crm.*", "fs:read:/data", "task:delegate"]
+    jwks_file: keys/issuer.jwks.json
+
+# Agents with their public keys, so that no other agent can take their names.
+agents: []
 
 # A hand-over to these agents, in the process or on loopback, needs no signed card or certificate.
 local_agents: ["spiffe://acme.example/*"]
@@ -57,8 +58,6 @@ filesystem_roots: []
 const SITE_README = `Put rules here, in package hopgate.site. Each can add denials and cannot allow.
 Try one with "hopgate policy test" and "hopgate audit replay" first.
 `;
-
-const newToken = (): string => `${randomBytes(32).toString("base64url")}\n`;
 
 export async function init(_: unknown, directory = "."): Promise<Outcome> {
   const [issuer, agent] = await Promise.all([generateKey(), generateKey()]);
@@ -85,7 +84,7 @@ export async function init(_: unknown, directory = "."): Promise<Outcome> {
     json: { config, files: files.map(([path]) => join(directory, path)) },
     lines: [
       `Wrote ${plain(config)}, with an issuer's and an agent's key in keys/ and two client tokens in tokens/.`,
-      `Next: hopgate serve --config ${plain(config)}`,
+      `Next: hopgate agent add ID for each agent, then hopgate serve --config ${plain(config)}`,
     ],
   };
 }

@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Card, Context } from "../api/types.js";
@@ -59,6 +60,8 @@ export function parsePairs(option: string, pairs: string[] | undefined): Context
 }
 
 export const formatJson = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
+
+export const newToken = (): string => `${randomBytes(32).toString("base64url")}\n`;
 
 /** Never over a file that is there: it may be the only copy of a key. */
 export function writeNew(path: string, text: string, secret: boolean): void {

@@ -114,7 +114,7 @@ function addServiceCommands(program: Command): void {
       async () => (await import("./remote.js")).revoke,
     ),
   )
-    .option("--issuer <iss>", "who signed the token")
+    .option("--issuer <iss>", "who signed the token; a trailing * makes any of these three a prefix")
     .option("--grantee <id>", "whom it is granted to")
     .option("--principal <sub>", "who is accountable for it")
     .option("--jti <id>", "its id; needs --issuer")
@@ -122,6 +122,7 @@ function addServiceCommands(program: Command): void {
     .option("--scope <scope>", "only tokens that have this scope, or a part of it")
     .option("--reason <text>", "for the record")
     .option("--allow-reissue", "spare the tokens issued from now on")
+    .option("--exact", "take a name as it is, though it looks like a slip")
     .addOption(new Option("--list", "list the revocations in force").conflicts(["lift", ...selectors]))
     .addOption(new Option("--lift <id>", "lift a revocation").conflicts(selectors));
   const store = program.command("store").description("manage the live state");
@@ -253,6 +254,14 @@ export function createProgram(): Command {
   withConfig(define(program, "serve", "run the service", async () => (await import("./serve.js")).serve)).addOption(
     new Option("--listen <host:port>", "in place of the configuration's").env("HOPGATE_LISTEN"),
   );
+  withConfig(
+    define(
+      program.command("agent").description("manage the agents of the configuration"),
+      "add <id>",
+      "give an agent a key pair, a client and an entry in agents",
+      async () => (await import("./agent.js")).add,
+    ),
+  ).option("--name <name>", "for its files and its client; the id's last segment unless given");
   addTokenCommands(program);
   addServiceCommands(program);
   addCardCommands(program.command("card").description("sign and check Agent Cards"));

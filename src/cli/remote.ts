@@ -5,7 +5,7 @@ import { readJson, readText } from "../common/files.js";
 import { isRecord } from "../common/json.js";
 import { isoTime } from "../common/time.js";
 import { parseListen, urlOf } from "../config/listen.js";
-import { Connection } from "../sdk/connection.js";
+import { Connection, isDecision } from "../sdk/connection.js";
 import { asChain, parseObject, parsePairs, requireConfig, type ConfigOption } from "./inputs.js";
 import { count, decisionWord, plain, verdictLines, type Outcome } from "./output.js";
 
@@ -18,6 +18,7 @@ interface ServiceOptions extends ConfigOption {
 async function call<T>(
   options: ServiceOptions,
   role: "decide" | "admin",
+  isAnswer: (answer: unknown) => boolean,
   ...request: Parameters<Connection["call"]>
 ): Promise<T> {
   const given = options.tokenFile === undefined ? process.env.HOPGATE_TOKEN : readText(options.tokenFile);
@@ -38,8 +39,15 @@ async function call<T>(
     timeoutMs: 15_000,
     ca: options.ca === undefined ? undefined : readText(options.ca),
   });
-  return (await connection.call(...request).finally(() => connection.close())) as T;
+  const answer = await connection.call(...request).finally(() => connection.close());
+  // Whatever else listens at a wrong URL may well answer 200.
+  if (!isAnswer(answer)) throw new InputError(`${url} did not answer as hopgate does; check --url`);
+  return answer as T;
 }
+
+const isRevocation = (answer: unknown): boolean =>
+  isRecord(answer) && typeof answer.id === "string" && typeof answer.epoch === "number";
+const isListing = (answer: unknown): boolean => isRecord(answer) && Array.isArray(answer.revocations);
 
 interface ActOptions {
   scope?: string;
@@ -71,6 +79,7 @@ export async function decide(options: ServiceOptions & ActOptions, path: string)
   const decision = await call<Decision>(
     options,
     "decide",
+    isDecision,
     "POST",
     "/v1/decide",
     requestOf(readJson(path), path, options),
@@ -102,9 +111,9 @@ function revocationLine({ id, epoch, client, ...members }: Revocation): string {
 export async function revoke(
   options: ServiceOptions & RevocationRequest & { allowReissue?: true; list?: true; lift?: string },
 ): Promise<Outcome> {
-  const { issuer, grantee, principal, jti, key, scope, reason, allowReissue, list, lift } = options;
+  const { issuer, grantee, principal, jti, key, scope, reason, allowReissue, exact, list, lift } = options;
   if (list) {
-    const listing = await call<{ revocations: Revocation[] }>(options, "admin", "GET", "/v1/revocations");
+    const listing = await call<{ revocations: Revocation[] }>(options, "admin", isListing, "GET", "/v1/revocations");
     return {
       yes: true,
       json: listing,
@@ -115,10 +124,16 @@ export async function revoke(
     };
   }
   if (lift !== undefined) {
-    await call(options, "admin", "DELETE", `/v1/revocations/${encodeURIComponent(lift)}`);
+    await call(
+      options,
+      "admin",
+      (answer) => answer === undefined,
+      "DELETE",
+      `/v1/revocations/${encodeURIComponent(lift)}`,
+    );
     return { yes: true, json: { lifted: lift }, lines: [`Lifted ${plain(lift)}.`] };
   }
-  const revocation = await call<Revocation>(options, "admin", "POST", "/v1/revocations", {
+  const revocation = await call<Revocation>(options, "admin", isRevocation, "POST", "/v1/revocations", {
     issuer,
     grantee,
     principal,
@@ -127,6 +142,7 @@ export async function revoke(
     scope,
     reason,
     allow_reissue: allowReissue,
+    exact,
   });
   return { yes: true, json: revocation, lines: [`Revoked: ${revocationLine(revocation)}`] };
 }

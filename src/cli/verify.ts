@@ -1,3 +1,4 @@
+import { ListedAgents } from "../chain/listed-agents.js";
 import { ChainVerifier } from "../chain/verifier.js";
 import { now, parseTime } from "../common/time.js";
 import { openIssuers } from "../config/issuers.js";
@@ -16,11 +17,17 @@ export async function verify(
     readChain(path),
     options.at === undefined ? now() : parseTime(options.at),
   ];
-  const [issuers, bundle] = await Promise.all([openIssuers(config, warnings), bundleFor(config)]);
+  const [issuers, agents, bundle] = await Promise.all([
+    openIssuers(config, warnings),
+    ListedAgents.open(config.agents, warnings),
+    bundleFor(config),
+  ]);
   const policy = new Policy(bundle, settingsOf(config));
   const chain = await new ChainVerifier(issuers).verify(texts);
   const { reasons, gates, effective } =
-    "refusal" in chain ? policy.refuse(chain.refusal, chain.profile) : policy.judgeOffline(chain, at, options.audience);
+    "refusal" in chain
+      ? policy.refuse(chain.refusal, chain.profile)
+      : policy.judgeOffline(chain, { now: at, listed_agents: await agents.check(chain) }, options.audience);
   const valid = reasons.length === 0;
   const heading = valid
     ? `${paint("green", "VALID")}  This says nothing of revocations, or of who holds the chain.`

@@ -14,7 +14,7 @@ import type { Config } from "./schema.js";
 /** What a schema cannot say about a configuration. */
 export function checkConfig(config: Partial<Config>): Problem[] {
   const checks = new Checks();
-  const { clients = [], issuers = [], zones = {} } = config;
+  const { clients = [], issuers = [], agents = [], zones = {} } = config;
   if (config.listen !== undefined) checks.attempt(["listen"], () => parseListen(config.listen as string));
   checks.atMostOne([], config, ["store", "store_file", "store_env"]);
   checks.atMostOne([], config, ["policy_dir", "policy_bundle"]);
@@ -53,6 +53,13 @@ export function checkConfig(config: Partial<Config>): Problem[] {
     }
     checks.each(["issuers", index, "status_uris"], issuer.status_uris, requireHttp);
   }
+
+  checks.distinct(
+    "agents",
+    "id",
+    agents.map(({ id }) => id),
+  );
+  for (const [index, agent] of agents.entries()) checks.keys(["agents", index], agent);
 
   for (const scope of Object.keys(config.arguments ?? {})) {
     if (actionForm(scope) === "opaque" && formOf(scope, "intersect-v1") !== "opaque")

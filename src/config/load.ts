@@ -32,7 +32,8 @@ function makePathsAbsolute(config: Partial<Config>, base: string): void {
   absolute(config, "state_dir", "store_file", "policy_dir", "policy_bundle");
   absolute(config.tls, "cert_file", "key_file");
   for (const client of config.clients ?? []) absolute(client, "token_file");
-  for (const owner of [...(config.issuers ?? []), ...(config.card_signers ?? [])]) absolute(owner, "jwks_file");
+  for (const owner of [...(config.issuers ?? []), ...(config.agents ?? []), ...(config.card_signers ?? [])])
+    absolute(owner, "jwks_file");
   for (const federation of config.federations ?? []) absolute(federation, "ca_file");
   for (const list of ["filesystem_roots", "tls_ca_files"] as const)
     config[list] &&= config[list].map((path) => resolve(base, path));

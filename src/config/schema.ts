@@ -19,6 +19,7 @@ const name = (): TString => text({ minLength: 1 });
 const optionalName = (): TOptional<TString> => optional(name());
 
 const Pattern = text({ pattern: "^[^*]+\\*?$|^\\*$", description: "an exact name, or a prefix that ends in *" });
+const ExactName = text({ pattern: "^[^*]+$", description: "one holder's exact name" });
 const Constraint = raw<{ key: string }>({ type: "object" });
 export const Narrow = object({ scopes: optional(list(name())), constraints: optional(list(Constraint)) }, closed);
 
@@ -61,7 +62,7 @@ const Issuer = object(
 
 const EndpointException = object(
   {
-    principal: text({ pattern: "^[^*]+$", description: "one holder's exact name" }),
+    principal: ExactName,
     url: name(),
     expires: name(),
     waive: list(oneOf(ENDPOINT_CODES), { minItems: 1 }),
@@ -101,6 +102,7 @@ export const ConfigSchema = object(
     revocation_quota: whole({ minimum: 0, default: 1000 }),
     clients: list(Client),
     issuers: list(Issuer, { minItems: 1 }),
+    agents: list(object({ id: ExactName, ...keyLocation }, closed), { default: [] }),
     arguments: mapOf(list(name()), { default: {} }),
     local_agents: list(Pattern, { default: [] }),
     local_hosts: list(name(), { default: ["localhost", "127.0.0.0/8", "::1/128"] }),

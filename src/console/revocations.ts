@@ -55,11 +55,12 @@ export async function revocationsPage(): Promise<Child[]> {
     { class: "panel" },
     ...Object.entries({ ...SELECTORS, reason: "Reason" }).map(([name, label]) => field(label, name)),
     field("Spare tokens issued from now on", "allow_reissue", { type: "checkbox" }),
+    field("Exact names, as written", "exact", { type: "checkbox" }),
     el("button", {}, "Revoke"),
   );
-  onSubmit(form, ({ allow_reissue: spare, ...members }) => {
+  onSubmit(form, ({ allow_reissue: spare, exact, ...members }) => {
     attempt(alert, async () => {
-      await api("POST", "revocations", { ...members, allow_reissue: spare !== undefined });
+      await api("POST", "revocations", { ...members, allow_reissue: spare !== undefined, exact: exact !== undefined });
       form.reset();
       await load("Revoked. ");
     });
@@ -68,7 +69,7 @@ export async function revocationsPage(): Promise<Child[]> {
   const explanation = el(
     "p",
     { class: "muted" },
-    "A revocation hits each token, at any hop, that matches every field you fill in.",
+    "A revocation hits each token, at any hop, that matches every field you fill in. A name that ends in * is a prefix.",
   );
   return [
     el("h1", {}, "Revocations"),

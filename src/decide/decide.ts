@@ -11,7 +11,7 @@ import type { Service } from "./service.js";
 
 /** Verifies, finds the facts, has the policy judge them, and records it. Whatever throws is no allow. */
 export async function decide(service: Service, client: ClientConfig, request: DecideRequest): Promise<Answer> {
-  const { policy, chains, resolver, endpoints, statuses, ledger, log } = service;
+  const { policy, chains, agents, resolver, endpoints, statuses, ledger, log } = service;
   const { phase, audience, task, narrow } = request;
   const question: Question = { client: client.id, phase, audience, task, narrow };
   // Nothing is spent on a decision that could not be recorded.
@@ -28,7 +28,12 @@ export async function decide(service: Service, client: ClientConfig, request: De
     phase === "send" && request.target ? await endpoints.inspect(request.target, chain.profile) : undefined;
   const status = chain.tokens.some((token) => token.status !== undefined) ? await statuses.check(chain) : undefined;
   const proof = request.proof && (await checkProof(request.proof, chain, phase, now()));
-  const grants = grantsOf(service, chain, question, { proof: proofFact(proof, false), statuses: status });
+  const listed = agents.namedIn(chain) ? await agents.check(chain) : undefined;
+  const grants = grantsOf(service, chain, question, {
+    proof: proofFact(proof, false),
+    listed_agents: listed,
+    statuses: status,
+  });
   const { resolutions, opens } = await resolver.resolve(task, grants);
   const charges = policy.charges(chain, question, resolutions);
 
@@ -44,6 +49,7 @@ export async function decide(service: Service, client: ClientConfig, request: De
       resolutions,
       opens,
       proof: proofFact(proof, replayed),
+      listed_agents: listed,
       revocations: revocations.naming(chain),
       statuses: status,
       target,

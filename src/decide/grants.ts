@@ -10,7 +10,7 @@ export function grantsOf(
   { policy, store }: Service,
   chain: VerifiedChain,
   question: Question,
-  known: Pick<Facts, "proof" | "statuses">,
+  known: Pick<Facts, "proof" | "listed_agents" | "statuses">,
 ): Grants {
   return {
     paths: () =>

@@ -16,8 +16,8 @@ export async function preflight(
   if (!client.enforcer) throw new InputError("Only a client with enforcer: true may resolve files itself", 403);
   const chain = await service.chains.verify(request.chain);
   if ("refusal" in chain || findOutOfDate(chain, now(), service.config.clock_tolerance_s)) return [];
-  const statuses = await service.statuses.check(chain);
-  const grants = grantsOf(service, chain, { ...request, client: client.id }, { statuses });
+  const known = { statuses: await service.statuses.check(chain), listed_agents: await service.agents.check(chain) };
+  const grants = grantsOf(service, chain, { ...request, client: client.id }, known);
   const { resolutions } = await new Resolver(undefined).resolve(request.task, grants);
   return grants.walkable(resolutions);
 }

@@ -1,27 +1,47 @@
 import { randomUUID } from "node:crypto";
 import type { Revocation, RevocationRequest } from "../api/types.js";
-import { InputError, naming } from "../common/errors.js";
+import { InputError, naming, quote } from "../common/errors.js";
+import { hasPlainLabels } from "../common/host.js";
 import { now } from "../common/time.js";
 import type { ClientConfig } from "../config/schema.js";
 import { normalScope, parseScopes } from "../grant/scope.js";
+import { checkNames } from "./revocation-names.js";
 import type { Service } from "./service.js";
 
-export async function revoke(
-  request: RevocationRequest,
-  client: ClientConfig,
-  { policy, store, config: { revocation_quota: quota } }: Service,
-): Promise<Revocation> {
+export async function revoke(request: RevocationRequest, client: ClientConfig, service: Service): Promise<Revocation> {
+  const { policy, store, config } = service;
   const admin = client.roles.includes("admin");
+  // A prefix matches only a pattern of acts_for that is no longer than it, so it too stays within the client's names.
   if (!admin && (request.issuer === undefined || !policy.actsFor(client.id, request.issuer))) {
     throw new InputError("Without the role admin, issuer must be an agent that this client acts for", 403);
   }
-  // A scope that no token can have would revoke nothing, and say that it had.
-  const scope =
-    request.scope === undefined
-      ? undefined
-      : naming("scope", () => Object.keys(parseScopes([normalScope(request.scope ?? "")], "intersect-v1"))[0]);
-  const revocation: Revocation = { id: randomUUID(), epoch: Math.floor(now()), client: client.id, ...request, scope };
+  checkNames(request, config);
+  const { issuer, grantee, principal, jti, key, scope, reason, allow_reissue } = request;
+  const revocation: Revocation = {
+    id: randomUUID(),
+    epoch: Math.floor(now()),
+    client: client.id,
+    issuer,
+    grantee,
+    principal,
+    jti,
+    key,
+    reason,
+    allow_reissue,
+    scope: scope === undefined ? undefined : naming("scope", () => usableScope(scope)),
+  };
+  const quota = config.revocation_quota;
   if (!(await store.revoke(revocation, admin ? undefined : quota)))
     throw new InputError(`This client already has ${quota} revocations in force; ask an admin to lift some`, 429);
   return revocation;
+}
+
+/** A scope that no action can have would revoke nothing, and say that it had. */
+function usableScope(given: string): string {
+  const scope = normalScope(given);
+  const form = parseScopes([scope], "intersect-v1")[scope];
+  const host = scope.replace(/^net:[^:]+:/, "");
+  if (form === "network" && host !== "*" && !hasPlainLabels(host.replace("*.", "")))
+    throw new InputError(`${quote(given)} does not name one host, *.suffix or zone`);
+  return scope;
 }

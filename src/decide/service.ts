@@ -1,5 +1,6 @@
 import { DecisionLog } from "../audit/decision-log.js";
 import type { Issuer } from "../chain/chain.js";
+import { ListedAgents } from "../chain/listed-agents.js";
 import { ChainVerifier } from "../chain/verifier.js";
 import type { Logger } from "../common/logger.js";
 import { openIssuers } from "../config/issuers.js";
@@ -21,6 +22,7 @@ export interface Service {
   readonly config: Config;
   readonly issuers: ReadonlyMap<string, Issuer>;
   readonly chains: ChainVerifier;
+  readonly agents: ListedAgents;
   readonly resolver: Resolver;
   readonly endpoints: EndpointInspector;
   readonly statuses: Statuses;
@@ -32,8 +34,9 @@ export interface Service {
 
 export async function openService(config: Config, worker: number, bundle: Bundle, logger: Logger): Promise<Service> {
   const settings = settingsOf(config);
-  const [issuers, endpoints, store] = await Promise.all([
+  const [issuers, agents, endpoints, store] = await Promise.all([
     openIssuers(config, logger),
+    ListedAgents.open(config.agents, logger),
     EndpointInspector.open(config, logger),
     openStore(config, logger),
   ]);
@@ -45,6 +48,7 @@ export async function openService(config: Config, worker: number, bundle: Bundle
     config,
     issuers,
     chains: new ChainVerifier(issuers),
+    agents,
     resolver: new Resolver(config.filesystem_roots, Object.keys(config.zones)),
     endpoints,
     statuses,
@@ -54,6 +58,7 @@ export async function openService(config: Config, worker: number, bundle: Bundle
     async close() {
       stopSweeping();
       statuses.close();
+      agents.close();
       endpoints.close();
       for (const { keys } of issuers.values()) keys.close?.();
       await Promise.all([log.close(), store.close()]);

@@ -25,7 +25,7 @@ const HOST_BUILTINS = new Set([
   "yaml.unmarshal",
 ]);
 
-export type Entry = "hop" | "request" | "charges" | "walkable" | "audience" | "site" | "acts_for";
+export type Entry = "hop" | "request" | "charges" | "walkable" | "audience" | "listed_agents" | "site" | "acts_for";
 
 const ENTRYPOINTS: Record<Entry, string> = {
   hop: "hopgate/entry/hop",
@@ -33,6 +33,7 @@ const ENTRYPOINTS: Record<Entry, string> = {
   charges: "hopgate/entry/charges",
   walkable: "hopgate/entry/walkable",
   audience: "hopgate/entry/audience",
+  listed_agents: "hopgate/entry/listed_agents",
   acts_for: "hopgate/entry/acts_for",
   site: "hopgate/site_entry/denials",
 };

@@ -43,7 +43,7 @@ const Chain = object({
   profile: text(),
   length: whole(),
   sender: object({ id: text(), key: optional(text()) }),
-  holder: object({ id: text(), key: optional(text()), card_digest: optional(anything()) }),
+  holder: object({ id: text(), key: optional(text()), signed_by: optional(text()), card_digest: optional(anything()) }),
   aud: orNull(Strings),
   pins: list(object({ hop: whole(), ctx: Context })),
   authority: Authority,
@@ -73,6 +73,11 @@ export const RevocationFact = object({
   token: object({ iat: number(), scopes: optional(Scopes) }),
   entries: list(object({ id: text(), epoch: number(), allow_reissue: flag(), scope: optional(Scopes) })),
 });
+
+export const ListedAgentFact = object(
+  { hop: whole(), id: text(), signed_by: text(), key_listed: flag() },
+  { description: "A token to an agent that `agents` lists, and whether it is bound to one of that agent's keys" },
+);
 
 export const StatusFact = object({ hop: whole(), status: optional(whole()), problem: optional(text()) });
 const CardView = object({ principal: orNull(text()), keys: orNull(Strings), interfaces: Strings });
@@ -118,6 +123,7 @@ const Request = object({
   actions: list(Action),
   narrow: object({ client: Narrow, request: Narrow }),
   proof: orNull(ProofFact),
+  listed_agents: list(ListedAgentFact),
   revocations: list(RevocationFact),
   statuses: list(StatusFact),
   balances: list(Balance),
@@ -194,6 +200,7 @@ export type CardView = Static<typeof CardView>;
 export type CertificateFact = Static<typeof CertificateFact>;
 export type ChainInput = Static<typeof Chain>;
 export type HopInput = Static<typeof Hop>;
+export type ListedAgentFact = Static<typeof ListedAgentFact>;
 export type LocalTime = Static<typeof LocalTime>;
 export type ProofFact = Static<typeof ProofFact>;
 export type RequestInput = Static<typeof Request>;

@@ -116,13 +116,16 @@ export class Policy {
   /** What can be said with no request and no live state. It is never an allow. */
   judgeOffline(
     chain: Chain,
-    now: number,
+    { now, listed_agents: listed = [] }: Pick<Facts, "now" | "listed_agents">,
     audience: string | undefined,
   ): Pick<Verdict, "reasons" | "gates" | "effective"> {
     const findings = new Findings();
     const outOfDate = findOutOfDate(chain, now, this.settings.clock_tolerance_s);
     if (outOfDate) return this.refuse(outOfDate, chain.profile);
     const authority = this.#hearHops(chain, findings);
+    // The rest of the holder gate needs a request, so this part can fail it but cannot pass it.
+    const names = this.#engine.evaluate("listed_agents", { listed_agents: listed });
+    if (names !== "pass") findings.hear("holder", names);
     if (audience !== undefined)
       findings.hear(
         "context",
@@ -173,6 +176,7 @@ export class Policy {
         request: question.narrow ? parseNarrow(question.narrow, chain.profile) : null,
       },
       proof: facts.proof ?? null,
+      listed_agents: facts.listed_agents ?? [],
       revocations: facts.revocations ?? [],
       statuses: facts.statuses ?? [],
       balances,
@@ -213,7 +217,9 @@ function chainInput({ profile, tokens, root, last }: Chain, authority: Authority
     profile,
     length: tokens.length,
     sender: parent ? { id: parent.holder, key: withKeys ? parent.holderKey : undefined } : { id: root.iss },
-    holder: withKeys ? { id: last.holder, key: last.holderKey, card_digest: last.cardDigest } : { id: last.holder },
+    holder: withKeys
+      ? { id: last.holder, key: last.holderKey, signed_by: last.header.signedBy, card_digest: last.cardDigest }
+      : { id: last.holder },
     aud: last.aud,
     pins,
     authority,

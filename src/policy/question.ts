@@ -1,6 +1,6 @@
 import type { Narrow, Phase, Task } from "../api/types.js";
 import type { Resolution } from "../resolve/resolver.js";
-import type { ProofFact, RevocationFact, StatusFact, TargetFact } from "./input.js";
+import type { ListedAgentFact, ProofFact, RevocationFact, StatusFact, TargetFact } from "./input.js";
 
 /** What a client asked, apart from its chain and its evidence. */
 export interface Question {
@@ -17,6 +17,7 @@ export interface Facts {
   resolutions: Resolution[];
   opens: string[][];
   proof?: ProofFact;
+  listed_agents?: ListedAgentFact[];
   revocations?: RevocationFact[];
   statuses?: StatusFact[];
   target?: TargetFact;

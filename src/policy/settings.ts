@@ -8,6 +8,8 @@ import { parseZone, parseZones, type Zone } from "../grant/zone.js";
 export interface Settings {
   clock_tolerance_s: number;
   clients: Record<string, { enforcer: boolean; acts_for: string[]; narrow?: Narrow }>;
+  /** The agents that some client's `acts_for` names exactly. */
+  own_clients: Record<string, true>;
   issuers: Record<string, { principals: string[]; scopes: ScopeSet | null; ctx: Record<string, string> }>;
   arguments: Record<string, string[]>;
   zones: Record<string, Zone>;
@@ -19,6 +21,7 @@ export interface Settings {
 export const NO_SETTINGS: Settings = {
   clock_tolerance_s: 0,
   clients: {},
+  own_clients: {},
   issuers: {},
   arguments: {},
   zones: {},
@@ -32,6 +35,11 @@ export function settingsOf(config: Config): Settings {
     clock_tolerance_s: config.clock_tolerance_s,
     clients: Object.fromEntries(
       config.clients.map(({ id, enforcer, acts_for, narrow }) => [id, { enforcer, acts_for, narrow }]),
+    ),
+    own_clients: Object.fromEntries(
+      config.clients.flatMap(({ acts_for: names }) =>
+        names.filter((name) => !name.endsWith("*")).map((name) => [name, true]),
+      ),
     ),
     issuers: Object.fromEntries(
       config.issuers.map(({ iss, profile, principals = ["*"], scopes, ctx }) => [

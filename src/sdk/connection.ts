@@ -1,5 +1,6 @@
 import { rootCertificates } from "node:tls";
 import { Pool } from "undici";
+import type { Decision } from "../api/types.js";
 import { messageOf } from "../common/errors.js";
 import { isRecord } from "../common/json.js";
 import { DecisionUnavailable } from "./errors.js";
@@ -18,6 +19,15 @@ export interface ConnectionOptions {
 /** Node's `ca` option would replace its roots. */
 export function withRoots(ca: string | string[] | undefined): string[] | undefined {
   return ca === undefined ? undefined : [...rootCertificates, ...[ca].flat()];
+}
+
+export function isDecision(answer: unknown): answer is Decision {
+  return (
+    isRecord(answer) &&
+    typeof answer.allow === "boolean" &&
+    typeof answer.decision_id === "string" &&
+    Array.isArray(answer.reasons)
+  );
 }
 
 /** Kept-alive connections to the service. Nothing is retried: an `act` whose answer was lost may have been debited. */
@@ -57,7 +67,7 @@ export class Connection {
       });
       status = response.statusCode;
       const text = await response.body.text();
-      answer = text === "" ? undefined : JSON.parse(text);
+      answer = status === 204 ? undefined : JSON.parse(text);
     } catch (error) {
       throw new DecisionUnavailable(
         `hopgate at ${this.#url.origin} gave no answer: ${messageOf(error)}`,

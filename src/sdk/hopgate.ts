@@ -1,8 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { resolve } from "node:path";
 import type { DecideRequest, Decision, Jwk } from "../api/types.js";
-import { isRecord } from "../common/json.js";
-import { Connection, type ConnectionOptions } from "./connection.js";
+import { Connection, isDecision, type ConnectionOptions } from "./connection.js";
 import { DecisionUnavailable, refusalOf } from "./errors.js";
 import { LocalFiles } from "./local-files.js";
 import type { GuardedTask } from "./task.js";
@@ -45,13 +44,8 @@ export class Hopgate {
   /** Asks the service. A denial is returned; only `DecisionUnavailable` is thrown. */
   async decide(request: DecideRequest): Promise<Decision> {
     const answer = await this.#connection.call("POST", "/v1/decide", request);
-    const isDecision =
-      isRecord(answer) &&
-      typeof answer.allow === "boolean" &&
-      typeof answer.decision_id === "string" &&
-      Array.isArray(answer.reasons);
-    if (!isDecision) throw new DecisionUnavailable("The service's answer is not a decision; check url");
-    return answer as Decision;
+    if (!isDecision(answer)) throw new DecisionUnavailable("The service's answer is not a decision; check url");
+    return answer;
   }
 
   /** Asks the service, and throws a `Refusal` unless it allows. */

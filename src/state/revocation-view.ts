@@ -3,6 +3,7 @@ import type { VerifiedChain } from "../chain/chain.js";
 import type { Token } from "../chain/token.js";
 import { parseScopes, selectorFormOf } from "../grant/scope.js";
 import type { RevocationFact } from "../policy/input.js";
+import { matchesName, NameIndex } from "./name-index.js";
 import type { RevocationRow } from "./store.js";
 
 /** Most selective first. A revocation is filed under the first that it has. */
@@ -14,9 +15,9 @@ export class RevocationView {
   /** That of the last change applied. */
   version = 0;
   readonly #byId = new Map<string, Revocation>();
-  readonly #filed = Object.fromEntries(MEMBERS.map((member) => [member, new Map()])) as Record<
+  readonly #filed = Object.fromEntries(MEMBERS.map((member) => [member, new NameIndex()])) as Record<
     Member,
-    Map<string, Revocation[]>
+    NameIndex<Revocation>
   >;
 
   /** `rows` are in the order of their versions. */
@@ -64,45 +65,43 @@ export class RevocationView {
     return facts;
   }
 
-  #naming({ jti, holder, holderKey, sub, iss }: Token, signer: string): Revocation[] | undefined {
-    const filed = this.#filed;
-    const lists = [
-      filed.jti.get(jti),
-      filed.key.get(signer),
-      filed.key.get(holderKey ?? ""),
-      filed.grantee.get(holder),
-      filed.principal.get(sub),
-      filed.issuer.get(iss),
-    ];
-    if (!lists.some(Boolean)) return undefined;
-    const named = lists
-      .flatMap((list) => list ?? [])
-      .filter(({ key = signer, grantee = holder, principal = sub, issuer = iss }) => {
-        return (key === signer || key === holderKey) && grantee === holder && principal === sub && issuer === iss;
-      });
+  #naming(token: Token, signer: string): Revocation[] | undefined {
+    const { holder, holderKey, sub, iss } = token;
+    const candidates: Revocation[] = [];
+    this.#filed.jti.collect(token.jti, candidates);
+    this.#filed.key.collect(signer, candidates);
+    this.#filed.key.collect(holderKey ?? "", candidates);
+    this.#filed.grantee.collect(holder, candidates);
+    this.#filed.principal.collect(sub, candidates);
+    this.#filed.issuer.collect(iss, candidates);
+    if (candidates.length === 0) return undefined;
+    const named = candidates.filter(
+      ({ jti = token.jti, key = signer, grantee, principal, issuer }) =>
+        jti === token.jti &&
+        (key === signer || key === holderKey) &&
+        matchesName(grantee, holder) &&
+        matchesName(principal, sub) &&
+        matchesName(issuer, iss),
+    );
     return named.length > 0 ? named : undefined;
   }
 
-  #shelf(revocation: Revocation): [Map<string, Revocation[]>, string] {
+  #placeOf(revocation: Revocation): [NameIndex<Revocation>, string] {
     const member = MEMBERS.find((name) => revocation[name] !== undefined) as Member;
     return [this.#filed[member], revocation[member] as string];
   }
 
   #add(revocation: Revocation): void {
-    const [shelf, value] = this.#shelf(revocation);
-    const others = shelf.get(value);
-    if (others) others.push(revocation);
-    else shelf.set(value, [revocation]);
+    const [index, name] = this.#placeOf(revocation);
+    index.add(name, revocation);
     this.#byId.set(revocation.id, revocation);
   }
 
   #remove(id: string): void {
     const revocation = this.#byId.get(id);
     if (!revocation) return;
-    const [shelf, value] = this.#shelf(revocation);
-    const others = shelf.get(value)?.filter((other) => other !== revocation) ?? [];
-    if (others.length > 0) shelf.set(value, others);
-    else shelf.delete(value);
+    const [index, name] = this.#placeOf(revocation);
+    index.remove(name, revocation);
     this.#byId.delete(id);
   }
 }

@@ -24,7 +24,7 @@ import { parseYaml } from "../common/yaml-file.js";
 import { ConfigSchema, Narrow, type Config } from "../config/schema.js";
 import { grantedPaths } from "../grant/scope.js";
 import { thumbprintOf } from "../keys/verifying-key.js";
-import { RevocationFact, StatusFact, TargetFact } from "../policy/input.js";
+import { ListedAgentFact, RevocationFact, StatusFact, TargetFact } from "../policy/input.js";
 import type { Policy } from "../policy/policy.js";
 import type { Facts, Question } from "../policy/question.js";
 import { settingsOf, type Settings } from "../policy/settings.js";
@@ -63,6 +63,7 @@ const Case = object(
       raw<{ by?: string; replayed?: boolean; problem?: string } | null>({ ...Proof, type: ["object", "null"] }),
     ),
     spent: optional(list(object({ hop: whole(), key: text(), amount: number() }, closed))),
+    listed_agents: optional(list(ListedAgentFact)),
     revocations: optional(list(RevocationFact)),
     statuses: optional(list(StatusFact)),
     target: optional(raw<Partial<Static<typeof TargetFact>>>({ type: "object" })),
@@ -180,6 +181,7 @@ export async function judgeCase(policy: Policy, example: Case): Promise<Verdict>
       (given.problem === undefined
         ? { key: thumbprintOf(keyOf(by)), issuer_key: by === chain.root.iss, replayed: given.replayed ?? false }
         : { problem: given.problem }),
+    listed_agents: example.listed_agents,
     revocations,
     statuses,
     target: target && {

@@ -1,9 +1,10 @@
 import { readFileSync, statSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { createProgram } from "../../dist/cli/program.js";
-import { startService } from "../kit/lifecycle.js";
-import { cli, scratch } from "../kit/machine.js";
+import { afterThisTest, startService } from "../kit/lifecycle.js";
+import { cli, listening, scratch } from "../kit/machine.js";
 import { hex, Service, TOKENS } from "../kit/service.js";
 import { newKey } from "../kit/tokens.js";
 
@@ -149,6 +150,17 @@ test("decide and revoke give 0 for yes, 1 for no and 2 when they could not run",
     status: 2,
     json: { error: expect.stringMatching(/403.*role decide/) },
   });
+});
+
+test("revoke does not say Revoked on the word of something that is not hopgate", async () => {
+  const stranger = createServer(({ method }, response) => response.end(method === "DELETE" ? "" : "{}"));
+  const url = `http://127.0.0.1:${await listening(stranger)}`;
+  afterThisTest(() => stranger.close().closeAllConnections());
+  for (const args of [["--grantee", "a"], ["--lift", "a"], ["--list"]])
+    expect(await cli(["revoke", ...args, "--url", url], { env: { HOPGATE_TOKEN: "t" } })).toMatchObject({
+      status: 2,
+      stdout: "",
+    });
 });
 
 test("no option of any command keeps only the last of two values", () => {

@@ -167,6 +167,10 @@ describe("revocations", () => {
       [(chain) => ({ key: chain.sender.key.jkt }), ["revoked@0", "revoked@1"]],
       [(chain) => ({ key: chain.holder.key.jkt, grantee: "another" }), []],
       [(chain) => ({ principal: chain.hops[0].payload.sub, grantee: chain.holder.id }), ["revoked@1"]],
+      [(chain) => ({ grantee: `${chain.holder.id.slice(0, -1)}*` }), ["revoked@1"]],
+      [(chain) => ({ issuer: `${chain.sender.id}*`, grantee: "*" }), ["revoked@1"]],
+      [(chain) => ({ principal: "acct:fin*", key: chain.holder.key.jkt }), ["revoked@1"]],
+      [(chain) => ({ principal: "acct:hr*", grantee: `${chain.holder.id}*` }), []],
       [(chain) => ({ grantee: chain.holder.id, scope: "crm.*" }), ["revoked@1"]],
       [(chain) => ({ grantee: chain.holder.id, scope: "mail.send" }), []],
     ];
@@ -175,6 +179,12 @@ describe("revocations", () => {
       await service.revoke(selector(chain));
       expect(await hops(chain)).toEqual(expected);
     }
+  });
+
+  test("exact insists on a name that looks like a slip", async () => {
+    await service.revoke({ grantee: "gateway", exact: true });
+    const chain = service.chain.grant(SCOPES, { to: { ...service.issuer, id: "gateway" } });
+    expect(await hops(chain)).toContain("revoked@0");
   });
 
   test("one hits until it is lifted", async () => {
@@ -195,6 +205,18 @@ describe("revocations", () => {
     [{ key: "short" }, /thumbprint/],
     [{ grantee: "x", scope: "fs:read" }, /fs:read:\*/],
     [{ grantee: "x", scoep: "a.b" }, /scoep/],
+    [{ grantee: "x", scope: "net:egress:a.example,b.example" }, /one host/],
+    [{ grantee: "spiffe://acme.example/a\r", exact: true }, /control character/],
+    [{ issuer: "x", jti: "7 " }, /outer white space/],
+    [{ principal: "acct:\u200bada" }, /invisible/],
+    [{ grantee: "'spiffe://acme.example/a'" }, /quotes/],
+    [{ grantee: "spiffe://*/payments" }, /no wildcard/],
+    [{ issuer: "x", jti: "batch-*" }, /no wildcard/],
+    [{ grantee: "runtime" }, /client's id.*spiffe:\/\/acme.example\/\*/],
+    [{ issuer: "issuer.acme.example" }, /is like https:\/\/issuer.acme.example\./],
+    [{ issuer: "issuer.acme.example*" }, /is like https/],
+    [{ issuer: "https://Issuer.acme.example/" }, /is like https/],
+    [{ issuer: "other, https://issuer.acme.example" }, /is like https/],
   ])("%j, which could not do what it says, is refused", async (body, cause) =>
     expect(await service.call("POST", "/v1/revocations", body)).toMatchObject({
       status: 400,
@@ -208,12 +230,13 @@ describe("revocations", () => {
     for (const issuer of [
       undefined,
       "spiffe://other.example/a",
+      "spiffe://acme.*",
       "spiffe://acme.example/a",
-      "spiffe://acme.example/b",
+      "spiffe://acme.example/b*",
       "spiffe://acme.example/c",
     ]) {
       statuses.push((await own.call("POST", "/v1/revocations", { issuer, grantee: "x" }, TOKENS.runtime)).status);
     }
-    expect(statuses).toEqual([403, 403, 201, 201, 429]);
+    expect(statuses).toEqual([403, 403, 403, 201, 201, 429]);
   });
 });

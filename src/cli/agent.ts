@@ -1,0 +1,63 @@
+import { existsSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { InputError, quote } from "../common/errors.js";
+import { append, editConfig } from "../config/edit.js";
+import { generateKey, publicKey } from "../keys/signing-key.js";
+import { formatJson, newToken, requireConfig, writeNew, type ConfigOption } from "./inputs.js";
+import { plain, type Outcome } from "./output.js";
+
+/** A NAME that ended in .pub would put a private key where public ones are shared from. */
+const FILE_NAME = /^(?!.*\.(pub|jwks)$)\w[\w.-]{0,99}$/i;
+
+/** Gives an agent a key and a client of its own, so that it needs no enforcer's token and nobody else can take its name. */
+export async function add(options: ConfigOption & { name?: string }, id: string): Promise<Outcome> {
+  const config = await requireConfig(options);
+  if (!/^[^\s*\p{C}]{1,2048}$/u.test(id))
+    throw new InputError(`${quote(id)} is not one agent's name: it must have no *, space or control character`);
+  const name = options.name ?? id.split(/[/:]/).at(-1) ?? "";
+  if (!FILE_NAME.test(name))
+    throw new InputError(`${quote(name)} cannot name the agent's files; give --name with letters, digits, - and _`);
+  if (config.agents.some((agent) => agent.id === id)) throw new InputError(`agents already lists ${id}`);
+  if (config.clients.some((client) => client.id === name))
+    throw new InputError(`there is already a client named ${name}; give another --name`);
+
+  const key = await generateKey();
+  const paths = { key: `keys/${name}.json`, publicKey: `keys/${name}.pub.json`, token: `tokens/${name}` };
+  const at = (path: string): string => join(dirname(options.config), path);
+  const taken = Object.values(paths).map(at).find(existsSync);
+  if (taken !== undefined) throw new InputError(`${taken} already exists, so nothing was written; give another --name`);
+
+  const written: string[] = [];
+  const write = (path: string, text: string, secret: boolean): void => {
+    writeNew(at(path), text, secret);
+    written.push(at(path));
+  };
+  try {
+    write(paths.key, formatJson(key), true);
+    write(paths.publicKey, formatJson(publicKey(key)), false);
+    write(paths.token, newToken(), true);
+    editConfig(options.config, (document) => {
+      append(document, "clients", { id: name, token_file: paths.token, roles: ["decide"], acts_for: [id] });
+      append(document, "agents", { id, jwks_file: paths.publicKey });
+    });
+  } catch (error) {
+    for (const path of written) rmSync(path);
+    throw error;
+  }
+  return {
+    yes: true,
+    json: {
+      id,
+      client: name,
+      private_file: at(paths.key),
+      public_file: at(paths.publicKey),
+      token_file: at(paths.token),
+    },
+    lines: [
+      plain(
+        `Added ${id} to ${options.config}. Give that agent, and no other, ${at(paths.key)} and ${at(paths.token)}.`,
+      ),
+      "A running service reads the change when it is restarted.",
+    ],
+  };
+}
