@@ -4,12 +4,13 @@ import { join } from "node:path";
 import type { Jwk } from "../api/types.js";
 import { toBase64url } from "../common/encoding.js";
 import { codeOf, InputError, naming } from "../common/errors.js";
+import { closeToOthers } from "../common/private-files.js";
 import { decodeTypedJwt } from "../keys/jws.js";
 import { readKey } from "../keys/parse-keys.js";
 import { generateKey, publicKey } from "../keys/signing-key.js";
 import { findSigner } from "../keys/verify-signature.js";
 import type { VerifyingKey } from "../keys/verifying-key.js";
-import { CHECKPOINT_TYPE, type Checkpoint } from "./format.js";
+import { CHECKPOINT_TYPE, logDirectory, type Checkpoint } from "./format.js";
 
 export function publicLogKeyPath(stateDir: string): string {
   return join(stateDir, "log-key.pub.json");
@@ -39,6 +40,7 @@ export async function openLogKey(stateDir: string): Promise<KeyObject> {
       );
     createOnce(path, await generateKey(), 0o600);
   }
+  for (const kept of [path, logDirectory(stateDir), join(stateDir, ".gitignore")]) closeToOthers(kept);
   const jwk: Jwk = readKey(path);
   if (!existsSync(publicLogKeyPath(stateDir))) createOnce(publicLogKeyPath(stateDir), publicKey(jwk), 0o644);
   return naming(path, () => createPrivateKey({ key: jwk, format: "jwk" }));

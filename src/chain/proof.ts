@@ -1,7 +1,7 @@
 import type { Phase, Proof } from "../api/types.js";
 import { sha256 } from "../common/encoding.js";
 import { InputError } from "../common/errors.js";
-import { verifyDpop } from "../keys/dpop.js";
+import { DPOP_WINDOW_S, verifyDpop } from "../keys/dpop.js";
 import { hasKey } from "../keys/key-source.js";
 import type { VerifiedChain } from "./chain.js";
 
@@ -12,7 +12,7 @@ export type CheckedProof =
       key: string;
       issuer_key: boolean;
       /** What the store remembers, so that it is accepted once. */
-      use: { id: string; expiresAt: number };
+      use: { id: string; expiresAt: number; lifetime: number };
     };
 
 export async function checkProof(proof: Proof, chain: VerifiedChain, phase: Phase, now: number): Promise<CheckedProof> {
@@ -20,7 +20,11 @@ export async function checkProof(proof: Proof, chain: VerifiedChain, phase: Phas
     const { key, jti, claims, expiresAt } = await verifyDpop(proof, chain.issuer.algorithms, now);
     if (claims.ath !== sha256(chain.last.text)) return { problem: "its ath is not the hash of the chain's last token" };
     const isIssuers = hasKey(chain.issuer.keys, key);
-    return { key, issuer_key: isIssuers, use: { id: sha256(`${key} ${phase} ${jti}`), expiresAt } };
+    return {
+      key,
+      issuer_key: isIssuers,
+      use: { id: sha256(`${key} ${phase} ${jti}`), expiresAt, lifetime: 2 * DPOP_WINDOW_S },
+    };
   } catch (error) {
     if (error instanceof InputError) return { problem: error.message };
     throw error;

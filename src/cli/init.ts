@@ -1,11 +1,16 @@
-import { existsSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { InputError } from "../common/errors.js";
 import { generateKey, publicKey } from "../keys/signing-key.js";
+import { identityPath, sqlitePath } from "../state/files.js";
+import { resetStore } from "../state/reset.js";
 import { formatJson, newToken, writeNew } from "./inputs.js";
 import { plain, type Outcome } from "./output.js";
 
-const CONFIGURATION = `# hopgate's configuration. Paths are relative to this file, and an unknown key is an error.
+const configuration = (
+  storeId: string,
+): string => `# hopgate's configuration. Paths are relative to this file, and an unknown key is an error.
 version: 1
 
 listen: 127.0.0.1:8181
@@ -14,6 +19,8 @@ workers: 1 # or auto, for one on each core
 
 # The embedded store, the decision log and the log's signing key. Back it up.
 state_dir: ./state
+# The service will not start with any other store, or with none.
+store_id: ${storeId}
 # store_env: HOPGATE_STORE # a postgres:// URL, for replicas
 
 # Rules under site/ in here add denials. An edit takes effect without a restart.
@@ -61,6 +68,7 @@ Try one with "hopgate policy test" and "hopgate audit replay" first.
 
 export async function init(_: unknown, directory = "."): Promise<Outcome> {
   const [issuer, agent] = await Promise.all([generateKey(), generateKey()]);
+  const [storeId, stateDir] = [randomUUID(), join(directory, "state")];
   const files: [path: string, text: string, secret: boolean][] = [
     ["keys/.gitignore", "*\n!.gitignore\n!*.pub.json\n!*.jwks.json\n", false],
     ["keys/issuer.json", formatJson(issuer), true],
@@ -70,13 +78,16 @@ export async function init(_: unknown, directory = "."): Promise<Outcome> {
     ["tokens/.gitignore", "*\n", false],
     ["tokens/runtime", newToken(), true],
     ["tokens/admin", newToken(), true],
-    ["state/.gitignore", "*\n", false],
+    ["state/.gitignore", "*\n", true],
     ["policy/site/README.md", SITE_README, false],
-    ["hopgate.yaml", CONFIGURATION, false],
+    ["hopgate.yaml", configuration(storeId), false],
   ];
-  const taken = files.map(([path]) => join(directory, path)).findLast((path) => existsSync(path));
+  const paths = [sqlitePath(stateDir), identityPath(stateDir), ...files.map(([path]) => join(directory, path))];
+  const taken = paths.findLast((path) => existsSync(path));
   if (taken !== undefined)
     throw new InputError(`${taken} already exists, so nothing was written; name an empty directory`);
+  mkdirSync(directory, { recursive: true });
+  await resetStore({ state_dir: stateDir, store_id: storeId });
   for (const [path, text, secret] of files) writeNew(join(directory, path), text, secret);
   const config = join(directory, "hopgate.yaml");
   return {

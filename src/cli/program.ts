@@ -134,6 +134,14 @@ function addServiceCommands(program: Command): void {
       async () => (await import("./store.js")).move,
     ),
   );
+  withConfig(
+    define(
+      store,
+      "reset",
+      "accept that the store was lost, and go on with the one that is there, or an empty one",
+      async () => (await import("./store.js")).reset,
+    ),
+  ).option("--yes", "accept the loss");
 }
 
 function addCardCommands(card: Command): void {

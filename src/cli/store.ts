@@ -1,8 +1,19 @@
 import { InputError, naming } from "../common/errors.js";
+import { editConfig } from "../config/edit.js";
+import type { Config } from "../config/schema.js";
 import { storeUrl } from "../config/secrets.js";
-import { moveToPostgres } from "../state/move.js";
+import { resetStore } from "../state/reset.js";
 import { requireConfig, type ConfigOption } from "./inputs.js";
-import { count, type Outcome } from "./output.js";
+import { count, plain, type Outcome } from "./output.js";
+
+/** A store that other replicas know keeps its id, so it is the configuration that follows. */
+function followStoreId(options: ConfigOption, config: Config, id: string): string[] {
+  if (config.store_id === undefined || config.store_id === id) return [];
+  naming(`set store_id to ${id} in ${options.config}, which could not be done for you`, () =>
+    editConfig(options.config, (document) => document.set("store_id", id)),
+  );
+  return [plain(`Set store_id to ${id} in ${options.config}.`)];
+}
 
 export async function move(options: ConfigOption): Promise<Outcome> {
   const config = await requireConfig(options);
@@ -11,12 +22,28 @@ export async function move(options: ConfigOption): Promise<Outcome> {
     throw new InputError(
       "the configuration names no PostgreSQL store to move into; set store, store_file or store_env",
     );
-  const moved = await moveToPostgres(config.state_dir, url);
+  const { id, moved } = await (await import("../state/move.js")).moveToPostgres(config.state_dir, url);
   return {
     yes: true,
     json: moved,
     lines: [
       `Moved ${count(moved.revocations, "revocation")}, ${count(moved.totals, "budget total")} and ${count(moved.proofs, "used proof")}.`,
+      ...followStoreId(options, config, id),
     ],
+  };
+}
+
+export async function reset(options: ConfigOption & { yes?: true }): Promise<Outcome> {
+  const loaded = await requireConfig(options);
+  if (!options.yes)
+    throw new InputError(
+      "this accepts the store as it is now: what a lost one had revoked may work again, and its budgets are refilled. Restore a backup if there is one; otherwise add --yes",
+    );
+  const config = { ...loaded, store: naming("store", () => storeUrl(loaded)) };
+  const { id } = await resetStore(config);
+  return {
+    yes: true,
+    json: { store_id: id },
+    lines: [plain(`The service will start with the store ${id}.`), ...followStoreId(options, config, id)],
   };
 }

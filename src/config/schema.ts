@@ -89,6 +89,7 @@ export const ConfigSchema = object(
     store: optionalName(),
     store_file: optionalName(),
     store_env: optionalName(),
+    store_id: optionalName(),
     decision_log: object(
       {
         max_file_mb: number({ exclusiveMinimum: 0, maximum: 1024, default: 64 }),

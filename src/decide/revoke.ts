@@ -2,7 +2,6 @@ import { randomUUID } from "node:crypto";
 import type { Revocation, RevocationRequest } from "../api/types.js";
 import { InputError, naming, quote } from "../common/errors.js";
 import { hasPlainLabels } from "../common/host.js";
-import { now } from "../common/time.js";
 import type { ClientConfig } from "../config/schema.js";
 import { normalScope, parseScopes } from "../grant/scope.js";
 import { checkNames } from "./revocation-names.js";
@@ -19,7 +18,8 @@ export async function revoke(request: RevocationRequest, client: ClientConfig, s
   const { issuer, grantee, principal, jti, key, scope, reason, allow_reissue } = request;
   const revocation: Revocation = {
     id: randomUUID(),
-    epoch: Math.floor(now()),
+    // With a clock that is behind, allow_reissue would spare tokens that were issued before this.
+    epoch: Math.floor(store.latestTime()),
     client: client.id,
     issuer,
     grantee,

@@ -10,6 +10,7 @@ import type { Bundle } from "../policy/bundle.js";
 import { Policy } from "../policy/policy.js";
 import { settingsOf } from "../policy/settings.js";
 import { Resolver } from "../resolve/resolver.js";
+import type { IdentifiedStore } from "../state/identify.js";
 import { Ledger } from "../state/ledger.js";
 import { keepSwept, openStore } from "../state/open.js";
 import { Statuses } from "../state/statuses.js";
@@ -32,15 +33,27 @@ export interface Service {
   close(): Promise<void>;
 }
 
-export async function openService(config: Config, worker: number, bundle: Bundle, logger: Logger): Promise<Service> {
+/** What a worker is started with. */
+export interface Assignment {
+  config: Config;
+  store: IdentifiedStore;
+  /** Names the worker's chain of log files. A replacement takes over its predecessor's. */
+  slot: number;
+  bundle: Bundle;
+}
+
+export async function openService(
+  { config, store: identity, slot, bundle }: Assignment,
+  logger: Logger,
+): Promise<Service> {
   const settings = settingsOf(config);
   const [issuers, agents, endpoints, store] = await Promise.all([
     openIssuers(config, logger),
     ListedAgents.open(config.agents, logger),
     EndpointInspector.open(config, logger),
-    openStore(config, logger),
+    openStore(config, identity, logger),
   ]);
-  const log = await DecisionLog.open(config, worker, settings, logger);
+  const log = await DecisionLog.open(config, slot, settings, logger);
   const statuses = new Statuses(config.clock_tolerance_s);
   const stopSweeping = keepSwept(store, logger);
   return {

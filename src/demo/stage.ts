@@ -9,6 +9,7 @@ import { hashToken } from "../config/secrets.js";
 import { Connection } from "../sdk/connection.js";
 import { generateKey, Hopgate, issue, publicKey } from "../sdk/index.js";
 import { serve } from "../server/serve.js";
+import { resetStore } from "../state/reset.js";
 import { CA, makeCertificate, type Certificate } from "./certificates.js";
 
 export const IDS = {
@@ -54,6 +55,7 @@ export async function buildStage(): Promise<Stage> {
   const jwks = (key: Jwk): object => ({ keys: [publicKey(key)] });
   const config = {
     listen: "127.0.0.1:0",
+    store_id: (await resetStore({ state_dir: join(directory, "state") })).id,
     clients: [
       ...agents.map(({ name, id, token }) => ({
         id: name,

@@ -13,6 +13,8 @@ export interface Charge {
   account: string;
   /** When no chain can draw on the total any more. */
   expiresAt: number;
+  /** The seconds until then from when its token was issued. */
+  lifetime: number;
   /** An exact decimal. */
   amount: string;
   budget: BudgetFact;
@@ -26,16 +28,17 @@ const accountsByChain = new WeakMap<Chain, Account[]>();
 
 /** Every budget of every token. */
 function accountsOf(chain: Chain): Account[] {
-  const { tokens } = chain;
+  const { tokens, root } = chain;
   if (!tokens.some(({ constraints }) => constraints.some(isBudget))) return [];
   let accounts = accountsByChain.get(chain);
   if (!accounts) {
-    accounts = tokens.flatMap(({ id, constraints }, hop) => {
+    accounts = tokens.flatMap(({ id, iat, constraints }, hop) => {
       const expiresAt = Math.min(...tokens.slice(0, hop + 1).map(({ exp }) => exp));
       const next = tokens[hop + 1]?.header.signedBy;
       return constraints.filter(isBudget).map((bound) => ({
         account: sha256(`${id} ${slotOf(bound)}`),
         expiresAt,
+        lifetime: expiresAt - Math.max(iat, root.iat),
         budget: { ...bound, hop, next_signed_by: next },
       }));
     });
@@ -61,7 +64,13 @@ export function chargesOf(engine: Engine, chain: Chain, actions: ActionInput[]):
     const charged = accounts[index];
     const amount = charged && sums.get(charged.budget.key);
     if (!charged || amount === undefined) throw new EvaluationError("it charged a budget with no amount");
-    return { account: charged.account, expiresAt: charged.expiresAt, budget: charged.budget, amount };
+    return {
+      account: charged.account,
+      expiresAt: charged.expiresAt,
+      lifetime: charged.lifetime,
+      budget: charged.budget,
+      amount,
+    };
   });
 }
 

@@ -1,12 +1,15 @@
 import { availableParallelism } from "node:os";
+import { listLogFiles, logDirectory } from "../audit/format.js";
 import { isLoopback } from "../common/download.js";
 import type { Logger } from "../common/logger.js";
 import { parseListen } from "../config/listen.js";
 import type { Config } from "../config/schema.js";
 import { resolveSecrets } from "../config/secrets.js";
+import type { Assignment } from "../decide/service.js";
+import { identifyStore } from "../state/identify.js";
 import { createOverview } from "./overview.js";
 import { PolicyWatcher } from "./policy-watcher.js";
-import type { Assignment, Worker } from "./worker.js";
+import type { Worker } from "./worker.js";
 
 export interface Server {
   url: string;
@@ -19,7 +22,9 @@ export async function serve(loaded: Config, logger: Logger): Promise<Server> {
   const config = resolveSecrets(loaded);
   const count = config.workers === "auto" ? availableParallelism() : config.workers;
   const watcher = await PolicyWatcher.open(config, logger);
-  const assign = (slot: number): Assignment => ({ config, slot, bundle: watcher.bundle });
+  const hasLog = listLogFiles(logDirectory(config.state_dir)).length > 0;
+  const store = await identifyStore(config, hasLog, logger);
+  const assign = (slot: number): Assignment => ({ config, store, slot, bundle: watcher.bundle });
   let workers: (Worker | undefined)[] = [];
   const overview = createOverview(() => workers, watcher);
 

@@ -3,10 +3,11 @@ import { once } from "node:events";
 import { fileURLToPath } from "node:url";
 import { InputError, messageOf } from "../common/errors.js";
 import type { Logger } from "../common/logger.js";
+import type { Assignment } from "../decide/service.js";
 import type { Overview } from "../http/app.js";
 import { connect } from "./channel.js";
 import type { Primary } from "./worker-process.js";
-import type { Assignment, Worker } from "./worker.js";
+import type { Worker } from "./worker.js";
 
 /** Between attempts to replace a worker that cannot start. */
 const RETRY_MS = 500;

@@ -1,9 +1,10 @@
 // The entry point of each worker process, when there are several.
 import { createLogger } from "../common/logger.js";
+import type { Assignment } from "../decide/service.js";
 import type { Overview } from "../http/app.js";
 import type { Bundle } from "../policy/bundle.js";
 import { connect, type Call, type Port } from "./channel.js";
-import { startWorker, type Assignment, type Worker } from "./worker.js";
+import { startWorker, type Worker } from "./worker.js";
 
 export interface Primary extends Overview {
   assignment(): Promise<Assignment>;

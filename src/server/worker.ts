@@ -1,8 +1,7 @@
 import type { MetricObjectWithValues, MetricValue } from "prom-client";
 import { limitHeapGrowth } from "../common/heap.js";
 import type { Logger } from "../common/logger.js";
-import type { Config } from "../config/schema.js";
-import { canDecide, openService } from "../decide/service.js";
+import { canDecide, openService, type Assignment } from "../decide/service.js";
 import { createApp, type Overview } from "../http/app.js";
 import { listen } from "../http/listener.js";
 import { Metrics } from "../http/metrics.js";
@@ -10,13 +9,6 @@ import type { Bundle } from "../policy/bundle.js";
 import { Policy } from "../policy/policy.js";
 
 export type MetricSnapshot = MetricObjectWithValues<MetricValue<string>>[];
-
-export interface Assignment {
-  config: Config;
-  /** Names the worker's chain of log files. A replacement takes over its predecessor's. */
-  slot: number;
-  bundle: Bundle;
-}
 
 /** What the primary can ask of a worker, in its own process or in another. */
 export interface Worker {
@@ -27,16 +19,16 @@ export interface Worker {
 }
 
 export async function startWorker(
-  { config, slot, bundle }: Assignment,
+  assignment: Assignment,
   overview: Overview,
   logger: Logger,
 ): Promise<Worker & { url: string }> {
   limitHeapGrowth();
-  const service = await openService(config, slot, bundle, logger);
+  const service = await openService(assignment, logger);
   let stopping: Promise<void> | undefined;
   const isReady = (): boolean => !stopping && canDecide(service);
   const metrics = new Metrics(isReady);
-  const listener = await listen(createApp({ service, overview, metrics, logger }), config, logger).catch(
+  const listener = await listen(createApp({ service, overview, metrics, logger }), assignment.config, logger).catch(
     async (error: unknown) => {
       await service.close();
       throw error;

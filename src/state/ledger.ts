@@ -81,7 +81,7 @@ export class Ledger {
     const accounts = new Map<string, Expiring>();
     for (const { claim } of batch) {
       if (claim.proof) proofs.set(claim.proof.id, claim.proof);
-      for (const { account: id, expiresAt } of claim.charges) accounts.set(id, { id, expiresAt });
+      for (const { account: id, expiresAt, lifetime } of claim.charges) accounts.set(id, { id, expiresAt, lifetime });
     }
     const outcomes = new Map<Waiting, unknown>();
     try {

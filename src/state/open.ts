@@ -1,15 +1,19 @@
 import { messageOf } from "../common/errors.js";
 import type { Logger } from "../common/logger.js";
 import { now } from "../common/time.js";
-import type { Config } from "../config/schema.js";
+import { reachingPostgres, type IdentifiedStore, type StoreConfig } from "./identify.js";
 import { SWEEP_GRACE_S, type Store } from "./store.js";
 
 const SWEEP_MS = 30_000;
 
 /** Each driver is loaded only if it is used. */
-export async function openStore({ store: url, state_dir: stateDir }: Config, logger: Logger): Promise<Store> {
-  if (url === undefined) return new (await import("./sqlite.js")).SqliteStore(stateDir);
-  return (await import("./postgres.js")).PostgresStore.open(url, logger);
+export async function openStore(
+  { store: url, state_dir: stateDir }: StoreConfig,
+  { id, writtenAt }: IdentifiedStore,
+  logger: Pick<Logger, "warn" | "info">,
+): Promise<Store> {
+  if (url === undefined) return new (await import("./sqlite.js")).SqliteStore(stateDir, id, writtenAt);
+  return reachingPostgres((await import("./postgres.js")).PostgresStore.open(url, id, logger));
 }
 
 /** Returns a function that stops it. */

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import type { Revocation } from "../api/types.js";
-import { InputError, messageOf, Unavailable } from "../common/errors.js";
+import { Unavailable } from "../common/errors.js";
 import type { Logger } from "../common/logger.js";
-import { CHANNEL, Follower, LEASE_MS } from "./postgres-follower.js";
-import { connectAndMigrate, connectionOptions, SESSION_SETTINGS } from "./postgres-schema.js";
+import { Follower, LEASE_MS } from "./postgres-follower.js";
+import { CHANNEL, connectionOptions, insertMissing, SESSION_SETTINGS } from "./postgres-schema.js";
 import type { RevocationView } from "./revocation-view.js";
-import type { Expiring, Holdings, Store } from "./store.js";
+import { SWEEP_GRACE_S, type Expiring, type Holdings, type PastRevocation, type Store } from "./store.js";
 
 const SWEEP_BATCH = 5000;
 /** Longer than a lease, for clocks that run at different rates. */
@@ -31,25 +31,20 @@ export class PostgresStore implements Store {
   readonly #prepared = new WeakSet<pg.PoolClient>();
 
   private constructor(
-    url: string,
+    options: pg.ClientConfig,
+    private readonly id: string,
     private readonly follower: Follower,
   ) {
-    this.#pool = new pg.Pool({ ...connectionOptions(url), max: 5, pipeline: true });
+    this.#pool = new pg.Pool({ ...options, max: 5, pipeline: true });
     // A connection that breaks while idle is dropped from the pool; the next use makes another.
     this.#pool.on("error", () => undefined).on("connect", (client) => client.on("error", () => undefined));
   }
 
-  static async open(url: string, logger: Pick<Logger, "warn" | "info">): Promise<PostgresStore> {
-    try {
-      await (await connectAndMigrate(url)).end();
-    } catch (error) {
-      throw error instanceof InputError
-        ? error
-        : new Unavailable(`The PostgreSQL store cannot be opened: ${messageOf(error)}`);
-    }
-    const follower = new Follower(url, logger);
+  static async open(url: string, id: string, logger: Pick<Logger, "warn" | "info">): Promise<PostgresStore> {
+    const options = await connectionOptions(url);
+    const follower = new Follower(options, id, logger);
     await follower.start();
-    return new PostgresStore(url, follower);
+    return new PostgresStore(options, id, follower);
   }
 
   revocations(): RevocationView {
@@ -108,9 +103,36 @@ export class PostgresStore implements Store {
     });
   }
 
+  async hasHad(id: string): Promise<boolean> {
+    const { rowCount } = await this.#use((client) =>
+      client.query("SELECT 1 FROM hopgate_revocations WHERE id = $1", [id]),
+    );
+    return rowCount === 1;
+  }
+
+  async restore(revocations: readonly PastRevocation[]): Promise<number> {
+    const [count, version] = await this.#use(async (client) => {
+      await client.query("BEGIN");
+      const added = await insertMissing(client, revocations);
+      const { rows } = await client.query<{ version: number }>(
+        "SELECT revocations_version::float8 AS version FROM hopgate_meta",
+      );
+      await client.query("COMMIT");
+      return [added, rows[0]?.version as number];
+    });
+    await this.#awaitReplicas(version);
+    return count;
+  }
+
+  latestTime(): number {
+    return this.follower.clock.now();
+  }
+
+  /** The second clock is the database's. */
   async sweep(time: number): Promise<void> {
+    const expired = `expires_at < least($1, extract(epoch FROM statement_timestamp())::float8 - ${SWEEP_GRACE_S})`;
     for (const table of ["hopgate_proofs", "hopgate_totals"]) {
-      const statement = `DELETE FROM ${table} WHERE id IN (SELECT id FROM ${table} WHERE expires_at < $1 LIMIT ${SWEEP_BATCH} FOR UPDATE SKIP LOCKED)`;
+      const statement = `DELETE FROM ${table} WHERE id IN (SELECT id FROM ${table} WHERE ${expired} LIMIT ${SWEEP_BATCH} FOR UPDATE SKIP LOCKED)`;
       while ((await this.#use((client) => client.query(statement, [time]))).rowCount === SWEEP_BATCH) await sleep(5);
     }
     await this.#use((client) =>
@@ -127,9 +149,11 @@ export class PostgresStore implements Store {
     const version = await this.#use(async (client) => {
       await client.query("BEGIN");
       const { rows } = await client.query<{ next: number }>(
-        "UPDATE hopgate_meta SET revocations_version = revocations_version + 1 RETURNING revocations_version::float8 AS next",
+        "UPDATE hopgate_meta SET revocations_version = revocations_version + 1 WHERE store_id = $1 RETURNING revocations_version::float8 AS next",
+        [this.id],
       );
-      const next = rows[0]?.next as number;
+      const next = rows[0]?.next;
+      if (next === undefined) throw new Error("it is not the store that this service started with");
       const changed = await change(client, next);
       await client.query(changed ? `NOTIFY ${CHANNEL}; COMMIT` : "ROLLBACK");
       return changed ? next : undefined;
@@ -156,6 +180,7 @@ export class PostgresStore implements Store {
 
   /** After any error the connection is closed, which also rolls back. */
   async #use<T>(work: (client: pg.PoolClient) => Promise<T>): Promise<T> {
+    this.follower.refuseIfLost();
     let client: pg.PoolClient | undefined;
     try {
       client = await this.#pool.connect();

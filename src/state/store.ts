@@ -5,6 +5,8 @@ import type { RevocationView } from "./revocation-view.js";
 export interface Expiring {
   id: string;
   expiresAt: number;
+  /** The most seconds that it can be needed for, whatever the time is now. */
+  lifetime: number;
 }
 
 export interface Holdings {
@@ -38,16 +40,32 @@ export interface Store {
   /** False if no such revocation is in force. */
   lift(id: string): Promise<boolean>;
 
-  /** Removes the proofs and totals that expired before `time`. */
+  /** Whether it has ever had this revocation, in force or lifted. */
+  hasHad(id: string): Promise<boolean>;
+
+  /** Adds those of `revocations` that it has never had, all or nothing. Returns how many that was. */
+  restore(revocations: readonly PastRevocation[]): Promise<number>;
+
+  /** The latest that any clock at hand says it is, in Unix seconds. */
+  latestTime(): number;
+
+  /** Removes the rows that expired before `time`, if a second clock agrees. */
   sweep(time: number): Promise<void>;
 
   close(): Promise<void>;
 }
 
-/** Every change to the revocations has a version, so a view reads only what is new to it. */
-export interface RevocationRow {
-  version: number;
+export interface PastRevocation {
   id: string;
+  client: string;
   /** The revocation as JSON, or null once it is lifted. */
   body: string | null;
 }
+
+/** Every change to the revocations has a version, so a view reads only what is new to it. */
+export interface RevocationRow extends Omit<PastRevocation, "client"> {
+  version: number;
+}
+
+export const LOSS_REMEDY =
+  "restore it from a backup, or accept the loss of its revocations and budget totals with hopgate store reset --yes";

@@ -1,5 +1,5 @@
 // What each feature costs, as a share of the throughput without it. Both sides of a ratio run on one server, in turns.
-import { openDatabase } from "../../dist/state/sqlite.js";
+import { openDatabase } from "../../dist/state/sqlite-schema.js";
 import { agentCard, CA, certificate, server, signCard } from "../kit/endpoints.js";
 import { newDatabase, startPostgres } from "../kit/postgres.js";
 import { newAgent, newKey } from "../kit/tokens.js";
@@ -99,6 +99,7 @@ await withService(
 );
 
 const [empty, full] = [newService(), newService()];
+await full.cli("store", "reset", "--yes");
 const db = openDatabase(full.stateDir);
 const insert = db.prepare("INSERT INTO revocations VALUES (?, ?, 'admin', ?)");
 const selectors = [

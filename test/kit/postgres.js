@@ -1,7 +1,7 @@
 // A real PostgreSQL server on loopback, and a proxy that can stall the connections to it.
 import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { chownSync, mkdtempSync, rmSync } from "node:fs";
+import { chownSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -14,7 +14,8 @@ const owner = () =>
     ? Object.fromEntries(["u", "g"].map((kind) => [`${kind}id`, Number(execFileSync("id", [`-${kind}`, "nobody"]))]))
     : {};
 
-export async function startPostgres() {
+/** With a `certificate`, it offers TLS. */
+export async function startPostgres(certificate) {
   const [directory, port, user] = [mkdtempSync(join(tmpdir(), "hopgate-pg-")), await freePort(), owner()];
   if (user.uid) chownSync(directory, user.uid, user.gid);
   const tool = async (name, ...args) => {
@@ -34,7 +35,7 @@ export async function startPostgres() {
         "-l",
         join(directory, "log"),
         "-o",
-        `-p ${port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''`,
+        `-p ${port} -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c ssl=${certificate ? "on" : "off"}`,
       ),
     /** As a crash would: no checkpoint, and recovery on the next start. */
     crash: () => tool("pg_ctl", "stop", "--wait", "--mode", "immediate"),
@@ -44,6 +45,15 @@ export async function startPostgres() {
     },
   };
   await tool("initdb", "--username", "hopgate", "--auth", "trust", "--encoding", "UTF8", "--locale", "C", "--no-sync");
+  for (const [name, pem] of certificate
+    ? [
+        ["server.crt", certificate.cert],
+        ["server.key", certificate.key],
+      ]
+    : []) {
+    writeFileSync(join(directory, "data", name), pem, { mode: 0o600 });
+    if (user.uid) chownSync(join(directory, "data", name), user.uid, user.gid);
+  }
   await server.start();
   return server;
 }

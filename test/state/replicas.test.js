@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import Database from "better-sqlite3";
+import { certificate, server } from "../kit/endpoints.js";
 import { afterThisTest, startService } from "../kit/lifecycle.js";
 import { eventually } from "../kit/machine.js";
-import { newDatabase, query, startProxy } from "../kit/postgres.js";
+import { newDatabase, query, startPostgres, startProxy } from "../kit/postgres.js";
 import { Service } from "../kit/service.js";
 import { newIssuer } from "../kit/tokens.js";
 
@@ -13,7 +14,7 @@ test("replicas that start at once on an empty database all come up", async () =>
   const store = await newDatabase();
   const replicas = await Promise.all([0, 1, 2].map(() => startService({ store }, issuer)));
   for (const replica of replicas) expect((await replica.call("GET", "/readyz")).status).toBe(200);
-  expect(await query(store, "SELECT schema_version FROM hopgate_meta")).toEqual([{ schema_version: 1 }]);
+  expect(await query(store, "SELECT schema_version FROM hopgate_meta")).toEqual([{ schema_version: 2 }]);
 });
 
 test("a replica that is cut off stops allowing before a revocation is answered, and recovers by itself", async () => {
@@ -43,7 +44,7 @@ test("a replica that is cut off stops allowing before a revocation is answered, 
 test("a decision with no budget and no proof does not wait for the database", async () => {
   const store = await newDatabase();
   const service = await startService({ store }, issuer);
-  await query(store, "DROP TABLE hopgate_totals, hopgate_proofs");
+  await query(store, "ALTER TABLE hopgate_totals RENAME spent TO away");
   expect(await service.outcome(service.chain.grant(["crm.read"]).act())).toBe("allow");
   expect(
     (
@@ -73,7 +74,7 @@ test("store move takes the revocations, totals and proofs along, once, and only 
   expect((await service.cli("store", "move", "--json")).json).toEqual({ revocations: 1, proofs: 1, totals: 1 });
   expect(await service.cli("store", "move")).toMatchObject({
     status: 2,
-    stderr: expect.stringMatching(/already holds state/),
+    stderr: expect.stringMatching(/not the store that this service used last/),
   });
   await service.start();
   expect(await service.outcome(request)).toBe("holder/holder_binding_failed scope/ceiling_exceeded");
@@ -93,4 +94,32 @@ test("a store from a later version is refused, not misread", async () => {
 test("a database that cannot be reached at the start is exit 2, and its password is not shown", async () => {
   const { status, stderr } = await new Service({ store: "postgres://user:hunter2@127.0.0.1:1/db" }).cli("serve");
   expect([status, /store cannot be opened/.test(stderr), stderr.includes("hunter2")]).toEqual([2, true, false]);
+});
+
+test("every table has a primary key, so that revoking works under logical replication", async () => {
+  const store = await newDatabase();
+  await query(store, "CREATE PUBLICATION everything FOR ALL TABLES");
+  const service = await startService({ store });
+  await service.revoke({ grantee: "a" });
+  const keyless = `SELECT relname FROM pg_class WHERE relname LIKE 'hopgate%' AND relkind = 'r'
+    AND NOT EXISTS (SELECT 1 FROM pg_constraint WHERE conrelid = pg_class.oid AND contype = 'p')`;
+  expect(await query(store, keyless)).toEqual([]);
+});
+
+test("a server that has TLS is reached over it though the URL does not ask, and a URL that demands it is obeyed", async () => {
+  const secure = await startPostgres(certificate(server("DNS:elsewhere.example")));
+  afterThisTest(() => secure.remove());
+  const service = await startService({ store: secure.url });
+  await service.revoke({ grantee: "a" });
+  const connections =
+    "SELECT DISTINCT ssl FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE application_name = 'hopgate'";
+  expect(await query(secure.url, connections)).toEqual([{ ssl: true }]);
+  for (const [store, cause] of [
+    [secure.url, /self.signed/],
+    [await newDatabase(), /does not support SSL/],
+  ])
+    expect(await new Service({ store: `${store}?sslmode=verify-full` }).cli("serve")).toMatchObject({
+      status: 2,
+      stderr: expect.stringMatching(cause),
+    });
 });

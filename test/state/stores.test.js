@@ -1,12 +1,13 @@
 // One suite for both stores: two workers on the embedded one, and two replicas on PostgreSQL.
 import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
 import { createLogger } from "../../dist/common/logger.js";
+import { identifyStore } from "../../dist/state/identify.js";
 import { openStore } from "../../dist/state/open.js";
 import { afterThisTest } from "../kit/lifecycle.js";
 import { eventually, scratch } from "../kit/machine.js";
 import { newDatabase } from "../kit/postgres.js";
 import { Service, TOKENS } from "../kit/service.js";
-import { newAgent, signJws } from "../kit/tokens.js";
+import { newAgent, now, signJws } from "../kit/tokens.js";
 
 const SCOPES = ["pay.send", "task:delegate"];
 const budget = (type, bound, key = "max_spend") => ({ constraints: [{ key, [type]: bound }] });
@@ -98,10 +99,9 @@ describe.each(["embedded", "postgres"])("the %s store", (kind) => {
   });
 
   async function openOwnStore() {
-    const store = await openStore(
-      { state_dir: scratch(), store: kind === "postgres" ? await newDatabase() : undefined },
-      createLogger("silent"),
-    );
+    const config = { state_dir: scratch(), store: kind === "postgres" ? await newDatabase() : undefined };
+    const logger = createLogger("silent");
+    const store = await openStore(config, await identifyStore(config, false, logger), logger);
     afterThisTest(() => store.close());
     return store;
   }
@@ -109,8 +109,8 @@ describe.each(["embedded", "postgres"])("the %s store", (kind) => {
   test("a sweep removes the proofs and totals that have expired, and no others", async () => {
     const store = await openOwnStore();
     const rows = [
-      { id: "old", expiresAt: 100 },
-      { id: "live", expiresAt: 300 },
+      { id: "old", expiresAt: 100, lifetime: -1000 },
+      { id: "live", expiresAt: 300, lifetime: -1000 },
     ];
     await store.transact(
       rows,
@@ -127,9 +127,35 @@ describe.each(["embedded", "postgres"])("the %s store", (kind) => {
     expect([[...held.usedProofs], Object.fromEntries(held.totals)]).toEqual([["live"], { old: "0", live: "2" }]);
   });
 
+  test("a sweep by a clock that is a year ahead removes nothing that is live", async () => {
+    const store = await openOwnStore();
+    const rows = [{ id: "live", expiresAt: now() + 60, lifetime: 60 }];
+    await store.transact(rows, rows, () => new Map([["live", "2"]]));
+    await store.sweep(now() + 365 * 86_400);
+    let held;
+    await store.transact(rows, rows, (holdings) => ((held = holdings), new Map()));
+    expect([[...held.usedProofs], held.totals.get("live")]).toEqual([["live"], "2"]);
+  });
+
+  test("a revocation's epoch is not set back with the clock, at the start or later", async () => {
+    const preload = `const real = Date.now; let behind = BEHIND; process.on("SIGUSR2", () => (behind = 3600_000)); Date.now = () => real() - behind;`;
+    const own = new Service({ store: kind === "postgres" ? await newDatabase() : undefined });
+    afterThisTest(() => own.stop("SIGKILL"));
+    for (const behind of ["0", "3600_000"]) {
+      const directory = scratch({ "clock.cjs": preload.replace("BEHIND", behind) });
+      await own.start({ env: { NODE_OPTIONS: `--require ${directory}/clock.cjs` } });
+      own.process.kill("SIGUSR2");
+      await eventually(async () =>
+        expect(await own.outcome(own.chain.grant(SCOPES).act())).toBe("verification/expired"),
+      );
+      expect((await own.revoke({ grantee: "a", allow_reissue: true })).epoch).toBeGreaterThan(now() - 30);
+      await own.stop();
+    }
+  });
+
   test("a transaction that fails leaves nothing behind", async () => {
     const store = await openOwnStore();
-    const rows = [{ id: "a", expiresAt: 1e10 }];
+    const rows = [{ id: "a", expiresAt: 1e10, lifetime: 60 }];
     await expect(
       store.transact(rows, [], () => {
         throw new Error("no");
