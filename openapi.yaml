@@ -499,6 +499,10 @@ components:
             principal: { description: Absent if the chain did not verify., type: string }
             agents: { description: Each token's holder., type: array, items: { type: string } }
             chain: { description: The hash of each token's signing input., type: array, items: { type: string } }
+            cut:
+              description: The members that were left out to keep the record within 64 KiB, each with its size and digest.
+              type: object
+              additionalProperties: { type: string }
 
     Hop:
       type: object

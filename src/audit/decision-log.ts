@@ -1,11 +1,13 @@
 import { rmSync, statSync } from "node:fs";
 import { messageOf, Unavailable } from "../common/errors.js";
 import type { Logger } from "../common/logger.js";
+import { now } from "../common/time.js";
 import type { Config } from "../config/schema.js";
 import type { Settings } from "../policy/settings.js";
-import { listLogFiles, logDirectory } from "./format.js";
+import { listLogFiles, logDirectory, type EventRecord, type LogEvent } from "./format.js";
 import { openLogKey } from "./log-key.js";
 import { LogWriter, type Opening } from "./log-writer.js";
+import { Masker } from "./mask.js";
 import { addDecision, type Answer, type Entry } from "./record.js";
 import { resumePoint } from "./resume.js";
 
@@ -14,11 +16,15 @@ const TICK_MS = 1000;
 const ANNOUNCE_MS = 60_000;
 const DAY_MS = 86_400_000;
 
-/** One worker's chain of log files. A decision is written before it is answered, and signed and synced within a second. */
+/** One worker's chain of log files. A decision is written and signed before it is answered, and synced within a second. */
 export class DecisionLog {
   #writer: LogWriter | undefined;
   #openedAt = 0;
   #announcedAt = Date.now();
+  #announced = "";
+  /** Events that have yet to be written. They have happened, so they wait for the log if it is down. */
+  readonly #events: EventRecord[] = [];
+  readonly #masker: Masker;
   /** Settles when the records that were added in this turn have been written. */
   #batch: Promise<void> | undefined;
   readonly #timer = setInterval(() => {
@@ -31,7 +37,9 @@ export class DecisionLog {
     private readonly next: Opening,
     private readonly limits: Config["decision_log"],
     private readonly logger: Logger,
-  ) {}
+  ) {
+    this.#masker = new Masker(limits.mask);
+  }
 
   static async open(
     { state_dir: stateDir, decision_log: limits }: Config,
@@ -40,12 +48,11 @@ export class DecisionLog {
     logger: Logger,
   ): Promise<DecisionLog> {
     const directory = logDirectory(stateDir);
-    const log = new DecisionLog(
-      { directory, worker, settings, key: await openLogKey(stateDir), ...(await resumePoint(directory, worker)) },
-      limits,
-      logger,
-    );
+    const key = await openLogKey(stateDir);
+    const { events, ...point } = await resumePoint(directory, worker, key.verifying);
+    const log = new DecisionLog({ directory, worker, settings, key, ...point }, limits, logger);
     log.#startFile();
+    for (const event of events) log.record(event);
     log.#prune();
     return log;
   }
@@ -58,7 +65,7 @@ export class DecisionLog {
 
   async append(entry: Entry): Promise<Answer> {
     const writer = this.requireWritable();
-    const answer = addDecision(writer, entry);
+    const answer = addDecision(writer, entry, this.#masker);
     // The decisions that were judged together resume one after another before this runs, so they share one write.
     await (this.#batch ??= Promise.resolve().then(() => {
       this.#writeBatch(writer);
@@ -66,20 +73,36 @@ export class DecisionLog {
     return answer;
   }
 
+  record(event: LogEvent): void {
+    this.#events.push({ ...event, time: now() });
+    this.#guarded(() => {
+      this.#writeEvents();
+    });
+  }
+
   async close(): Promise<void> {
     clearInterval(this.#timer);
     const writer = this.#writer;
-    this.#guarded(() => {
-      if (writer) this.#seal(writer, true);
-    });
     this.#writer = undefined;
+    if (writer) this.#announce(writer);
     await writer?.close();
+  }
+
+  #writeEvents(): void {
+    const writer = this.#writer;
+    if (!writer || this.#events.length === 0) return;
+    for (const event of this.#events) {
+      writer.add(JSON.stringify(event));
+      if (event.type === "revocation") this.next.lastRevocation = event.revocation.id;
+    }
+    writer.commit();
+    this.#events.length = 0;
   }
 
   #writeBatch(writer: LogWriter): void {
     this.#batch = undefined;
     this.#guarded(() => {
-      writer.write();
+      if (writer === this.#writer && writer.hasPending) writer.commit();
     });
     this.requireWritable();
     if (writer.size < this.limits.max_file_mb * 2 ** 20) return;
@@ -92,6 +115,7 @@ export class DecisionLog {
     const writer = this.#writer;
     if (!writer) {
       this.#startFile();
+      this.#writeEvents();
       this.logger.info("the decision log can be written again");
     } else if (!writer.isIntact) {
       throw new Error(`${writer.file.path} was removed or changed by something else`);
@@ -101,23 +125,23 @@ export class DecisionLog {
     ) {
       // Retention removes whole files, so even a quiet one must end.
       this.#rotate(writer);
-    } else if (!writer.isSealed) {
-      this.#seal(writer, Date.now() - this.#announcedAt > ANNOUNCE_MS);
+    } else {
+      if (Date.now() - this.#announcedAt > ANNOUNCE_MS) this.#announce(writer);
+      if (writer.isSynced) return;
       writer.sync().catch((error: unknown) => {
         if (writer === this.#writer) this.#abandon(error);
       });
     }
   }
 
-  #seal(writer: LogWriter, announce: boolean): void {
-    const checkpoint = writer.seal(this.next.keptFrom);
-    if (!announce) return;
-    this.#announcedAt = Date.now();
+  #announce({ checkpoint }: LogWriter): void {
+    if (checkpoint === this.#announced) return;
+    [this.#announced, this.#announcedAt] = [checkpoint, Date.now()];
     this.logger.info({ checkpoint }, "decision log checkpoint");
   }
 
   #rotate(writer: LogWriter): void {
-    this.#seal(writer, true);
+    this.#announce(writer);
     this.#leave(writer);
     this.#startFile();
     this.#prune();
@@ -147,7 +171,8 @@ export class DecisionLog {
     const expired = files.filter(({ number }) => number < (kept?.number ?? 0));
     if (!kept || expired.length === 0) return;
     this.next.keptFrom = kept.number;
-    this.#seal(writer, true);
+    writer.commit();
+    this.#announce(writer);
     writer
       .sync()
       .then(() => {
@@ -166,7 +191,7 @@ export class DecisionLog {
     }
   }
 
-  /** The file may end in a torn line, so nothing more goes into it. The next tick starts another. */
+  /** What the file now holds is unknown, so nothing more goes into it. The next tick starts another. */
   #abandon(error: unknown): void {
     this.logger.error({ cause: messageOf(error) }, "the decision log cannot be written, so nothing is allowed");
     if (this.#writer) this.#leave(this.#writer);

@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import type { Jwk, LoggedDecision, Profile } from "../api/types.js";
+import type { Jwk, LoggedDecision, Profile, Revocation } from "../api/types.js";
 import { codeOf } from "../common/errors.js";
 import type { Facts } from "../policy/question.js";
 import type { Settings } from "../policy/settings.js";
@@ -8,9 +8,11 @@ import type { Settings } from "../policy/settings.js";
 // docs/audit.md describes this format. A line is one JSON record that ends with `,"hash":"…"}`: the SHA-256 of the hash
 // before it followed by the line's own bytes up to that member.
 
-export const LOG_VERSION = 1;
+export const LOG_VERSION = 2;
 export const HASH_SUFFIX_LENGTH = ',"hash":""}'.length + 43;
 export const CHECKPOINT_TYPE = "hopgate-checkpoint+jwt";
+/** Ends the name of the file that holds a batch which a crash cut short. */
+export const SET_ASIDE_SUFFIX = ".unsigned";
 
 /** The first `size` bytes of `file` end with a record that has `hash`. */
 export interface Position {
@@ -23,6 +25,8 @@ export interface Checkpoint extends Position {
   iat: number;
   /** Retention has removed, or is about to remove, this worker's files with a lower number. */
   kept_from: number;
+  /** The id of the last revocation in this worker's files. A store that has never had it was restored or reset. */
+  last_revocation?: string;
 }
 
 export interface HeaderRecord {
@@ -54,12 +58,24 @@ export type DecisionRecord = LoggedDecision & {
   facts?: Omit<Facts, "now" | "opens"> & { opens?: string[][] };
 };
 
+/** Something that changes what later decisions say, or what the log holds. */
+export type LogEvent =
+  | { type: "revocation"; client: string; revocation: Revocation }
+  | { type: "lift"; client: string; id: string }
+  | { type: "policy"; revision: string; site_files: string[]; replaced: string[] }
+  | { type: "configuration"; digest: string; workers: number }
+  | { type: "set_aside"; file: string; bytes: number };
+
+export type EventRecord = LogEvent & { time: number };
+
 export interface CheckpointRecord {
   type: "checkpoint";
   jws: string;
 }
 
-export type LogRecord = (HeaderRecord | TokenRecord | DecisionRecord | CheckpointRecord) & { hash: string };
+export type LogRecord = (HeaderRecord | TokenRecord | DecisionRecord | EventRecord | CheckpointRecord) & {
+  hash: string;
+};
 
 export interface LogFile {
   name: string;

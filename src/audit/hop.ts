@@ -2,17 +2,12 @@ import { isDeepStrictEqual } from "node:util";
 import type { Phase, Task } from "../api/types.js";
 import type { Issuer } from "../chain/chain.js";
 import { hasKey } from "../keys/key-source.js";
-import type { VerifyingKey } from "../keys/verifying-key.js";
 import { TokenChecker } from "./check-tokens.js";
+import { MASKED } from "./mask-values.js";
 import { findDecision, TokenReader } from "./read.js";
 import { scanDecisions, type Found } from "./search.js";
 import { verifyFile } from "./verify-file.js";
-import { verifyLog } from "./verify.js";
-
-export interface PartyLog {
-  directory: string;
-  keys: readonly VerifyingKey[];
-}
+import { verifyLogs, type Log } from "./verify.js";
 
 export interface HopCheck {
   check: "tokens" | "sender" | "receiver" | "agreement";
@@ -30,8 +25,8 @@ export interface HopReport {
 export interface HopInquiry {
   /** A decision's id from either log, or the id of the hop's token. */
   subject: string;
-  sender: PartyLog | undefined;
-  receiver: PartyLog | undefined;
+  sender: Log | undefined;
+  receiver: Log | undefined;
   issuers: ReadonlyMap<string, Issuer>;
   onProgress?: (bytes: number) => void;
 }
@@ -59,13 +54,13 @@ export async function auditHop({ subject, sender, receiver, issuers, onProgress 
 
 /** The allow if there is one, or else the latest denial: a replay that was refused does not undo the hop. */
 async function findHop(
-  log: PartyLog | undefined,
+  log: Log | undefined,
   phase: Phase,
   token: string,
   onProgress: HopInquiry["onProgress"],
 ): Promise<Found | undefined> {
   let denial: Found | undefined;
-  for await (const found of log ? scanDecisions(log.directory, { token }, { onProgress }) : []) {
+  for await (const found of log ? scanDecisions([log.directory], { token }, { onProgress }) : []) {
     if (found.record.phase !== phase || found.record.chain.at(-1) !== token) continue;
     if (found.record.allow) return found;
     denial ??= found;
@@ -100,14 +95,14 @@ async function checkTokens(found: Found | undefined, issuers: HopInquiry["issuer
 
 async function checkParty(
   check: "sender" | "receiver",
-  log: PartyLog | undefined,
+  log: Log | undefined,
   found: Found | undefined,
   phase: Phase,
 ): Promise<HopCheck> {
   if (!log) return { check, status: "not_checked", detail: `the ${check}'s log was not given` };
   if (!found) return { check, status: "fail", detail: `the ${check}'s log has no ${phase} for this token` };
   const { decision_id: id, allow, reasons } = found.record;
-  const { problem, unsealed } = await verifyFile(found.file, {
+  const { problem, unsigned } = await verifyFile(found.file, {
     keys: log.keys,
     checker: new TokenChecker(),
     tokens: new TokenReader(),
@@ -119,11 +114,9 @@ async function checkParty(
       status: "fail",
       detail: `${phase} was denied in ${id}: ${reasons.map(({ code }) => code).join(", ")}`,
     };
-  // After a crash it is the next file that signs the last records, which only a check of the whole log shows.
-  const unsigned =
-    unsealed.includes(found.offset) && (await verifyLog(log).then((whole) => !whole.valid || whole.unsealed > 0));
-  return unsigned
-    ? { check, status: "not_checked", detail: `no checkpoint signs ${id} yet` }
+  // In version 1 the next file may sign the last records, which only a check of the whole log shows.
+  return unsigned.includes(found.offset) && !(await verifyLogs([log])).valid
+    ? { check, status: "fail", detail: `${id} is unsigned, so anyone could have written it` }
     : { check, status: "pass", detail: `${phase} was allowed in ${id}` };
 }
 
@@ -138,7 +131,9 @@ function checkAgreement(sent: Found | undefined, received: Found | undefined): H
   if (!sent || !received) return { check, status: "not_checked", detail: "it needs both records" };
   if (sent.record.audience !== received.record.audience)
     return { check, status: "fail", detail: "the two sides name different audiences" };
+  // A cut value's digest can be compared, and a masked one has none.
   if (!isDeepStrictEqual(declared(sent.record.task), declared(received.record.task)))
     return { check, status: "fail", detail: "the task that was received is not the one that was sent" };
-  return { check, status: "pass", detail: "both sides judged the same chain, audience and task" };
+  const masked = JSON.stringify(sent.record.task).includes(MASKED) ? ", apart from its masked values" : "";
+  return { check, status: "pass", detail: `both sides judged the same chain, audience and task${masked}` };
 }

@@ -1,7 +1,7 @@
-import { createPrivateKey, randomUUID, sign, type KeyObject } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { existsSync, linkSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Jwk } from "../api/types.js";
+import sodium from "sodium-native";
 import { toBase64url } from "../common/encoding.js";
 import { codeOf, InputError, naming } from "../common/errors.js";
 import { closeToOthers } from "../common/private-files.js";
@@ -9,7 +9,7 @@ import { decodeTypedJwt } from "../keys/jws.js";
 import { readKey } from "../keys/parse-keys.js";
 import { generateKey, publicKey } from "../keys/signing-key.js";
 import { findSigner } from "../keys/verify-signature.js";
-import type { VerifyingKey } from "../keys/verifying-key.js";
+import { toVerifyingKey, type VerifyingKey } from "../keys/verifying-key.js";
 import { CHECKPOINT_TYPE, logDirectory, type Checkpoint } from "./format.js";
 
 export function publicLogKeyPath(stateDir: string): string {
@@ -29,8 +29,14 @@ function createOnce(path: string, value: object, mode: number): void {
   }
 }
 
+export interface LogKey {
+  verifying: VerifyingKey;
+  /** Makes a JWT. Synchronous, unlike jose, so that no record can come between a checkpoint and the position that it signs. */
+  sign(type: string, claims: object): string;
+}
+
 /** The key that signs checkpoints, made on first use. */
-export async function openLogKey(stateDir: string): Promise<KeyObject> {
+export async function openLogKey(stateDir: string): Promise<LogKey> {
   const path = join(stateDir, "log-key.json");
   mkdirSync(stateDir, { recursive: true, mode: 0o700 });
   if (!existsSync(path)) {
@@ -41,22 +47,34 @@ export async function openLogKey(stateDir: string): Promise<KeyObject> {
     createOnce(path, await generateKey(), 0o600);
   }
   for (const kept of [path, logDirectory(stateDir), join(stateDir, ".gitignore")]) closeToOthers(kept);
-  const jwk: Jwk = readKey(path);
+  const jwk = readKey(path);
   if (!existsSync(publicLogKeyPath(stateDir))) createOnce(publicLogKeyPath(stateDir), publicKey(jwk), 0o644);
-  return naming(path, () => createPrivateKey({ key: jwk, format: "jwk" }));
+  if (jwk.crv !== "Ed25519" || typeof jwk.d !== "string") throw new InputError(`${path} must be a private Ed25519 key`);
+  const secretKey = Buffer.concat([Buffer.from(jwk.d, "base64url"), Buffer.from(jwk.x as string, "base64url")]);
+  const signature = Buffer.alloc(sodium.crypto_sign_BYTES);
+  return {
+    verifying: toVerifyingKey(publicKey(jwk)),
+    sign(type, claims) {
+      const signingInput = `${toBase64url(`{"alg":"Ed25519","typ":"${type}"}`)}.${toBase64url(JSON.stringify(claims))}`;
+      sodium.crypto_sign_detached(signature, Buffer.from(signingInput), secretKey);
+      return `${signingInput}.${signature.toString("base64url")}`;
+    },
+  };
 }
 
-const HEADER = toBase64url(JSON.stringify({ alg: "Ed25519", typ: CHECKPOINT_TYPE }));
-
-/** Synchronous, unlike jose, so that no record can come between a checkpoint and the position that it signs. */
-export function signCheckpoint(checkpoint: Checkpoint, key: KeyObject): string {
-  const signingInput = `${HEADER}.${toBase64url(JSON.stringify(checkpoint))}`;
-  return `${signingInput}.${sign(null, Buffer.from(signingInput), key).toString("base64url")}`;
-}
-
-export async function verifyCheckpoint(jws: string, keys: readonly VerifyingKey[]): Promise<Checkpoint> {
-  const jwt = naming("a checkpoint cannot be read", () => decodeTypedJwt(jws, CHECKPOINT_TYPE));
+/** The claims of what the log's key signed as `type`. `subject` names it in an error. */
+export async function verifyLogged<Claims>(
+  subject: string,
+  type: string,
+  jws: string,
+  keys: readonly VerifyingKey[],
+): Promise<Claims> {
+  const jwt = naming(`${subject} cannot be read`, () => decodeTypedJwt(jws, type));
   if (!(await findSigner(jwt, keys, ["Ed25519"])))
-    throw new InputError("a checkpoint is not signed with the log's key");
-  return jwt.claims as unknown as Checkpoint;
+    throw new InputError(`${subject} is not signed with the log's key: it was altered, or the key is another log's`);
+  return jwt.claims as Claims;
+}
+
+export function verifyCheckpoint(jws: string, keys: readonly VerifyingKey[]): Promise<Checkpoint> {
+  return verifyLogged("a checkpoint", CHECKPOINT_TYPE, jws, keys);
 }

@@ -1,11 +1,20 @@
-import { randomBytes, type KeyObject } from "node:crypto";
-import { close, fdatasync, fstatSync, mkdirSync, openSync, rmSync, writeSync } from "node:fs";
+import { randomBytes } from "node:crypto";
+import { close, fdatasync, fstatSync, ftruncateSync, mkdirSync, openSync, rmSync, writeSync } from "node:fs";
 import { promisify } from "node:util";
 import { sha256 } from "../common/encoding.js";
 import { now } from "../common/time.js";
 import type { Settings } from "../policy/settings.js";
-import { HASH_SUFFIX_LENGTH, LOG_VERSION, logFile, type HeaderRecord, type LogFile, type Position } from "./format.js";
-import { signCheckpoint } from "./log-key.js";
+import {
+  CHECKPOINT_TYPE,
+  HASH_SUFFIX_LENGTH,
+  LOG_VERSION,
+  logFile,
+  type Checkpoint,
+  type HeaderRecord,
+  type LogFile,
+  type Position,
+} from "./format.js";
+import type { LogKey } from "./log-key.js";
 
 const BUFFER_BYTES = 512 << 10;
 
@@ -15,8 +24,9 @@ export interface Opening {
   number: number;
   previous: Position | null;
   keptFrom: number;
+  lastRevocation: string | undefined;
   settings: Settings;
-  key: KeyObject;
+  key: LogKey;
 }
 
 /** Appends hash-chained records to one new file. After a failed write it must not be used again. */
@@ -26,24 +36,26 @@ export class LogWriter {
   readonly tokenOffsets = new Map<string, number>();
   /** As far as has been written. */
   position: Position;
+  /** The last checkpoint, which signs all of that. */
+  checkpoint = "";
   /** Where the next record will start. */
   size = 0;
   #hash: string;
   #buffer = Buffer.allocUnsafeSlow(BUFFER_BYTES);
   #pendingLength = 0;
-  #sealedSize = 0;
+  #syncedSize = 0;
   #syncing = Promise.resolve();
   readonly #fd: number;
-  readonly #key: KeyObject;
 
-  constructor({ directory, worker, number, previous, keptFrom, settings, key }: Opening) {
+  /** Each checkpoint takes `keptFrom` and `lastRevocation` from `opening` as they are then. */
+  constructor(private readonly opening: Readonly<Opening>) {
+    const { directory, worker, number, previous, settings } = opening;
     // The random part keeps decision ids apart across replicas, and two processes out of each other's file.
     this.file = logFile(
       directory,
       `${worker}-${String(number).padStart(6, "0")}-${randomBytes(4).toString("hex")}`,
     ) as LogFile;
     this.#hash = previous?.hash ?? "";
-    this.#key = key;
     this.position = { file: this.file.name, size: 0, hash: this.#hash };
     mkdirSync(directory, { recursive: true, mode: 0o700 });
     this.#fd = openSync(this.file.path, "ax", 0o600);
@@ -58,7 +70,7 @@ export class LogWriter {
           settings,
         } satisfies HeaderRecord),
       );
-      this.seal(keptFrom);
+      this.commit();
     } catch (error) {
       void this.close();
       rmSync(this.file.path, { force: true });
@@ -66,7 +78,7 @@ export class LogWriter {
     }
   }
 
-  /** Chains a record, given as JSON. It is in the file after the next `write`. */
+  /** Chains a record, given as JSON. It is in the file after the next `commit`. */
   add(json: string): void {
     // UTF-8 takes three bytes for a code unit at most. Only a record that may not fit is worth measuring.
     if (this.#pendingLength + 3 * json.length + HASH_SUFFIX_LENGTH > this.#buffer.length)
@@ -89,28 +101,39 @@ export class LogWriter {
     this.#buffer = larger;
   }
 
-  write(): void {
-    const [buffer, length] = [this.#buffer, this.#pendingLength];
-    this.#pendingLength = 0;
-    if (buffer.length > BUFFER_BYTES) this.#buffer = Buffer.allocUnsafeSlow(BUFFER_BYTES);
-    for (let written = 0; written < length;) written += writeSync(this.#fd, buffer, written, length - written);
+  get hasPending(): boolean {
+    return this.#pendingLength > 0;
+  }
+
+  /** Writes the records that were added and a checkpoint that signs them, in one call, so that none is ever left unsigned. */
+  commit(): void {
+    const { key, keptFrom, lastRevocation } = this.opening;
+    const checkpoint = key.sign(CHECKPOINT_TYPE, {
+      file: this.file.name,
+      size: this.size,
+      hash: this.#hash,
+      iat: Math.floor(now()),
+      kept_from: keptFrom,
+      last_revocation: lastRevocation,
+    } satisfies Checkpoint);
+    this.add(`{"type":"checkpoint","jws":"${checkpoint}"}`);
+    this.#write();
+    this.checkpoint = checkpoint;
     this.position = { file: this.file.name, size: this.size, hash: this.#hash };
   }
 
-  get isSealed(): boolean {
-    return this.#sealedSize === this.size;
-  }
-
-  /** Writes a checkpoint that signs everything before it, and returns it. */
-  seal(keptFrom: number): string {
-    const jws = signCheckpoint(
-      { file: this.file.name, size: this.size, hash: this.#hash, iat: Math.floor(now()), kept_from: keptFrom },
-      this.#key,
-    );
-    this.add(JSON.stringify({ type: "checkpoint", jws }));
-    this.write();
-    this.#sealedSize = this.size;
-    return jws;
+  #write(): void {
+    const [buffer, length] = [this.#buffer, this.#pendingLength];
+    this.#pendingLength = 0;
+    if (buffer.length > BUFFER_BYTES) this.#buffer = Buffer.allocUnsafeSlow(BUFFER_BYTES);
+    let written = 0;
+    try {
+      while (written < length) written += writeSync(this.#fd, buffer, written, length - written);
+    } catch (error) {
+      // A full disk takes the start of a batch without its checkpoint.
+      if (written > 0) ftruncateSync(this.#fd, this.position.size);
+      throw error;
+    }
   }
 
   /** Writes to a file that was deleted or cut short succeed, and are lost or misplaced. */
@@ -119,7 +142,12 @@ export class LogWriter {
     return nlink > 0 && size === this.position.size;
   }
 
+  get isSynced(): boolean {
+    return this.#syncedSize === this.position.size;
+  }
+
   sync(): Promise<void> {
+    this.#syncedSize = this.position.size;
     const synced = this.#syncing.then(() => promisify(fdatasync)(this.#fd));
     this.#syncing = synced.catch(() => undefined);
     return synced;

@@ -1,27 +1,29 @@
-import type { Decision, Verdict } from "../api/types.js";
+import type { Decision } from "../api/types.js";
 import type { VerifiedChain } from "../chain/chain.js";
 import { sha256 } from "../common/encoding.js";
-import type { Facts, Question } from "../policy/question.js";
-import { decisionId, type DecisionRecord, type TokenRecord } from "./format.js";
+import { fitRecord, MAX_RECORD_BYTES } from "./fit.js";
+import { decisionId, HASH_SUFFIX_LENGTH, type DecisionRecord, type TokenRecord } from "./format.js";
 import type { LogWriter } from "./log-writer.js";
+import type { Judged, Masker } from "./mask.js";
 
-export interface Entry {
+const MAX_JSON_BYTES = MAX_RECORD_BYTES - HASH_SUFFIX_LENGTH;
+
+export interface Entry extends Judged {
   time: number;
-  question: Question;
-  verdict: Verdict;
   /** The tokens as given, if they did not verify. */
   chain: VerifiedChain | readonly string[];
-  facts?: Facts;
 }
 
 export interface Answer {
   decision: Decision;
-  /** The same as JSON, which the log needed anyway. */
+  /** The same as JSON. */
   json: string;
 }
 
 /** Adds a decision to a log file, after any of its tokens that the file does not have yet. */
-export function addDecision(writer: LogWriter, { time, question, verdict, chain, facts }: Entry): Answer {
+export function addDecision(writer: LogWriter, entry: Entry, masker: Masker): Answer {
+  const { time, chain } = entry;
+  const { question, verdict, facts } = masker.mask(entry);
   const verified = "tokens" in chain ? chain : undefined;
   const offsets = verified?.tokens.map((_, hop) => addToken(writer, verified, hop));
   const decision = { decision_id: decisionId(writer.file.name, writer.size), ...verdict };
@@ -54,8 +56,14 @@ export function addDecision(writer: LogWriter, { time, question, verdict, chain,
       spent: facts.spent,
     },
   };
-  writer.add(`{"type":"decision",${json.slice(1, -1)},${JSON.stringify(rest).slice(1)}`);
-  return { decision, json };
+  const record = `{"type":"decision",${json.slice(1, -1)},${JSON.stringify(rest).slice(1)}`;
+  // UTF-8 takes three bytes for a code unit at most, so a short record need not be measured.
+  const fits = 3 * record.length <= MAX_JSON_BYTES || Buffer.byteLength(record) <= MAX_JSON_BYTES;
+  writer.add(fits ? record : fitRecord(record, MAX_JSON_BYTES));
+  if (verdict === entry.verdict) return { decision, json };
+  // The tool needs the real paths.
+  const answer = { ...decision, resolved: entry.verdict.resolved };
+  return { decision: answer, json: JSON.stringify(answer) };
 }
 
 function addToken(writer: LogWriter, { tokens, signers, profile }: VerifiedChain, hop: number): number {

@@ -76,26 +76,45 @@ function matcherOf(filters: Filters): Matcher {
 }
 
 export interface Scan {
-  /** For each worker, the id of a decision to continue before. */
-  before?: readonly string[];
   signal?: AbortSignal;
   onProgress?: (bytes: number) => void;
 }
 
-/** The matching decisions of all workers, newest first. */
-export async function* scanDecisions(directory: string, filters: Filters, scan: Scan = {}): AsyncGenerator<Found> {
-  const matcher = matcherOf(filters);
-  const files = listLogFiles(directory).reverse();
-  const starts = (scan.before ?? []).map((id) => locateDecision(directory, id));
-  if (starts.includes(undefined)) throw new InputError("cursor is not the next of an earlier page");
-  const streams = [...new Set(files.map(({ worker }) => worker))].map((worker) => {
-    return scanWorker(
-      files.filter((file) => file.worker === worker),
-      starts.find((start) => start?.file.worker === worker),
-      matcher,
-      scan,
-    );
+/** One worker's files in one directory, newest first: its decisions are in order of time. */
+interface Stream {
+  files: LogFile[];
+  /** The id of a decision to continue before. */
+  before: string | undefined;
+}
+
+function streamsOf(directories: readonly string[], before: readonly string[]): Stream[] {
+  return directories.flatMap((directory) => {
+    const all = listLogFiles(directory).reverse();
+    const starts = before.map((id) => ({ id, file: locateDecision(directory, id)?.file }));
+    if (starts.some(({ file }) => !file)) throw new InputError("cursor is not the next of an earlier page");
+    return [...new Set(all.map(({ worker }) => worker))].map((worker) => {
+      const files = all.filter((file) => file.worker === worker);
+      // Retention may have removed the cursor's file. With several directories, only that file tells whose it is.
+      const isOwn = (file: LogFile | undefined): boolean =>
+        file?.worker === worker && (directories.length === 1 || files.some(({ name }) => name === file.name));
+      return { files, before: starts.find(({ file }) => isOwn(file))?.id };
+    });
   });
+}
+
+/** The matching decisions of all workers, newest first. */
+export function scanDecisions(
+  directories: readonly string[],
+  filters: Filters,
+  scan: Scan = {},
+): AsyncGenerator<Found> {
+  return merge(streamsOf(directories, []), matcherOf(filters), scan);
+}
+
+async function* merge(sources: Stream[], matcher: Matcher, scan: Scan): AsyncGenerator<Found> {
+  const streams = sources.map(({ files, before }) =>
+    scanWorker(files, before === undefined ? undefined : locateDecision("", before), matcher, scan),
+  );
   try {
     const heads = await Promise.all(streams.map(async (stream) => (await stream.next()).value));
     for (;;) {
@@ -148,19 +167,19 @@ async function* scanWorker(
 }
 
 export async function searchDecisions(
-  directory: string,
+  directories: readonly string[],
   { limit = 50, cursor, ...filters }: Search,
   scan: Scan = {},
 ): Promise<Page> {
-  const before = cursor?.split(".") ?? [];
-  const positions = new Map(before.map((id) => [locateDecision(directory, id)?.file.worker, id]));
+  const streams = streamsOf(directories, cursor?.split(".") ?? []);
+  const positions = streams.map(({ before }) => before);
   const decisions: LoggedDecision[] = [];
   let bytes = 0;
-  for await (const { file, record, size } of scanDecisions(directory, filters, { ...scan, before })) {
+  for await (const { file, record, size } of merge(streams, matcherOf(filters), scan)) {
     if (decisions.length === limit || bytes > MAX_PAGE_BYTES)
-      return { decisions, next: [...positions.values()].join(".") };
+      return { decisions, next: positions.filter((id) => id !== undefined).join(".") };
     decisions.push(toLogged(record));
-    positions.set(file.worker, record.decision_id);
+    positions[streams.findIndex(({ files }) => files.includes(file))] = record.decision_id;
     bytes += size;
   }
   return { decisions };

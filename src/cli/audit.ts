@@ -1,15 +1,17 @@
+import { archiveLog } from "../audit/archive.js";
 import { listLogFiles, logDirectory } from "../audit/format.js";
-import { auditHop, type PartyLog } from "../audit/hop.js";
+import { auditHop } from "../audit/hop.js";
 import { publicLogKeyPath } from "../audit/log-key.js";
 import { tailOf } from "../audit/resume.js";
-import { verifyLog } from "../audit/verify.js";
-import { InputError } from "../common/errors.js";
+import { verifyLogs, type Log } from "../audit/verify.js";
+import { InputError, naming } from "../common/errors.js";
 import { readText } from "../common/files.js";
+import { parseTime } from "../common/time.js";
 import { openIssuers } from "../config/issuers.js";
 import { hasKey } from "../keys/key-source.js";
 import { readVerifyingKeys } from "../keys/parse-keys.js";
 import { optionalConfig, requireConfig, type ConfigOption } from "./inputs.js";
-import { logDirectoryOf, stateDirOf, withProgress, type LogOptions } from "./log-source.js";
+import { logDirectoriesOf, stateDirsOf, withProgress, type LogOptions } from "./log-source.js";
 import { count, paint, plain, statusLine, warnings, type Outcome } from "./output.js";
 
 /** From what `audit checkpoint` printed, or from lines of the service's own log. */
@@ -19,12 +21,15 @@ function readCheckpoints(path: string): string[] {
   return found;
 }
 
-export async function verify(options: LogOptions & { key?: string; checkpoint?: string[] }): Promise<Outcome> {
-  const stateDir = await stateDirOf(options);
-  const [directory, keys] = [logDirectory(stateDir), readVerifyingKeys(options.key ?? publicLogKeyPath(stateDir))];
+export async function verify(options: LogOptions & { key?: string[]; checkpoint?: string[] }): Promise<Outcome> {
+  const logs = (await stateDirsOf(options)).map((stateDir) => ({
+    directory: logDirectory(stateDir),
+    keys: (options.key ?? [publicLogKeyPath(stateDir)]).flatMap(readVerifyingKeys),
+  }));
   const checkpoints = options.checkpoint?.flatMap(readCheckpoints);
-  const report = await withProgress([directory], (onProgress) =>
-    verifyLog({ directory, keys, checkpoints, onProgress }),
+  const report = await withProgress(
+    logs.map(({ directory }) => directory),
+    (onProgress) => verifyLogs(logs, { checkpoints, onProgress }),
   );
 
   const config = await optionalConfig(options);
@@ -35,11 +40,9 @@ export async function verify(options: LogOptions & { key?: string; checkpoint?: 
   }));
   const notes = [
     ...report.torn.map((name) => `${name} ends in a torn line, as a crash leaves it; that decision was never answered`),
-    ...(report.unsealed > 0
-      ? [
-          `no checkpoint signs the last ${count(report.unsealed, "decision")}; expect that only of a running or crashed service`,
-        ]
-      : []),
+    ...report.set_aside.map(
+      (name) => `${name} holds a batch that a crash cut short; it was never answered, and is no part of the log`,
+    ),
     ...(report.unchecked_tokens > 0
       ? [`${count(report.unchecked_tokens, "token")} cannot be checked with public keys (HS256 or adc-01)`]
       : []),
@@ -64,19 +67,38 @@ export async function verify(options: LogOptions & { key?: string; checkpoint?: 
 }
 
 export async function checkpoint(options: LogOptions): Promise<Outcome> {
-  const latest = new Map<number, string>();
-  for (const file of listLogFiles(await logDirectoryOf(options)).reverse()) {
-    const jws = latest.has(file.worker) ? undefined : (await tailOf(file))?.checkpoint;
-    if (jws !== undefined) latest.set(file.worker, jws);
+  const latest = new Map<string, string>();
+  for (const directory of await logDirectoriesOf(options)) {
+    for (const file of listLogFiles(directory).reverse()) {
+      const worker = `${file.worker} ${directory}`;
+      const jws = latest.has(worker) ? undefined : (await tailOf(file)).checkpoint;
+      if (jws !== undefined) latest.set(worker, jws);
+    }
   }
   return { yes: latest.size > 0, json: { checkpoints: [...latest.values()] }, lines: [...latest.values()].map(plain) };
+}
+
+export async function archive(options: ConfigOption & { before: string; to: string }): Promise<Outcome> {
+  const before = naming("--before", () => parseTime(options.before));
+  const { state_dir: stateDir } = await requireConfig(options);
+  await logDirectoriesOf({ ...options, stateDir: [stateDir] });
+  const files = await archiveLog(stateDir, options.to, before);
+  return {
+    yes: true,
+    json: { archived: files.map(({ name }) => `${name}.jsonl`) },
+    lines: [
+      files.length > 0
+        ? plain(`Moved ${count(files.length, "file")} to ${options.to}.`)
+        : "No closed file is that old.",
+    ],
+  };
 }
 
 export async function hop(
   options: ConfigOption & { sender?: string; receiver?: string },
   subject: string,
 ): Promise<Outcome> {
-  const logOf = (stateDir?: string): PartyLog | undefined =>
+  const logOf = (stateDir?: string): Log | undefined =>
     stateDir === undefined
       ? undefined
       : { directory: logDirectory(stateDir), keys: readVerifyingKeys(publicLogKeyPath(stateDir)) };

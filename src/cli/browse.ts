@@ -2,7 +2,7 @@ import type { Action, Hop, LoggedDecision, Reason } from "../api/types.js";
 import { explainDecision } from "../audit/read.js";
 import { searchDecisions, type Search } from "../audit/search.js";
 import { isoTime } from "../common/time.js";
-import { logDirectoryOf, withProgress, type LogOptions } from "./log-source.js";
+import { logDirectoriesOf, withProgress, type LogOptions } from "./log-source.js";
 import { decisionWord, describeGrant, paint, plain, verdictLines, type Outcome } from "./output.js";
 
 const describeAction = ({ scope, resource }: Action): string =>
@@ -22,7 +22,7 @@ export function chainLines(hops: readonly Hop[], reasons: readonly Reason[] = []
 }
 
 export async function show(options: LogOptions, id: string): Promise<Outcome> {
-  const decision = explainDecision(await logDirectoryOf(options), id);
+  const decision = (await logDirectoriesOf(options)).map((directory) => explainDecision(directory, id)).find(Boolean);
   if (!decision)
     return { yes: false, json: { error: "no such decision" }, lines: [`This log has no decision ${plain(id)}.`] };
   const {
@@ -64,8 +64,8 @@ function summaryLine({ decision_id: id, time, allow, phase, agents, task, reason
 }
 
 export async function search(options: LogOptions & Search): Promise<Outcome> {
-  const directory = await logDirectoryOf(options);
-  const page = await withProgress([directory], (onProgress) => searchDecisions(directory, options, { onProgress }));
+  const directories = await logDirectoriesOf(options);
+  const page = await withProgress(directories, (onProgress) => searchDecisions(directories, options, { onProgress }));
   const more = page.next === undefined ? [] : [`There are more: add --cursor ${page.next}`];
   return {
     yes: page.decisions.length > 0,

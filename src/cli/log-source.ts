@@ -1,4 +1,4 @@
-import { existsSync, statSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { SingleBar } from "cli-progress";
 import { listLogFiles, logDirectory } from "../audit/format.js";
 import { InputError } from "../common/errors.js";
@@ -9,21 +9,24 @@ import { requireConfig, type ConfigOption } from "./inputs.js";
 const LONG_BYTES = 32 << 20;
 
 export interface LogOptions extends ConfigOption {
-  stateDir?: string;
+  stateDir?: string[];
   json?: true;
 }
 
-export async function stateDirOf(options: LogOptions): Promise<string> {
-  const stateDir = options.stateDir ?? (await requireConfig(options)).state_dir;
-  if (!existsSync(stateDir)) throw new InputError(`there is no state directory at ${stateDir}`);
-  return stateDir;
+export async function stateDirsOf(options: LogOptions): Promise<string[]> {
+  const stateDirs = options.stateDir ?? [(await requireConfig(options)).state_dir];
+  const absent = stateDirs.find((stateDir) => !existsSync(stateDir));
+  if (absent !== undefined) throw new InputError(`there is no state directory at ${absent}`);
+  // One that is named twice would be counted twice.
+  return [...new Map(stateDirs.map((stateDir) => [realpathSync(stateDir), stateDir])).values()];
 }
 
-export async function logDirectoryOf(options: LogOptions): Promise<string> {
-  const directory = logDirectory(await stateDirOf(options));
-  if (!existsSync(directory))
-    throw new InputError(`there is no decision log at ${directory}; the service writes one as it starts`);
-  return directory;
+export async function logDirectoriesOf(options: LogOptions): Promise<string[]> {
+  const directories = (await stateDirsOf(options)).map(logDirectory);
+  const empty = directories.find((directory) => listLogFiles(directory).length === 0);
+  if (empty !== undefined)
+    throw new InputError(`there is no decision log at ${empty}; the service writes one as it starts`);
+  return directories;
 }
 
 /** Shows a bar on standard error, if that is a terminal, while `work` reads the logs in `directories`. */

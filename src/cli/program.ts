@@ -194,7 +194,11 @@ function addPolicyCommands(policy: Command): void {
 
 function addAuditCommands(audit: Command): void {
   const withLog = (command: Command): Command =>
-    withConfig(command).option("--state-dir <dir>", "a copy of the state directory, in place of the configuration's");
+    withConfig(command).option(
+      "--state-dir <dir>",
+      "a copy of the state directory, in place of the configuration's; repeat for more",
+      repeated,
+    );
   withLog(
     define(
       audit,
@@ -203,7 +207,7 @@ function addAuditCommands(audit: Command): void {
       async () => (await import("./audit.js")).verify,
     ),
   )
-    .option("--key <file>", "the log's public key, if you keep it apart from the log")
+    .option("--key <file>", "the log's public key, if you keep it apart from the log; repeat for more", repeated)
     .option("--checkpoint <file>", "checkpoints kept elsewhere, to show truncation; repeat for more", repeated);
   withLog(
     define(
@@ -221,6 +225,16 @@ function addAuditCommands(audit: Command): void {
       async () => (await import("./replay.js")).replay,
     ),
   ).option("--policy-dir <dir>", "the policy to try, in place of the configuration's");
+  withConfig(
+    define(
+      audit,
+      "archive",
+      "move old files out of the log, so that both they and the rest verify",
+      async () => (await import("./audit.js")).archive,
+    ),
+  )
+    .requiredOption("--before <time>", "the files last written before this: Unix seconds or ISO 8601")
+    .requiredOption("--to <dir>", "a new directory, or an earlier archive of this log");
   withConfig(
     define(
       audit,

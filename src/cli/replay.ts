@@ -1,7 +1,7 @@
 import { replayLog, type Change } from "../audit/replay.js";
 import { revisionOf } from "../policy/bundle.js";
 import { requireConfig } from "./inputs.js";
-import { logDirectoryOf, withProgress, type LogOptions } from "./log-source.js";
+import { logDirectoriesOf, withProgress, type LogOptions } from "./log-source.js";
 import { count, paint, plain, type Outcome } from "./output.js";
 import { bundleFor } from "./policy-source.js";
 
@@ -31,47 +31,56 @@ function tally(impacts: Map<string, RuleImpact>, change: Change): void {
   }
 }
 
+function exampleLines(ids: string[], total: number): string[] {
+  return [...ids.map((id) => `    ${plain(id)}`), ...(total > ids.length ? ["    … (--json lists them all)"] : [])];
+}
+
 function impactLines({ rule, effect, decisions, flips, examples }: RuleImpact): string[] {
   const what =
     effect === "added"
       ? `would refuse ${count(decisions, "decision")}, ${flips} of them allowed before`
       : `would no longer refuse ${count(decisions, "decision")}, ${flips} of them then allowed`;
+  return [`  ${paint("bold", plain(rule))} ${what}`, ...exampleLines(examples, decisions)];
+}
+
+function notReplayableLines(ids: string[]): string[] {
+  if (ids.length === 0) return [];
   return [
-    `  ${paint("bold", plain(rule))} ${what}`,
-    ...examples.map((id) => `    ${plain(id)}`),
-    ...(decisions > examples.length ? ["    … (--json lists them all)"] : []),
+    `${count(ids.length, "more decision")} could not be replayed, since the outcome rests on a value that was masked or cut:`,
+    ...exampleLines(ids.slice(0, EXAMPLES), ids.length),
   ];
 }
 
 export async function replay(options: LogOptions & { policyDir?: string }): Promise<Outcome> {
   const bundle = await bundleFor(await requireConfig(options), options.policyDir);
-  const directory = await logDirectoryOf(options);
+  const directories = await logDirectoriesOf(options);
   const impacts = new Map<string, RuleImpact>();
+  const notReplayable: string[] = [];
   let changed = 0;
   // The changes are written as they are found, since every decision of a large log may be one.
-  const replayed = await withProgress([directory], (onProgress) =>
-    replayLog(
-      directory,
-      bundle,
-      (change) => {
+  const replayed = await withProgress(directories, (onProgress) =>
+    replayLog(directories, bundle, {
+      changed(change) {
         tally(impacts, change);
         if (options.json) process.stdout.write(`${changed === 0 ? '{"changed":[' : ","}\n${JSON.stringify(change)}`);
         changed++;
       },
+      notReplayable: (id) => notReplayable.push(id),
       onProgress,
-    ),
+    }),
   );
   const rules = [...impacts.values()].sort((a, b) => b.decisions - a.decisions);
   if (options.json)
     process.stdout.write(
-      `${changed === 0 ? '{"changed":[' : "\n"}],${JSON.stringify({ replayed, policy: revisionOf(bundle), rules }).slice(1)}\n`,
+      `${changed === 0 ? '{"changed":[' : "\n"}],${JSON.stringify({ replayed, not_replayable: notReplayable, policy: revisionOf(bundle), rules }).slice(1)}\n`,
     );
   return {
-    yes: changed === 0,
+    yes: changed === 0 && notReplayable.length === 0,
     json: undefined,
     lines: [
       `Replayed ${count(replayed, "decision")}: ${changed === 0 ? "none" : changed.toLocaleString("en")} would change.`,
       ...rules.flatMap(impactLines),
+      ...notReplayableLines(notReplayable),
     ],
   };
 }

@@ -1,8 +1,12 @@
+import { recoverRevocations } from "../audit/past-revocations.js";
 import { InputError, naming } from "../common/errors.js";
+import { createLogger } from "../common/logger.js";
 import { editConfig } from "../config/edit.js";
 import type { Config } from "../config/schema.js";
 import { storeUrl } from "../config/secrets.js";
+import { openStore } from "../state/open.js";
 import { resetStore } from "../state/reset.js";
+import type { Store } from "../state/store.js";
 import { requireConfig, type ConfigOption } from "./inputs.js";
 import { count, plain, type Outcome } from "./output.js";
 
@@ -33,6 +37,13 @@ export async function move(options: ConfigOption): Promise<Outcome> {
   };
 }
 
+async function restoreWhatIsLeft(stateDir: string, store: Store): Promise<number> {
+  const { restored, unrecoverable } = await recoverRevocations(stateDir, store);
+  // As if lifted, so that the next start does not miss them again.
+  await store.restore(unrecoverable.map((id) => ({ id, client: "store reset", body: null })));
+  return restored;
+}
+
 export async function reset(options: ConfigOption & { yes?: true }): Promise<Outcome> {
   const loaded = await requireConfig(options);
   if (!options.yes)
@@ -40,10 +51,16 @@ export async function reset(options: ConfigOption & { yes?: true }): Promise<Out
       "this accepts the store as it is now: what a lost one had revoked may work again, and its budgets are refilled. Restore a backup if there is one; otherwise add --yes",
     );
   const config = { ...loaded, store: naming("store", () => storeUrl(loaded)) };
-  const { id } = await resetStore(config);
+  const identity = await resetStore(config);
+  const { id } = identity;
+  const store = await openStore(config, { ...identity, writtenAt: 0 }, createLogger("warn"));
+  const restored = await restoreWhatIsLeft(config.state_dir, store).finally(() => store.close());
   return {
     yes: true,
-    json: { store_id: id },
-    lines: [plain(`The service will start with the store ${id}.`), ...followStoreId(options, config, id)],
+    json: { store_id: id, restored },
+    lines: [
+      plain(`The service will start with the store ${id}, and ${count(restored, "revocation")} from the log.`),
+      ...followStoreId(options, config, id),
+    ],
   };
 }

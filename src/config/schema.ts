@@ -94,6 +94,9 @@ export const ConfigSchema = object(
       {
         max_file_mb: number({ exclusiveMinimum: 0, maximum: 1024, default: 64 }),
         retention_days: optional(number({ exclusiveMinimum: 0 })),
+        mask: list(text({ pattern: "^[^*]*[\\p{L}\\p{N}][^*]*$", description: "a member's name, with no *" }), {
+          default: [],
+        }),
       },
       { ...closed, default: {} },
     ),

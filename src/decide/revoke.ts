@@ -8,7 +8,7 @@ import { checkNames } from "./revocation-names.js";
 import type { Service } from "./service.js";
 
 export async function revoke(request: RevocationRequest, client: ClientConfig, service: Service): Promise<Revocation> {
-  const { policy, store, config } = service;
+  const { policy, store, config, log } = service;
   const admin = client.roles.includes("admin");
   // A prefix matches only a pattern of acts_for that is no longer than it, so it too stays within the client's names.
   if (!admin && (request.issuer === undefined || !policy.actsFor(client.id, request.issuer))) {
@@ -33,7 +33,16 @@ export async function revoke(request: RevocationRequest, client: ClientConfig, s
   const quota = config.revocation_quota;
   if (!(await store.revoke(revocation, admin ? undefined : quota)))
     throw new InputError(`This client already has ${quota} revocations in force; ask an admin to lift some`, 429);
+  log.record({ type: "revocation", client: client.id, revocation });
   return revocation;
+}
+
+export async function lift(id: string, client: ClientConfig, { store, log }: Service): Promise<void> {
+  // Unlike a revocation, a lift can wait until it can be recorded.
+  log.requireWritable();
+  if (!/^[\w-]{1,64}$/.test(id) || !(await store.lift(id)))
+    throw new InputError("No revocation with this id is in force", 404);
+  log.record({ type: "lift", client: client.id, id });
 }
 
 /** A scope that no action can have would revoke nothing, and say that it had. */

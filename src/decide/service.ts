@@ -1,7 +1,9 @@
 import { DecisionLog } from "../audit/decision-log.js";
+import { recoverRevocations } from "../audit/past-revocations.js";
 import type { Issuer } from "../chain/chain.js";
 import { ListedAgents } from "../chain/listed-agents.js";
 import { ChainVerifier } from "../chain/verifier.js";
+import { InputError } from "../common/errors.js";
 import type { Logger } from "../common/logger.js";
 import { openIssuers } from "../config/issuers.js";
 import type { Config } from "../config/schema.js";
@@ -14,7 +16,7 @@ import type { IdentifiedStore } from "../state/identify.js";
 import { Ledger } from "../state/ledger.js";
 import { keepSwept, openStore } from "../state/open.js";
 import { Statuses } from "../state/statuses.js";
-import type { Store } from "../state/store.js";
+import { LOSS_REMEDY, type Store } from "../state/store.js";
 
 /** Everything that one worker decides with. */
 export interface Service {
@@ -54,6 +56,7 @@ export async function openService(
     openStore(config, identity, logger),
   ]);
   const log = await DecisionLog.open(config, slot, settings, logger);
+  await restoreFromLog(config.state_dir, store, logger);
   const statuses = new Statuses(config.clock_tolerance_s);
   const stopSweeping = keepSwept(store, logger);
   return {
@@ -77,6 +80,16 @@ export async function openService(
       await Promise.all([log.close(), store.close()]);
     },
   };
+}
+
+async function restoreFromLog(stateDir: string, store: Store, logger: Logger): Promise<void> {
+  const { restored, unrecoverable } = await recoverRevocations(stateDir, store);
+  if (restored > 0)
+    logger.warn({ count: restored }, "the store lacked revocations that the log has, and they are put back");
+  if (unrecoverable.length > 0)
+    throw new InputError(
+      `the store is older than the log, and the files that held its missing revocations are gone; put those files back, ${LOSS_REMEDY}`,
+    );
 }
 
 export function canDecide({ log, store }: Service): boolean {

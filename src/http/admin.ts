@@ -3,7 +3,7 @@ import { logDirectory } from "../audit/format.js";
 import { explainDecision } from "../audit/read.js";
 import { searchDecisions } from "../audit/search.js";
 import { InputError, Unavailable } from "../common/errors.js";
-import { revoke } from "../decide/revoke.js";
+import { lift, revoke } from "../decide/revoke.js";
 import type { Door, Routes } from "./app.js";
 import type { Bodies } from "./body.js";
 import type { Clients } from "./clients.js";
@@ -42,8 +42,7 @@ export function adminRoutes({ service, overview, metrics, logger }: Door, client
       delete: async (request, response) => {
         const client = clients.authenticate(request, "admin");
         const id = String(request.params.id);
-        if (!/^[\w-]{1,64}$/.test(id) || !(await service.store.lift(id)))
-          throw new InputError("No revocation with this id is in force", 404);
+        await lift(id, client, service);
         logger.info({ id, client: client.id }, "revocation lifted");
         metrics.revocationsChanged("lifted");
         response.status(204).end();
@@ -62,7 +61,7 @@ export function adminRoutes({ service, overview, metrics, logger }: Door, client
         sendJson(
           response,
           200,
-          await searchDecisions(log, search, { signal: abandoned.signal }).finally(() => searches--),
+          await searchDecisions([log], search, { signal: abandoned.signal }).finally(() => searches--),
         );
       },
     },

@@ -5,7 +5,7 @@ import { packagePath, readJson } from "../common/files.js";
 import { isRecord, isStringArray } from "../common/json.js";
 
 const FORMAT = "hopgate-policy-bundle";
-const VERSION = 1;
+const VERSION = 2;
 
 /** A compiled policy, and what the service needs to know about its source. */
 export interface Bundle {
@@ -16,6 +16,8 @@ export interface Bundle {
   replaced: string[];
   /** The strings in the team's own files. Only these may become metric labels. */
   literals: string[];
+  /** They read arguments or context without naming them, as a rule that searches every value does. */
+  reads_every_value: boolean;
   /** The zones that its rules may read in `local_time`. */
   time_zones: string[];
 }
@@ -23,7 +25,14 @@ export interface Bundle {
 const BUILT_IN_WASM = packagePath("policies/default.wasm");
 
 export function builtInBundle(): Bundle {
-  return { wasm: readFileSync(BUILT_IN_WASM), site_files: [], replaced: [], literals: [], time_zones: [] };
+  return {
+    wasm: readFileSync(BUILT_IN_WASM),
+    site_files: [],
+    replaced: [],
+    literals: [],
+    reads_every_value: false,
+    time_zones: [],
+  };
 }
 
 export function revisionOf({ wasm }: Bundle): string {
@@ -40,15 +49,16 @@ export function readBundle(path: string): Bundle {
     throw new InputError(`${path} is not a policy bundle; make one with hopgate policy build`);
   if (file.version !== VERSION)
     throw new InputError(`${path} is a bundle of another version of hopgate; build it again with this one`);
-  const { wasm, site_files, replaced, literals, time_zones } = file;
+  const { wasm, site_files, replaced, literals, reads_every_value, time_zones } = file;
   if (
     typeof wasm === "string" &&
     isStringArray(site_files) &&
     isStringArray(replaced) &&
     isStringArray(literals) &&
+    typeof reads_every_value === "boolean" &&
     isStringArray(time_zones)
   ) {
-    const bundle = { wasm: Buffer.from(wasm, "base64"), site_files, replaced, literals, time_zones };
+    const bundle = { wasm: Buffer.from(wasm, "base64"), site_files, replaced, literals, reads_every_value, time_zones };
     if (revisionOf(bundle) === file.revision) return bundle;
   }
   throw new InputError(`${path} is damaged; build it again`);

@@ -1,6 +1,7 @@
 import { availableParallelism } from "node:os";
 import { listLogFiles, logDirectory } from "../audit/format.js";
 import { isLoopback } from "../common/download.js";
+import { jcs, sha256 } from "../common/encoding.js";
 import type { Logger } from "../common/logger.js";
 import { parseListen } from "../config/listen.js";
 import type { Config } from "../config/schema.js";
@@ -16,6 +17,9 @@ export interface Server {
   /** Resolves once the requests in flight are answered and every worker has gone. */
   stop(): Promise<void>;
 }
+
+/** It covers the clients' token hashes, so a new token shows. The store's URL may hold a password that could be guessed. */
+const digestOf = (config: Config): string => sha256(jcs({ ...config, store: config.store !== undefined }));
 
 /** Starts the service. With one worker, that runs in this process. */
 export async function serve(loaded: Config, logger: Logger): Promise<Server> {
@@ -38,6 +42,8 @@ export async function serve(loaded: Config, logger: Logger): Promise<Server> {
     server = { url: await pool.start(), stop: () => pool.stop() };
   }
 
+  // Only now does each worker have a file, so that the log can later show that one's are gone.
+  await workers[0]?.record({ type: "configuration", digest: digestOf(config), workers: count });
   void watcher.watch((bundle) => {
     // One that dies before it answers is replaced by one with the new policy.
     for (const worker of workers) worker?.install(bundle).catch(() => undefined);

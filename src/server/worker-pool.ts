@@ -67,6 +67,7 @@ export class WorkerPool {
             ready: () => call("ready"),
             metrics: () => call("metrics"),
             install: (bundle) => call("install", bundle),
+            record: (event) => call("record", event),
             stop: () => call("stop"),
           };
           // An edit may have been accepted while it was starting.

@@ -1,4 +1,5 @@
 // The entry point of each worker process, when there are several.
+import type { LogEvent } from "../audit/format.js";
 import { createLogger } from "../common/logger.js";
 import type { Assignment } from "../decide/service.js";
 import type { Overview } from "../http/app.js";
@@ -16,6 +17,7 @@ const call: Call<Primary> = connect<Primary>(process as unknown as Port, {
   ready: async () => (await worker).ready(),
   metrics: async () => (await worker).metrics(),
   install: async (bundle: Bundle) => (await worker).install(bundle),
+  record: async (event: LogEvent) => (await worker).record(event),
   stop,
 } satisfies Worker);
 

@@ -1,4 +1,5 @@
 import type { MetricObjectWithValues, MetricValue } from "prom-client";
+import type { LogEvent } from "../audit/format.js";
 import { limitHeapGrowth } from "../common/heap.js";
 import type { Logger } from "../common/logger.js";
 import { canDecide, openService, type Assignment } from "../decide/service.js";
@@ -15,6 +16,7 @@ export interface Worker {
   ready(): Promise<boolean>;
   metrics(): Promise<MetricSnapshot>;
   install(bundle: Bundle): Promise<void>;
+  record(event: LogEvent): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -25,6 +27,11 @@ export async function startWorker(
 ): Promise<Worker & { url: string }> {
   limitHeapGrowth();
   const service = await openService(assignment, logger);
+  const recordPolicy = (): void => {
+    const { revision, bundle } = service.policy;
+    service.log.record({ type: "policy", revision, site_files: bundle.site_files, replaced: bundle.replaced });
+  };
+  recordPolicy();
   let stopping: Promise<void> | undefined;
   const isReady = (): boolean => !stopping && canDecide(service);
   const metrics = new Metrics(isReady);
@@ -40,6 +47,11 @@ export async function startWorker(
     metrics: () => metrics.registry.getMetricsAsJSON(),
     install(edited) {
       service.policy = new Policy(edited, service.policy.settings);
+      recordPolicy();
+      return Promise.resolve();
+    },
+    record(event) {
+      service.log.record(event);
       return Promise.resolve();
     },
     stop: () => (stopping ??= listener.close().then(() => service.close())),

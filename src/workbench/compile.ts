@@ -6,7 +6,7 @@ import { Policy } from "../policy/policy.js";
 import { NO_SETTINGS } from "../policy/settings.js";
 import { buildWasm, checkRego, parseRego, testRego } from "./opa.js";
 import { runCases, runMustDeny } from "./run-cases.js";
-import { literalsOf, locate, siteEntry } from "./site-rules.js";
+import { literalsOf, locate, readsEveryValue, siteEntry } from "./site-rules.js";
 import { builtInFiles, isCaseFile, isRegoTest, isRule, select, type Files } from "./source.js";
 
 const isSite = (path: string): boolean => path.startsWith("site/");
@@ -61,6 +61,7 @@ export async function compilePolicy(files: Files, config: Config): Promise<Compi
     site_files: [...site.keys()],
     replaced,
     literals: literalsOf(trees.value.values()),
+    reads_every_value: readsEveryValue(trees.value.values()),
     time_zones: config.time_zones,
   };
   return { bundle, rules, mustDeny: await vet(bundle, own) };

@@ -43,6 +43,17 @@ export function literalsOf(trees: Iterable<unknown>): string[] {
   return [...new Set(strings)].filter((text) => text.length <= 64).sort();
 }
 
+export function readsEveryValue(trees: Iterable<unknown>): boolean {
+  const refs = [...trees].flatMap((tree) => [...termsOf(tree)].filter(({ type }) => type === "ref"));
+  return refs.some(({ value }) => {
+    const steps = value as Term[];
+    if (["walk", "json", "yaml"].includes(steps[0]?.value as string)) return true;
+    return steps.some(
+      (step, at) => ["args", "context"].includes(step.value as string) && steps[at + 1]?.type !== "string",
+    );
+  });
+}
+
 /** Checks that the files under `site/` can only deny, and writes the module that gathers their denials. */
 export function siteEntry(files: Files, trees: Map<string, unknown>): string {
   const problems: string[] = [];

@@ -2,9 +2,9 @@ import { appendFileSync, cpSync, readdirSync, readFileSync, rmSync, utimesSync, 
 import { basename, join } from "node:path";
 import { beforeAll, describe, expect, test } from "@jest/globals";
 import { startService } from "../kit/lifecycle.js";
-import { cli, eventually, ROOT, scratch } from "../kit/machine.js";
+import { cli, eventually, ROOT, scratch, writeFiles } from "../kit/machine.js";
 import { Service, TOKENS } from "../kit/service.js";
-import { Chain, newAgent, newIssuer, sha256 } from "../kit/tokens.js";
+import { Chain, newAgent, newIssuer, sha256, signJws } from "../kit/tokens.js";
 
 const verify = async (stateDir, ...args) => cli(["audit", "verify", "--state-dir", stateDir, "--json", ...args]);
 const textOf = (service) =>
@@ -65,7 +65,7 @@ describe("a log of several files", () => {
     [
       "a changed record",
       ([first], edit) => edit(first, (lines) => lines.map((line) => line.replace("crm.export", "crm.browse"))),
-      /record was changed/,
+      /record was altered/,
     ],
     ["a removed record", ([first], edit) => edit(first, (lines) => lines.toSpliced(6, 1)), /:7: a record/],
     [
@@ -89,6 +89,27 @@ describe("a log of several files", () => {
         ),
       /signature does not verify/,
     ],
+    [
+      "the last records rewritten, with their checkpoint taken away",
+      (files, edit) =>
+        edit(files.at(-1), (lines) => rechain(lines.slice(0, -1).map((line) => line.replace("täsk-49", "täsk-94")))),
+      /are unsigned/,
+    ],
+    [
+      "a member added to the last checkpoint",
+      (files, edit) =>
+        edit(files.at(-1), (lines) => rechain(lines.with(-1, lines.at(-1).replace(',"jws"', ',"allow":true,"jws"')))),
+      /checkpoint was altered/,
+    ],
+    [
+      "a note of an archive that the key did not sign",
+      ([first]) =>
+        writeFileSync(
+          join(first, "../archived.jws"),
+          signJws({ typ: "hopgate-archive+jwt" }, { kept_from: { 0: 9 } }, newAgent().key),
+        ),
+      /archived.jws is not signed/,
+    ],
     ["a file cut short", ([first], edit) => edit(first, (lines) => lines.slice(0, -3)), /cut short/],
     ["a file emptied", ([first]) => writeFileSync(first, ""), /cut short/],
     ["the first file removed", ([first]) => rmSync(first), /was removed/],
@@ -98,6 +119,50 @@ describe("a log of several files", () => {
   ])("%s shows", async (_, change, problem) => {
     const { status, json } = await verify(damaged(change));
     expect([status, json.valid, json.problems[0]]).toEqual([1, false, expect.stringMatching(problem)]);
+  });
+
+  test("every --state-dir is checked, whichever comes first", async () => {
+    const bad = damaged(([first]) => rmSync(first));
+    const sound = damaged(() => undefined);
+    const reports = [
+      await verify(bad, "--state-dir", sound),
+      await verify(sound, "--state-dir", bad),
+      await verify(sound, "--state-dir", service.stateDir),
+    ];
+    expect(reports.map(({ status }) => status)).toEqual([1, 1, 0]);
+    expect([reports[0].json.problems[0].startsWith(bad), reports[2].json.decisions]).toEqual([true, 100]);
+  });
+
+  test("old files are archived, and then the archive and the rest verify, search and replay, apart and together", async () => {
+    const [stateDir, archive] = [damaged(([first]) => utimesSync(first, 0, 0)), join(scratch(), "2027")];
+    const copy = new Service({ state_dir: stateDir });
+    const kept = join(scratch({ kept: (await service.cli("audit", "checkpoint")).stdout }), "kept");
+    const move = (before, to = archive) => copy.cli("audit", "archive", "--before", before, "--to", to, "--json");
+    expect((await move("2000-01-01")).json.archived).toHaveLength(1);
+    expect((await move("2999-01-01", stateDir)).status).toBe(2);
+    expect((await move("2999-01-01")).json.archived).toHaveLength(service.logFiles().length - 2);
+
+    const [rest, old] = [(await verify(stateDir)).json, (await verify(archive)).json];
+    expect([rest.valid, rest.files, old.valid, rest.decisions + old.decisions]).toEqual([true, 1, true, 50]);
+    expect((await verify(archive, "--state-dir", stateDir, "--checkpoint", kept)).status).toBe(0);
+    const both = ["--state-dir", archive, "--state-dir", stateDir, "--json"];
+    expect((await copy.cli("audit", "replay", ...both)).json.replayed).toBe(50);
+    const first = (await copy.cli("audit", "search", "--limit", "30", ...both)).json;
+    const second = (await copy.cli("audit", "search", "--cursor", first.next, ...both)).json;
+    expect([...first.decisions, ...second.decisions].map(({ task }) => task.id).reverse()).toEqual(
+      Array.from({ length: 50 }, (_, n) => `täsk-${n}`),
+    );
+
+    rmSync(join(archive, "decisions", basename(service.logFiles()[0])));
+    expect((await verify(archive)).json.problems).toEqual([expect.stringMatching(/was removed/)]);
+  });
+
+  test("a log that does not verify is not archived", async () => {
+    const copy = new Service({ state_dir: damaged(([first]) => rmSync(first)) });
+    expect(await copy.cli("audit", "archive", "--before", "2999-01-01", "--to", scratch())).toMatchObject({
+      status: 2,
+      stderr: expect.stringMatching(/does not verify/),
+    });
   });
 
   test("another key than the log's does not verify it", async () => {
@@ -135,6 +200,66 @@ test("a torn line after a crash is not tampering, and the log goes on after it",
   expect((await service.call("GET", `/v1/decisions/${id}`)).body.allow).toBe(true);
   await service.stop();
   expect((await verify(service.stateDir)).json).toMatchObject({ valid: true, decisions: 2, unsealed: 0 });
+});
+
+describe("records that no checkpoint signs", () => {
+  /** Runs a service once more on a log whose last batch has lost its last `bytes`, or its whole checkpoint. */
+  async function restartedWithout(bytes) {
+    const service = await startService();
+    await service.decide(service.chain.grant(["crm.read"]).act());
+    await service.stop();
+    const [file] = service.logFiles();
+    const text = readFileSync(file, "utf8");
+    writeFileSync(file, text.slice(0, bytes ? -bytes : text.lastIndexOf('{"type":"checkpoint"')));
+    const before = (await verify(service.stateDir)).json;
+    await service.start();
+    await service.stop();
+    return [before, (await verify(service.stateDir)).json];
+  }
+
+  test("are never signed by a restart", async () => {
+    const unsigned = { valid: false, unsealed: 2, problems: [expect.stringMatching(/are unsigned/)] };
+    expect(await restartedWithout()).toMatchObject([unsigned, unsigned]);
+  });
+
+  test("are set aside if they are a batch that a crash cut short", async () => {
+    expect(await restartedWithout(100)).toMatchObject([
+      { valid: false },
+      { valid: true, decisions: 0, set_aside: [expect.stringMatching(/jsonl.unsigned$/)] },
+    ]);
+  });
+});
+
+test("the loss of every file of the last worker shows", async () => {
+  const service = await startService({ workers: 2 });
+  await service.stop();
+  rmSync(service.logFiles()[1]);
+  expect((await verify(service.stateDir)).json.problems).toEqual(["every file of worker 1 was removed"]);
+});
+
+test("revocations, lifts, and changes of policy and configuration are signed records", async () => {
+  const policy = scratch();
+  const service = await startService({ policy_dir: policy });
+  const { id } = await service.revoke({ issuer: service.issuer.id, grantee: "a" }, TOKENS.runtime);
+  await service.call("DELETE", `/v1/revocations/${id}`);
+  writeFiles(policy, { "site/no.rego": 'package hopgate.site\n\ndeny contains "No" if input.phase == "send"\n' });
+  await eventually(() => expect(textOf(service)).toContain("site/no.rego"));
+  await service.stop();
+  service.configure({ revocation_quota: 1 });
+  await service.start();
+  await service.stop("SIGKILL");
+  const records = textOf(service)
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  const ofType = (wanted) => records.filter(({ type }) => type === wanted);
+  expect([...ofType("revocation"), ...ofType("lift")]).toMatchObject([
+    { client: "runtime", revocation: { id, grantee: "a" } },
+    { client: "admin", id },
+  ]);
+  expect(ofType("policy").map(({ site_files: files }) => files)).toEqual([[], ["site/no.rego"], ["site/no.rego"]]);
+  expect(new Set(ofType("configuration").map(({ digest }) => digest)).size).toBe(2);
+  expect((await verify(service.stateDir)).status).toBe(0);
 });
 
 test("nothing is deleted without a retention; with one, what remains verifies, and a further loss still shows", async () => {

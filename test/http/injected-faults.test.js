@@ -42,7 +42,7 @@ test.each([
   [SqliteStore, "transact"],
   [RevocationView, "naming"],
   [Engine, "evaluate"],
-  [LogWriter, "write"],
+  [LogWriter, "commit"],
 ])("%p.%s throws: a 503, and the service recovers", async (step, method) => {
   const asked = request();
   const fault = jest.spyOn(step.prototype, method).mockImplementation(() => {

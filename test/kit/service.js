@@ -99,6 +99,7 @@ export class Service {
 
   logFiles() {
     return readdirSync(join(this.stateDir, "decisions"))
+      .filter((name) => name.endsWith(".jsonl"))
       .sort()
       .map((name) => join(this.stateDir, "decisions", name));
   }

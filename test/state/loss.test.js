@@ -57,7 +57,7 @@ test.each([
   ...Object.entries(POSTGRES_LOSSES).map(([name, sql]) => ["postgres", name, ({ config }) => query(config.store, sql)]),
 ])("the %s store %s is 503, then exit 2, until the loss is accepted", async (kind, _, lose) => {
   const service = await startService({ store: kind === "postgres" ? await newDatabase() : undefined });
-  await revokeOne(service);
+  const revoked = await revokeOne(service);
   await service.stop();
   await service.start();
   const request = service.chain.grant(["crm.read"]).act();
@@ -68,7 +68,10 @@ test.each([
   expect((await service.cli("store", "reset")).status).toBe(2);
   expect((await service.cli("store", "reset", "--yes")).status).toBe(0);
   await service.start();
-  expect(await service.outcome(request)).toBe("allow");
+  expect([await service.outcome(request), await service.outcome(revoked.request)]).toEqual([
+    "allow",
+    "freshness/revoked",
+  ]);
 });
 
 test("with the store_id that init writes, a state directory that is gone is noticed, and so is another's", async () => {
@@ -163,4 +166,49 @@ test("a running replica puts back the revocations that PostgreSQL lost in a rest
   );
   const added = await startService(service.config, service.issuer);
   expect(await added.outcome(request)).toBe("freshness/revoked");
+});
+
+describe.each(["embedded", "postgres"])("restoring a backup of the %s store", (kind) => {
+  async function restoredAfter(work) {
+    const service = await startService({ workers: 2, store: kind === "postgres" ? await newDatabase() : undefined });
+    await revokeOne(service);
+    await service.stop();
+    const backup = kind === "embedded" && readFileSync(storeOf(service));
+    await service.start();
+    const made = await work(service);
+    await service.stop();
+    if (backup) writeFileSync(storeOf(service), backup);
+    else
+      await query(
+        service.config.store,
+        "DELETE FROM hopgate_revocations WHERE version > 1; UPDATE hopgate_meta SET revocations_version = 1",
+      );
+    return [service, made];
+  }
+
+  test("undoes no revocation that the log has, and no lift of one", async () => {
+    const [service, made] = await restoredAfter(async (running) => {
+      const revoked = [await revokeOne(running), await revokeOne(running), await revokeOne(running)];
+      await running.call("DELETE", `/v1/revocations/${revoked[2].id}`);
+      return revoked;
+    });
+    await service.start();
+    expect(await Promise.all(made.map(({ request }) => service.outcome(request)))).toEqual([
+      "freshness/revoked",
+      "freshness/revoked",
+      "allow",
+    ]);
+  });
+
+  test("is exit 2 if those records have been archived, until the loss is accepted", async () => {
+    const [service] = await restoredAfter(async (running) => {
+      await revokeOne(running);
+      await running.stop();
+      await running.start();
+    });
+    await service.cli("audit", "archive", "--before", "2999-01-01", "--to", scratch());
+    await expectNoStart(service, /older than the log/);
+    await service.cli("store", "reset", "--yes");
+    await service.start();
+  });
 });
