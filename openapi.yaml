@@ -30,6 +30,25 @@ paths:
               schema: { $ref: "#/components/schemas/Decision" }
         default: { $ref: "#/components/responses/Problem" }
 
+  /v1/calls:
+    post:
+      operationId: checkCall
+      summary: >-
+        Whose tasks a call with no chain may touch. It uses up the proof. Needs the role `decide`, and an `acts_for`
+        that matches `audience`.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/CallRequest" }
+      responses:
+        "200":
+          description: The answer, whether allow or deny.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/CallDecision" }
+        default: { $ref: "#/components/responses/Problem" }
+
   /v1/preflight:
     post:
       operationId: preflight
@@ -360,6 +379,40 @@ components:
           items: { type: string }
         attestation: { description: The endpoint's `Agent-Identity` response header., type: string }
 
+    Caller:
+      description: >-
+        In `receive`, says that the chain came from a caller on the network, who gets none of an enforcer's privileges.
+        An allow lets that caller reach the tasks of the chain's principal: see `/v1/calls`.
+      type: object
+      additionalProperties: false
+      properties:
+        user: { description: Who the receiver's own authentication says the caller is., type: string }
+        webhook: { description: The receiver added the last action; it is the message's push notification., type: boolean }
+
+    CallRequest:
+      description: A call about tasks that carries no chain, such as A2A's GetTask. It needs `proof` or `user`.
+      type: object
+      required: [audience]
+      additionalProperties: false
+      properties:
+        audience: { description: The agent that is called., type: string }
+        proof: { $ref: "#/components/schemas/Proof" }
+        user: { description: Who the receiver's own authentication says the caller is., type: string }
+        principal: { description: Whom the call is made for. Without it the call is the caller's own., type: string }
+
+    CallDecision:
+      type: object
+      required: [allow, reasons, principals, unassigned]
+      additionalProperties: false
+      properties:
+        allow: { type: boolean }
+        reasons: { type: array, items: { $ref: "#/components/schemas/Reason" } }
+        principals:
+          description: The principals whose tasks from this caller the call may touch, most recent first.
+          type: array
+          items: { type: string }
+        unassigned: { description: It may also touch this caller's tasks that were stored with no principal., type: boolean }
+
     DecideRequest:
       type: object
       required: [phase, chain, audience, task]
@@ -372,6 +425,9 @@ components:
         narrow: { $ref: "#/components/schemas/Narrow" }
         proof: { $ref: "#/components/schemas/Proof" }
         target: { $ref: "#/components/schemas/Target" }
+        caller: { $ref: "#/components/schemas/Caller" }
+      dependentSchemas:
+        caller: { properties: { phase: { description: "receive, as the request has caller", type: string, pattern: "^receive$" } } }
       if: { required: [phase], properties: { phase: { const: act } } }
       then: { properties: { task: { properties: { actions: { minItems: 1 } } } } }
       examples:
@@ -496,6 +552,7 @@ components:
             audience: { type: string }
             task: { $ref: "#/components/schemas/Task" }
             narrow: { $ref: "#/components/schemas/Narrow" }
+            caller: { $ref: "#/components/schemas/Caller" }
             principal: { description: Absent if the chain did not verify., type: string }
             agents: { description: Each token's holder., type: array, items: { type: string } }
             chain: { description: The hash of each token's signing input., type: array, items: { type: string } }

@@ -64,6 +64,11 @@ audience := context.audience_verdict
 listed_agents := listed.verdict
 
 # METADATA
+# description: Asked for a call that has no chain, about the chain that its caller last sent.
+# entrypoint: true
+still_fresh := freshness.verdict
+
+# METADATA
 # description: Asked when a client that is no admin revokes in an issuer's name.
 # entrypoint: true
 default acts_for := false

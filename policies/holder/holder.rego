@@ -13,6 +13,7 @@ verdict := "pass" if {
 	_proof_absent_or_valid
 	_actor_proven
 	_receiver_proven
+	_addressed_to_receiver
 	listed.verdict == "pass"
 } else := reasons
 
@@ -72,6 +73,24 @@ _sender_needs_no_proof if input.chain.profile == "adc-01"
 _sender_needs_no_proof if {
 	input.chain.length == 1
 	_client.enforcer == true
+	_root_vouched_for
+}
+
+# An enforcer may vouch for a root that it brings itself. One from the network may be any holder's prefix.
+_root_vouched_for if {
+	not input.caller
+} else if {
+	input.caller.user == input.caller.principal
+}
+
+# An enforcer speaks for many agents, and a caller must not get to choose which.
+_addressed_to_receiver if {
+	not input.caller
+} else if {
+	input.chain.holder.id == input.audience
+} else if {
+	_client.enforcer == false
+	input.audience in _client.acts_for
 }
 
 _receiver_proven if {
@@ -109,6 +128,11 @@ reasons contains report.reason("holder_binding_failed", text, [_actor.id]) if {
 reasons contains report.reason("holder_binding_failed", text, [input.client, input.chain.holder.id]) if {
 	not _receiver_proven
 	text := "The client %s does not act for %s, to which the chain is granted; check the client's acts_for"
+}
+
+reasons contains report.reason("holder_binding_failed", text, [input.chain.holder.id, input.audience]) if {
+	not _addressed_to_receiver
+	text := "The chain is granted to %s, and was sent to %s; grant it to the agent that receives it"
 }
 
 default _proof_fault := "it has been used before; make a new one for each request"

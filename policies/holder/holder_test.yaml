@@ -9,6 +9,7 @@ shared:
   - &hop
     grants: [{ to: planner, scopes: [crm.read, "task:delegate"] }, { to: executor, scopes: [crm.read] }]
     task: { actions: [{ scope: crm.read }] }
+  - &root { phase: receive, client: runtime, proof: null, grants: [{ to: team/a, scopes: [crm.read] }] }
   - &listed { hop: 1, id: executor, signed_by: holder, key_listed: true }
 
 cases:
@@ -33,6 +34,12 @@ cases:
   - { <<: *hop, name: even an enforcer needs a proof to receive a hop, phase: receive, proof: null, expect: [holder_binding_failed] }
   - { <<: *hop, name: the issuer's key does not prove a holder, phase: receive, client: executor, proof: { by: test-issuer }, expect: [holder_binding_failed] }
   - { <<: *hop, name: only the holder's client receives, phase: receive, client: planner, expect: [holder_binding_failed] }
+
+  - { <<: *root, name: a root from the network needs a proof, caller: {}, expect: [holder_binding_failed] }
+  - { <<: *root, name: unless its own principal sends it, caller: { user: test-principal }, expect: [] }
+  - { <<: *root, name: another user may not, caller: { user: other }, expect: [holder_binding_failed] }
+  - { <<: *root, name: nor may its principal to an agent's own client, client: executor, grants: [{ to: executor, scopes: [] }], caller: { user: test-principal }, expect: [holder_binding_failed] }
+  - { <<: *root, name: a caller cannot make an enforcer act as another agent, proof: {}, caller: {}, audience: team/b, grants: [{ to: team/a, scopes: [], claims: { aud: team/b } }], expect: [holder_binding_failed] }
 
   - name: an enforcer receives a root without a proof
     phase: receive

@@ -2,30 +2,33 @@ import type { Message } from "@a2a-js/sdk";
 import { STATE_HEADERS_KEY, type ServerCallContext } from "@a2a-js/sdk/server";
 import { decodeProtectedHeader } from "jose/decode/protected_header";
 import { decodeJwt } from "jose/jwt/decode";
-import { LRUCache } from "lru-cache";
-import type { DecideRequest, Narrow, Proof, Task } from "../api/types.js";
+import type { Action, DecideRequest, Narrow, Proof, Task } from "../api/types.js";
+import { parseWithoutVerifying } from "../chain/chain.js";
 import { sha256 } from "../common/encoding.js";
-import { messageOf } from "../common/errors.js";
 import { isRecord, isStringArray } from "../common/json.js";
-import { now } from "../common/time.js";
 import { EXTENSION_URI } from "../endpoint/card-view.js";
-import { DPOP_WINDOW_S, isSameUrl, verifyDpop } from "../keys/dpop.js";
-import { ASYMMETRIC_ALGORITHMS, thumbprintOf } from "../keys/verifying-key.js";
-import { DecisionUnavailable, refusalOf } from "../sdk/errors.js";
+import { isSameUrl } from "../keys/dpop.js";
+import { thumbprintOf } from "../keys/verifying-key.js";
+import { refusalOf } from "../sdk/errors.js";
 import type { Hopgate } from "../sdk/hopgate.js";
 import type { GuardedTask } from "../sdk/task.js";
-import { ATTENU_URI, callClaims, PROOF_HEADER } from "./wire.js";
-
-const REMEMBERED_PROOFS = 200_000;
+import { callerName } from "../state/admissions.js";
+import { ATTENU_URI, callClaims, PRINCIPAL_CLAIM, PROOF_HEADER } from "./wire.js";
 
 export type Narrowing = Narrow | ((message: Message) => Narrow | undefined | Promise<Narrow | undefined>);
 
 export interface Admitted {
   task: GuardedTask;
-  /** Whose tasks this call may touch. */
-  owner: string;
+  /** Whose tasks this message may continue. A new task goes to the first. */
+  owners: string[];
   /** Without its chain, which must not reach the task's history. */
   message: Message;
+}
+
+export interface AdmittedCall {
+  /** Whose tasks this call may touch, and whose it may list. */
+  owners: string[];
+  listed: string[];
 }
 
 export function withoutChains(metadata: Record<string, unknown> | undefined): Record<string, unknown> | undefined {
@@ -35,15 +38,25 @@ export function withoutChains(metadata: Record<string, unknown> | undefined): Re
   );
 }
 
-const unproven = (message: string): Error =>
-  refusalOf("AttestationInvalid", [{ code: "holder_binding_failed", message }]);
-const userOf = ({ user }: ServerCallContext): string | undefined =>
-  user?.isAuthenticated ? `user:${user.userName}` : undefined;
+const userOf = ({ user }: ServerCallContext): string | undefined => (user?.isAuthenticated ? user.userName : undefined);
 
-/** Decides who is calling, and whether their message may come in. A sender is known by its key. */
+/** For a proof that the service has verified. */
+const keyOf = (jwt: string | undefined): string | undefined => jwt && thumbprintOf(decodeProtectedHeader(jwt).jwk);
+
+/** The principal is hashed, since a store's column for owners may be short. Version 0.1.0 stored tasks under `caller` alone. */
+const ownerOf = (caller: string, principal: string): string => `${caller}/${sha256(principal)}`;
+
+function claimsOf(jwt: string): Record<string, unknown> {
+  try {
+    return decodeJwt(jwt);
+  } catch {
+    // The service says what is wrong with it.
+    return {};
+  }
+}
+
+/** Decides who is calling, and whether they may come in. A task belongs to its sender's key and its chain's principal. */
 export class Admission {
-  readonly #used = new LRUCache<string, true>({ max: REMEMBERED_PROOFS, ttl: 2 * DPOP_WINDOW_S * 1000 });
-
   constructor(
     private readonly gate: Hopgate,
     /** The card's interfaces. A proof must be for one of them, whatever the request's Host says. */
@@ -51,7 +64,11 @@ export class Admission {
     private readonly narrowing: Narrowing | undefined,
   ) {}
 
-  async admitMessage(received: Message | undefined, context: ServerCallContext): Promise<Admitted> {
+  async admitMessage(
+    received: Message | undefined,
+    webhook: Action | undefined,
+    context: ServerCallContext,
+  ): Promise<Admitted> {
     const envelope: unknown = received?.metadata?.[EXTENSION_URI] ?? received?.metadata?.[ATTENU_URI];
     // A message with no chain is put to the service too, so that its refusal is in the log.
     const { v = 1, chain = [], task, proof: jwt } = isRecord(envelope) ? envelope : {};
@@ -66,59 +83,57 @@ export class Admission {
       phase: "receive",
       chain,
       audience: this.gate.agent.id,
-      task: asDeclared(task),
+      task: asDeclared(task, webhook),
       narrow,
       proof: jwt === undefined ? undefined : this.#proofOf(jwt),
+      caller: { user: userOf(context), webhook: webhook && true },
     };
-    const { effective } = await this.gate.require(request);
-    // The service has verified the proof. A chain that can have none is a bearer credential, so it is its own owner.
-    const owner =
-      jwt === undefined
-        ? (userOf(context) ?? `chain:${sha256(chain.join())}`)
-        : `key:${thumbprintOf(decodeProtectedHeader(jwt).jwk)}`;
-    return { task: { chain, id: request.task.id, context: request.task.context, narrow, effective }, owner, message };
+    const { effective, profile } = await this.gate.require(request);
+    const caller = callerName(keyOf(jwt), userOf(context));
+    // A chain that can have no proof is a bearer credential, so it is its own owner.
+    const owners =
+      caller === undefined
+        ? [`chain:${sha256(chain.join())}`]
+        : [ownerOf(caller, parseWithoutVerifying(chain.slice(0, 1), profile).root.sub), caller];
+    return { task: { chain, id: request.task.id, context: request.task.context, narrow, effective }, owners, message };
   }
 
-  /** For a call that has no message, and so no chain: it can reach only what its caller's key has started. */
-  async ownerOfCall(method: string, params: object, context: ServerCallContext): Promise<string> {
-    const jwt = (context.state.get(STATE_HEADERS_KEY) as Record<string, unknown> | undefined)?.[PROOF_HEADER];
-    const user = userOf(context);
-    if (typeof jwt !== "string") {
-      if (user !== undefined) return user;
-      throw unproven("The call needs its sender's proof in the DPoP header");
-    }
-    const { key, jti, claims } = await verifyDpop(this.#proofOf(jwt), ASYMMETRIC_ALGORITHMS, now()).catch(
-      (error: unknown) => {
-        throw unproven(`The proof is refused: ${messageOf(error)}`);
-      },
-    );
-    if (Object.entries(callClaims(method, params)).some(([name, value]) => claims[name] !== value))
-      throw unproven("The proof is for another call");
-    const id = sha256(`${key} ${jti}`);
-    if (this.#used.has(id)) throw unproven("The proof has been used before");
-    // Forgetting a proof early would let it be replayed.
-    if (this.#used.size >= REMEMBERED_PROOFS && !this.#used.purgeStale())
-      throw new DecisionUnavailable("Too many calls; try again shortly");
-    this.#used.set(id, true);
-    return `key:${key}`;
+  /** For a call that has no message, and so no chain: it can reach only what its caller has started. */
+  async admitCall(method: string, params: object, context: ServerCallContext): Promise<AdmittedCall> {
+    const header = (context.state.get(STATE_HEADERS_KEY) as Record<string, unknown> | undefined)?.[PROOF_HEADER];
+    const jwt = typeof header === "string" ? header : undefined;
+    const { [PRINCIPAL_CLAIM]: principal, ...claims } = jwt === undefined ? {} : claimsOf(jwt);
+    const isForThisCall = Object.entries(callClaims(method, params)).every(([name, value]) => claims[name] === value);
+    if ((jwt !== undefined && !isForThisCall) || (principal !== undefined && typeof principal !== "string"))
+      throw refusalOf("AttestationInvalid", [
+        { code: "holder_binding_failed", message: "The proof is not for this call" },
+      ]);
+
+    const { principals, unassigned } = await this.gate.requireCall({
+      audience: this.gate.agent.id,
+      proof: jwt === undefined ? undefined : this.#proofOf(jwt),
+      user: userOf(context),
+      principal,
+    });
+    const caller = callerName(keyOf(jwt), userOf(context)) as string;
+    const assigned = principals.map((name) => ownerOf(caller, name));
+    const owners = unassigned ? [...assigned, caller] : assigned;
+    // A task with no principal may be any user's, so one user can reach it by its id but is not shown it.
+    return { owners, listed: principal === undefined ? owners : assigned };
   }
 
   #proofOf(jwt: string): Proof {
-    let htu: unknown;
-    try {
-      htu = decodeJwt(jwt).htu;
-    } catch {
-      // Whoever checks the proof says what is wrong with it.
-    }
+    const { htu } = claimsOf(jwt);
     return { jwt, method: "POST", url: this.urls.find((url) => isSameUrl(htu, url)) ?? this.urls[0] ?? "" };
   }
 }
 
 /** The service checks the shape. An action's `resolved` is dropped, since this client may be an enforcer and the sender is not. */
-function asDeclared(task: unknown): Task {
-  if (!isRecord(task)) return { actions: [] };
-  const actions: unknown = Array.isArray(task.actions)
-    ? task.actions.map((action: unknown) => (isRecord(action) ? { ...action, resolved: undefined } : action))
-    : task.actions;
-  return { ...task, actions } as Task;
+function asDeclared(task: unknown, webhook: Action | undefined): Task {
+  const { actions, ...rest } = isRecord(task) ? task : { actions: [] };
+  if (!Array.isArray(actions)) return { ...rest, actions } as Task;
+  const declared: unknown[] = actions.map((action: unknown) =>
+    isRecord(action) ? { ...action, resolved: undefined } : action,
+  );
+  return { ...rest, actions: webhook ? [...declared, webhook] : declared } as Task;
 }

@@ -14,6 +14,7 @@ import { createDialer } from "../endpoint/line.js";
 import { withRoots } from "../sdk/connection.js";
 import { refusalOf } from "../sdk/errors.js";
 import type { Hopgate } from "../sdk/hopgate.js";
+import { refuseUnknownOptions } from "../sdk/options.js";
 import type { HopGrant } from "./hand-over.js";
 import { Peer } from "./peer.js";
 import { GRANT, guardTransport } from "./transport.js";
@@ -32,6 +33,7 @@ export interface GuardClientOptions extends Pick<ClientFactoryOptions, "clientCo
 
 /** The options for `sendMessage` or `sendMessageStream` that say what the message hands on. */
 export function withGrant(grant: HopGrant, options: RequestOptions = {}): RequestOptions {
+  refuseUnknownOptions("withGrant", grant, ["to", "scopes", "constraints", "ctx", "ttlSeconds", "actions"]);
   return { ...options, context: { ...options.context, [GRANT]: grant } };
 }
 

@@ -1,36 +1,36 @@
-import { randomUUID } from "node:crypto";
-import { ListTasksRequest, type AgentCard, type SendMessageRequest } from "@a2a-js/sdk";
-import { TaskNotFoundError } from "@a2a-js/sdk/errors";
+import type { AgentCard, SendMessageRequest } from "@a2a-js/sdk";
 import type { A2ARequestHandler, ServerCallContext } from "@a2a-js/sdk/server";
 import { EXTENSION_URI } from "../endpoint/card-view.js";
-import { DecisionUnavailable, Refusal, refusalOf } from "../sdk/errors.js";
+import { DecisionUnavailable, Refusal } from "../sdk/errors.js";
 import type { Hopgate } from "../sdk/hopgate.js";
 import type { GuardedTask } from "../sdk/task.js";
 import { withoutChains, type Admission } from "./admission.js";
+import { OwnedTasks, withOwner } from "./owned-tasks.js";
+import type { Webhooks } from "./webhooks.js";
 import { callClaims, toWireError, type Binding } from "./wire.js";
-
-/** The SDK's stores keep each `userName`'s tasks apart, so the owner goes there. */
-function withOwner(context: ServerCallContext, owner: string): ServerCallContext {
-  const user: unknown = Object.create(context.user ?? { isAuthenticated: false }, { userName: { value: owner } });
-  return Object.create(context, {
-    user: { value: user },
-    addActivatedExtension: { value: context.addActivatedExtension.bind(context) },
-  }) as ServerCallContext;
-}
 
 export interface Guarding {
   gate: Hopgate;
   inner: A2ARequestHandler;
   admission: Admission;
+  webhooks: Webhooks;
   card: AgentCard;
   onRefusal: ((refusal: Refusal) => void) | undefined;
 }
 
+interface AdmittedMessage {
+  task: GuardedTask;
+  call: [SendMessageRequest, ServerCallContext];
+  /** To be called with the id of the A2A task, once the agent has given it one. */
+  started: (taskId: string) => void;
+}
+
 /** Guards the request handler, not the executor: by the time an executor runs, the message is stored and its webhook set. */
 export function guardHandler(
-  { gate, inner, admission, card, onRefusal }: Guarding,
+  { gate, inner, admission, webhooks, card, onRefusal }: Guarding,
   binding: Binding,
 ): A2ARequestHandler {
+  const tasks = new OwnedTasks(inner);
   const refuse = (error: unknown): never => {
     const refusal =
       error instanceof Refusal ? error : new DecisionUnavailable("The guard failed while deciding", undefined, error);
@@ -38,45 +38,38 @@ export function guardHandler(
     throw toWireError(refusal, binding);
   };
 
-  /** A store that ignores the owner would show every sender's tasks to all. A stranger's view of it tells. */
-  const requireIsolation = async (taskIds: string[] | "all", context: ServerCallContext): Promise<void> => {
-    const stranger = withOwner(context, `nobody:${randomUUID()}`);
-    const sees = (id: string): Promise<boolean> =>
-      inner.getTask({ id, tenant: context.tenant ?? "", historyLength: 0 }, stranger).then(
-        () => true,
-        (error: unknown) => !(error instanceof TaskNotFoundError),
-      );
-    const leaks =
-      taskIds === "all"
-        ? (await inner.listTasks(ListTasksRequest.fromJSON({ pageSize: 1 }), stranger)).tasks.length > 0
-        : (await Promise.all(taskIds.map(sees))).includes(true);
-    if (leaks)
-      throw refusalOf(undefined, [
-        {
-          code: "task_store_not_scoped",
-          message: "The task store must keep tasks apart by context.user.userName, as the SDK's own stores do",
-        },
-      ]);
-  };
+  const admitMessage = async (params: SendMessageRequest, context: ServerCallContext): Promise<AdmittedMessage> => {
+    let { configuration } = params;
+    const push = configuration?.taskPushNotificationConfig;
+    const webhook = push && webhooks.read(push.url);
+    if (configuration && webhook)
+      configuration = { ...configuration, taskPushNotificationConfig: { ...push, url: webhook.url } };
 
-  const admitMessage = async (
-    params: SendMessageRequest,
-    context: ServerCallContext,
-  ): Promise<[GuardedTask, SendMessageRequest, ServerCallContext]> => {
-    const { task, owner, message } = await admission.admitMessage(params.message, context);
-    await requireIsolation([...new Set([message.taskId, ...message.referenceTaskIds])].filter(Boolean), context);
+    const { task, owners, message } = await admission.admitMessage(params.message, webhook?.action, context);
+    await tasks.requireIsolation([...new Set([message.taskId, ...message.referenceTaskIds])].filter(Boolean), context);
+    const owner = await tasks.ownerOf(message.taskId, owners, context);
     context.addActivatedExtension(EXTENSION_URI);
-    return [task, { ...params, message, metadata: withoutChains(params.metadata) }, withOwner(context, owner)];
+    return {
+      task,
+      call: [
+        { ...params, message, configuration, metadata: withoutChains(params.metadata) },
+        withOwner(context, owner),
+      ],
+      started(taskId) {
+        if (card.capabilities?.pushNotifications) webhooks.remember(owner, taskId, task);
+      },
+    };
   };
 
-  const admitCall = async (method: string, params: object, context: ServerCallContext): Promise<ServerCallContext> => {
-    const owner = await admission.ownerOfCall(method, params, context);
-    await requireIsolation(
-      method === "listTasks" ? "all" : [callClaims(method, params).a2a_task].filter(Boolean),
-      context,
-    );
-    return withOwner(context, owner);
+  const ownerOfCall = async (method: string, params: object, context: ServerCallContext): Promise<string> => {
+    const { owners } = await admission.admitCall(method, params, context);
+    const taskId = callClaims(method, params).a2a_task;
+    await tasks.requireIsolation([taskId].filter(Boolean), context);
+    return tasks.ownerOf(taskId, owners, context);
   };
+  const admitCall = async (method: string, params: object, context: ServerCallContext): Promise<ServerCallContext> =>
+    withOwner(context, await ownerOfCall(method, params, context));
+
   const owned =
     <Params extends object, Result>(
       method: string,
@@ -90,12 +83,14 @@ export function guardHandler(
     getAuthenticatedExtendedAgentCard: (params, context) => inner.getAuthenticatedExtendedAgentCard(params, context),
 
     async sendMessage(params, context) {
-      const [task, ...call] = await admitMessage(params, context).catch(refuse);
-      return gate.run(task, () => inner.sendMessage(...call));
+      const { task, call, started } = await admitMessage(params, context).catch(refuse);
+      const result = await gate.run(task, () => inner.sendMessage(...call));
+      if ("id" in result) started(result.id);
+      return result;
     },
 
     async *sendMessageStream(params, context) {
-      const [task, ...call] = await admitMessage(params, context).catch(refuse);
+      const { task, call, started } = await admitMessage(params, context).catch(refuse);
       const stream = gate.run(task, () => inner.sendMessageStream(...call));
       // A generator's body runs in the context of whoever asks for its next value.
       try {
@@ -103,8 +98,10 @@ export function guardHandler(
           let step = await gate.run(task, () => stream.next());
           !step.done;
           step = await gate.run(task, () => stream.next())
-        )
+        ) {
+          if (step.value.payload?.$case === "task") started(step.value.payload.value.id);
           yield step.value;
+        }
       } finally {
         await stream.return();
       }
@@ -116,11 +113,22 @@ export function guardHandler(
 
     getTask: owned("getTask", inner.getTask.bind(inner)),
     cancelTask: owned("cancelTask", inner.cancelTask.bind(inner)),
-    listTasks: owned("listTasks", inner.listTasks.bind(inner)),
-    createTaskPushNotificationConfig: owned(
-      "createTaskPushNotificationConfig",
-      inner.createTaskPushNotificationConfig.bind(inner),
-    ),
+
+    async listTasks(params, context) {
+      const { listed } = await admission.admitCall("listTasks", params, context).catch(refuse);
+      await tasks.requireIsolation("all", context).catch(refuse);
+      return tasks.list(params, listed, context);
+    },
+
+    async createTaskPushNotificationConfig(params, context) {
+      const owner = await ownerOfCall("createTaskPushNotificationConfig", params, context).catch(refuse);
+      const owned = withOwner(context, owner);
+      // Someone else's task is not found, whatever the URL.
+      await inner.getTask({ id: params.taskId, tenant: params.tenant, historyLength: 0 }, owned);
+      const url = await webhooks.admitLater(owner, params.taskId, params.url).catch(refuse);
+      return inner.createTaskPushNotificationConfig({ ...params, url }, owned);
+    },
+
     getTaskPushNotificationConfig: owned(
       "getTaskPushNotificationConfig",
       inner.getTaskPushNotificationConfig.bind(inner),

@@ -5,9 +5,11 @@ import { interfacesOf } from "../endpoint/card-view.js";
 import { signCard } from "../endpoint/sign-card.js";
 import type { Refusal } from "../sdk/errors.js";
 import type { Hopgate } from "../sdk/hopgate.js";
+import { refuseUnknownOptions } from "../sdk/options.js";
 import { Admission, type Narrowing } from "./admission.js";
 import { guardHandler } from "./handler.js";
 import { identityMiddleware, withExtension, type Middleware } from "./identity.js";
+import { Webhooks } from "./webhooks.js";
 
 export interface GuardServerOptions {
   /** Narrows every task again, for its tool calls and onward hops. A function is given each message. */
@@ -18,6 +20,8 @@ export interface GuardServerOptions {
   cardKey?: Jwk;
   /** The PEM certificate that callers see, if a proxy ends TLS. */
   certificate?: string;
+  /** Hosts that push notifications may go to though the chain does not grant them. */
+  webhookHosts?: string[];
   /** Called with each refusal, whose messages the sender is not shown. */
   onRefusal?: (refusal: Refusal) => void;
 }
@@ -40,7 +44,15 @@ export async function guardServer(
   options: GuardServerOptions = {},
 ): Promise<Guard> {
   const { agent } = gate;
-  const { narrow, scopes, cardKey = agent.key, certificate, onRefusal } = options;
+  refuseUnknownOptions("guardServer", options, [
+    "narrow",
+    "scopes",
+    "cardKey",
+    "certificate",
+    "webhookHosts",
+    "onRefusal",
+  ]);
+  const { narrow, scopes, cardKey = agent.key, certificate, webhookHosts, onRefusal } = options;
   // What is signed and served is the wire JSON; the SDK's typed card has another shape.
   const card = await signCard(
     withExtension(AgentCard.toJSON(await inner.getAgentCard()) as Card, agent, scopes),
@@ -50,6 +62,7 @@ export async function guardServer(
     gate,
     inner,
     admission: new Admission(gate, interfacesOf(card), narrow),
+    webhooks: new Webhooks(gate, webhookHosts),
     card: card as unknown as AgentCard,
     onRefusal,
   };

@@ -1,6 +1,7 @@
 import { Extensions, HTTP_EXTENSION_HEADER, type SendMessageRequest } from "@a2a-js/sdk";
 import type { RequestOptions, Transport } from "@a2a-js/sdk/client";
 import type { Card } from "../api/types.js";
+import { parseWithoutVerifying } from "../chain/chain.js";
 import { EXTENSION_URI } from "../endpoint/card-view.js";
 import type { Line } from "../endpoint/line.js";
 import { signDpop } from "../keys/dpop.js";
@@ -8,7 +9,7 @@ import { refusalOf } from "../sdk/errors.js";
 import type { Hopgate } from "../sdk/hopgate.js";
 import { handOver, type HopGrant } from "./hand-over.js";
 import type { Peer } from "./peer.js";
-import { callClaims, fromWireError, PROOF_HEADER } from "./wire.js";
+import { callClaims, fromWireError, PRINCIPAL_CLAIM, PROOF_HEADER } from "./wire.js";
 
 export const GRANT = Symbol("hopgate grant");
 
@@ -94,7 +95,9 @@ export function guardTransport(
   const prepareOther =
     (method: string) =>
     async <Params extends object>(params: Params, options?: RequestOptions): Promise<Call<Params>> => {
-      const { jwt } = await signDpop(gate.agent.key, "POST", peer.url, callClaims(method, params));
+      const principal = gate.task && parseWithoutVerifying(gate.task.chain.slice(0, 1)).root.sub;
+      const claims = { ...callClaims(method, params), [PRINCIPAL_CLAIM]: principal };
+      const { jwt } = await signDpop(gate.agent.key, "POST", peer.url, claims);
       const line = await peer.take();
       if (peer.isAuthentic(line)) return { line, params, options: withHeaders(options, { [PROOF_HEADER]: jwt }) };
       line.close();

@@ -6,6 +6,8 @@ import { refusalFor, type Refusal } from "../sdk/errors.js";
 export const ATTENU_URI = "https://attenu.io/a2a/delegation-chain/v1";
 /** Carries the sender's proof on the calls that have no message. */
 export const PROOF_HEADER = "dpop";
+/** In that proof, the principal of the task that the call is made in. */
+export const PRINCIPAL_CLAIM = "a2a_principal";
 
 /** No code in JSON-RPC's own range means "forbidden", and A2A has taken the server range. */
 const REFUSED = -31403;

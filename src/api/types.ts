@@ -4,6 +4,9 @@ type Schemas = components["schemas"];
 
 export type Action = Schemas["Action"];
 export type Budget = Schemas["Budget"];
+export type CallDecision = Schemas["CallDecision"];
+export type Caller = Schemas["Caller"];
+export type CallRequest = Schemas["CallRequest"];
 export type Card = Schemas["Card"];
 export type Constraint = Schemas["Constraint"];
 export type Context = Schemas["Context"];

@@ -50,6 +50,7 @@ function singleValues(record: DecisionRecord): Part[] {
   return [
     ...membersOf(record, ["audience", "principal"]),
     ...membersOf(record.agents),
+    ...membersOf(record.caller, ["user"]),
     ...membersOf(task, ["id"]),
     ...membersOf(task.context),
     ...task.actions.flatMap((action): Part[] => [

@@ -64,6 +64,7 @@ export type LogEvent =
   | { type: "lift"; client: string; id: string }
   | { type: "policy"; revision: string; site_files: string[]; replaced: string[] }
   | { type: "configuration"; digest: string; workers: number }
+  | { type: "call_refused"; client: string; audience: string; caller: string | undefined; codes: string[] }
   | { type: "set_aside"; file: string; bytes: number };
 
 export type EventRecord = LogEvent & { time: number };

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Phase, Task } from "../api/types.js";
+import type { LoggedDecision, Phase } from "../api/types.js";
 import type { Issuer } from "../chain/chain.js";
 import { hasKey } from "../keys/key-source.js";
 import { TokenChecker } from "./check-tokens.js";
@@ -120,10 +120,15 @@ async function checkParty(
     : { check, status: "pass", detail: `${phase} was allowed in ${id}` };
 }
 
-const declared = ({ id, context = {}, actions }: Task): object => ({
+const declared = ({ task: { id, context = {}, actions }, caller }: LoggedDecision): object => ({
   id,
   context,
-  actions: actions.map(({ scope, resource, as, args }) => ({ scope, resource, as, args })),
+  actions: (caller?.webhook ? actions.slice(0, -1) : actions).map(({ scope, resource, as, args }) => ({
+    scope,
+    resource,
+    as,
+    args,
+  })),
 });
 
 function checkAgreement(sent: Found | undefined, received: Found | undefined): HopCheck {
@@ -132,7 +137,7 @@ function checkAgreement(sent: Found | undefined, received: Found | undefined): H
   if (sent.record.audience !== received.record.audience)
     return { check, status: "fail", detail: "the two sides name different audiences" };
   // A cut value's digest can be compared, and a masked one has none.
-  if (!isDeepStrictEqual(declared(sent.record.task), declared(received.record.task)))
+  if (!isDeepStrictEqual(declared(sent.record), declared(received.record)))
     return { check, status: "fail", detail: "the task that was received is not the one that was sent" };
   const masked = JSON.stringify(sent.record.task).includes(MASKED) ? ", apart from its masked values" : "";
   return { check, status: "pass", detail: `both sides judged the same chain, audience and task${masked}` };

@@ -35,6 +35,7 @@ export function addDecision(writer: LogWriter, entry: Entry, masker: Masker): An
     audience: question.audience,
     task: question.task,
     narrow: question.narrow,
+    caller: question.caller,
     principal: verified?.root.sub,
     agents: verified?.tokens.map(({ holder }) => holder),
     // Text that did not verify could be anything, someone's bearer token included, so only its hash is kept.

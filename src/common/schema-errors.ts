@@ -16,7 +16,7 @@ export function formatPath(path: Path): string {
 }
 
 /** "; did you mean …?" if `word` is a near miss of one of `known`. */
-function suggestion(word: unknown, known: readonly string[]): string {
+export function suggestion(word: unknown, known: readonly string[]): string {
   if (typeof word !== "string" || word.length > 64 || known.length === 0) return "";
   const nearest = closest(word.toLowerCase(), known);
   return distance(word.toLowerCase(), nearest.toLowerCase()) <= Math.max(2, nearest.length / 4)

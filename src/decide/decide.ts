@@ -6,14 +6,15 @@ import { now } from "../common/time.js";
 import type { ClientConfig } from "../config/schema.js";
 import type { ProofFact } from "../policy/input.js";
 import type { Facts, Question } from "../policy/question.js";
+import { admissionOf, callerName } from "../state/admissions.js";
 import { grantsOf } from "./grants.js";
 import type { Service } from "./service.js";
 
 /** Verifies, finds the facts, has the policy judge them, and records it. Whatever throws is no allow. */
 export async function decide(service: Service, client: ClientConfig, request: DecideRequest): Promise<Answer> {
   const { policy, chains, agents, resolver, endpoints, statuses, ledger, log } = service;
-  const { phase, audience, task, narrow } = request;
-  const question: Question = { client: client.id, phase, audience, task, narrow };
+  const { phase, audience, task, narrow, caller } = request;
+  const question: Question = { client: client.id, phase, audience, task, narrow, caller };
   // Nothing is spent on a decision that could not be recorded.
   log.requireWritable();
 
@@ -38,8 +39,11 @@ export async function decide(service: Service, client: ClientConfig, request: De
   const charges = policy.charges(chain, question, resolutions);
 
   // The time, the revocations and the totals are read last, so that no slow step above can leave them stale.
+  const valid = proof && "use" in proof ? proof : undefined;
+  const sender = caller && callerName(valid?.key, caller.user);
   const claim = {
-    proof: proof && "use" in proof ? proof.use : undefined,
+    proof: valid?.use,
+    admission: sender === undefined ? undefined : admissionOf(audience, sender, chain, time),
     charges: Array.isArray(charges) ? charges : [],
     debits: phase === "act",
   };

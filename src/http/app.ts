@@ -3,6 +3,7 @@ import type { PolicyStatus } from "../api/types.js";
 import { schemaChecker } from "../api/validate.js";
 import { InputError, messageOf, Unavailable } from "../common/errors.js";
 import type { Logger } from "../common/logger.js";
+import { checkCall } from "../decide/calls.js";
 import { decide } from "../decide/decide.js";
 import { preflight } from "../decide/preflight.js";
 import { prepare } from "../decide/prepare.js";
@@ -33,6 +34,7 @@ export interface Door {
 
 export type Routes = Record<string, Partial<Record<"get" | "post" | "delete", RequestHandler>>>;
 
+const checkCallRequest = schemaChecker("CallRequest");
 const checkPrepare = schemaChecker("PrepareRequest");
 
 export function createApp(door: Door): Express {
@@ -52,6 +54,16 @@ export function createApp(door: Door): Express {
           metrics.decided(asked.phase, decision, policy, (performance.now() - startedAt) / 1000);
           sendJsonText(response, 200, json);
         });
+      },
+    },
+    "/v1/calls": {
+      post: async (request, response) => {
+        const client = clients.authenticate(request, "decide");
+        sendJson(
+          response,
+          200,
+          await bodies.with(request, (body) => checkCall(service, client, checkCallRequest(body))),
+        );
       },
     },
     "/v1/preflight": {

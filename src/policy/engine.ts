@@ -25,7 +25,8 @@ const HOST_BUILTINS = new Set([
   "yaml.unmarshal",
 ]);
 
-export type Entry = "hop" | "request" | "charges" | "walkable" | "audience" | "listed_agents" | "site" | "acts_for";
+export type Entry =
+  "hop" | "request" | "charges" | "walkable" | "audience" | "listed_agents" | "freshness" | "site" | "acts_for";
 
 const ENTRYPOINTS: Record<Entry, string> = {
   hop: "hopgate/entry/hop",
@@ -34,6 +35,7 @@ const ENTRYPOINTS: Record<Entry, string> = {
   walkable: "hopgate/entry/walkable",
   audience: "hopgate/entry/audience",
   listed_agents: "hopgate/entry/listed_agents",
+  freshness: "hopgate/entry/still_fresh",
   acts_for: "hopgate/entry/acts_for",
   site: "hopgate/site_entry/denials",
 };

@@ -123,6 +123,9 @@ const Request = object({
   actions: list(Action),
   narrow: object({ client: Narrow, request: Narrow }),
   proof: orNull(ProofFact),
+  caller: optional(
+    object({ user: optional(text()), principal: text() }, { description: "Given if the chain came over the network" }),
+  ),
   listed_agents: list(ListedAgentFact),
   revocations: list(RevocationFact),
   statuses: list(StatusFact),

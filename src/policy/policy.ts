@@ -135,6 +135,13 @@ export class Policy {
     return { reasons: findings.listReasons(), gates: findings.gates, effective };
   }
 
+  /** The freshness gate by itself, for a chain that was allowed earlier. No reasons is a pass. */
+  judgeFreshness({ revocations = [], statuses = [] }: Pick<Facts, "revocations" | "statuses">): Reason[] {
+    const findings = new Findings();
+    findings.hear("freshness", this.#engine.evaluate("freshness", { revocations, statuses }));
+    return findings.listReasons();
+  }
+
   actsFor(client: string, name: string): boolean {
     return this.#engine.evaluate("acts_for", { client, name }) === true;
   }
@@ -176,6 +183,7 @@ export class Policy {
         request: question.narrow ? parseNarrow(question.narrow, chain.profile) : null,
       },
       proof: facts.proof ?? null,
+      caller: question.caller && { user: question.caller.user, principal: chain.root.sub },
       listed_agents: facts.listed_agents ?? [],
       revocations: facts.revocations ?? [],
       statuses: facts.statuses ?? [],

@@ -1,4 +1,4 @@
-import type { Narrow, Phase, Task } from "../api/types.js";
+import type { Caller, Narrow, Phase, Task } from "../api/types.js";
 import type { Resolution } from "../resolve/resolver.js";
 import type { ListedAgentFact, ProofFact, RevocationFact, StatusFact, TargetFact } from "./input.js";
 
@@ -9,6 +9,7 @@ export interface Question {
   audience: string;
   task: Task;
   narrow?: Narrow;
+  caller?: Caller;
 }
 
 /** What was found out about a question. With the chain and the settings, this is all that a judgement rests on. */

@@ -1,9 +1,11 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { resolve } from "node:path";
-import type { DecideRequest, Decision, Jwk } from "../api/types.js";
+import type { CallDecision, CallRequest, DecideRequest, Decision, Jwk } from "../api/types.js";
+import { isRecord, isStringArray } from "../common/json.js";
 import { Connection, isDecision, type ConnectionOptions } from "./connection.js";
 import { DecisionUnavailable, refusalOf } from "./errors.js";
 import { LocalFiles } from "./local-files.js";
+import { refuseUnknownOptions } from "./options.js";
 import type { GuardedTask } from "./task.js";
 import { callTool, type Denial, type ToolSpec } from "./tool.js";
 
@@ -55,8 +57,19 @@ export class Hopgate {
     return decision;
   }
 
+  /** Asks whose tasks a call with no chain may touch, and throws a `Refusal` if it may touch none. */
+  async requireCall(request: CallRequest): Promise<CallDecision> {
+    const answer = await this.#connection.call("POST", "/v1/calls", request);
+    if (!isRecord(answer) || !Array.isArray(answer.reasons) || !isStringArray(answer.principals))
+      throw new DecisionUnavailable("The service's answer is not a decision; check url");
+    const decision = answer as CallDecision;
+    if (decision.allow === true) return decision;
+    throw refusalOf(decision.reasons[0]?.gate === "holder" ? "AttestationInvalid" : undefined, decision.reasons);
+  }
+
   /** Runs `work`, and all that it starts, under a chain that this agent holds. The A2A guard does this for each task that it receives. */
   run<T>(task: GuardedTask, work: () => T): T {
+    refuseUnknownOptions("gate.run", task, ["chain", "id", "context", "narrow", "effective"]);
     return this.#tasks.run(task, work);
   }
 

@@ -9,6 +9,7 @@ import { algorithmOf, kidOf, signCompact } from "../keys/signing-key.js";
 import { bareJwk, thumbprintOf } from "../keys/verifying-key.js";
 import { GATES } from "../policy/gates.js";
 import { refusalOf } from "./errors.js";
+import { refuseUnknownOptions } from "./options.js";
 
 export interface Recipient {
   /** The agent's name, such as `spiffe://acme.example/executor`. */
@@ -51,6 +52,8 @@ export interface DelegateOptions extends MintOptions {
   zones?: Record<string, string[]>;
 }
 
+const MINT_OPTIONS = ["key", "to", "scopes", "constraints", "ctx", "ttlSeconds", "status", "maxDepth"];
+
 function orderOf(
   { to, scopes, constraints, ctx, ttlSeconds, status }: MintOptions,
   defaultTtl: number,
@@ -71,6 +74,7 @@ function orderOf(
 
 /** Signs a root, and returns it as a chain of one token. */
 export async function issue(options: IssueOptions): Promise<string[]> {
+  refuseUnknownOptions("issue", options, [...MINT_OPTIONS, "issuer", "principal"]);
   const { key, issuer, principal, maxDepth = 5 } = options;
   const order = {
     ...orderOf(options, 3600),
@@ -84,6 +88,7 @@ export async function issue(options: IssueOptions): Promise<string[]> {
 }
 
 function draftChild(options: DelegateOptions): { parent: Chain; draft: Draft } {
+  refuseUnknownOptions("delegate", options, [...MINT_OPTIONS, "chain", "zones"]);
   const { key, chain, maxDepth } = options;
   const parent = parseWithoutVerifying(chain);
   if (parent.profile !== "adc-01" && parent.last.holderKey !== thumbprintOf(key))

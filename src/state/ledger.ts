@@ -2,7 +2,7 @@ import Big from "big.js";
 import { Unavailable } from "../common/errors.js";
 import type { Charge } from "../policy/budgets.js";
 import type { RevocationView } from "./revocation-view.js";
-import type { Expiring, Holdings, Store } from "./store.js";
+import type { Admission, Changes, Expiring, Holdings, Store } from "./store.js";
 
 /** Bounds how long one transaction holds its locks. */
 const MAX_BATCH = 256;
@@ -16,6 +16,8 @@ export interface Claim {
   charges: readonly Charge[];
   /** An allow debits the charges. */
   debits: boolean;
+  /** An allow stores it. */
+  admission?: Admission;
 }
 
 export interface LiveState {
@@ -46,7 +48,12 @@ export class Ledger {
   /** `judge` runs with the claim's totals locked. What it returns is given back once its effects are durable. */
   settle<T extends { allow: boolean }>(claim: Claim, judge: (state: LiveState) => T): Promise<T> {
     return new Promise((resolve, reject) => {
-      (claim.proof || claim.charges.length > 0 ? this.#stateful : this.#plain).push({ claim, judge, resolve, reject });
+      (claim.proof || claim.admission || claim.charges.length > 0 ? this.#stateful : this.#plain).push({
+        claim,
+        judge,
+        resolve,
+        reject,
+      });
       this.#schedule();
     });
   }
@@ -98,12 +105,13 @@ export class Ledger {
     if (this.#stateful.length > 0) this.#schedule();
   }
 
-  /** Each decision sees what those before it in the batch used and spent. Returns the totals that changed. */
-  #judgeAll(batch: Waiting[], { usedProofs, totals }: Holdings, outcomes: Map<Waiting, unknown>): Map<string, string> {
+  /** Each decision sees what those before it in the batch used and spent. */
+  #judgeAll(batch: Waiting[], { usedProofs, totals }: Holdings, outcomes: Map<Waiting, unknown>): Changes {
     const revocations = this.store.revocations();
     const changed = new Map<string, string>();
+    const admitted = new Map<string, Admission>();
     for (const waiting of batch) {
-      const { proof, charges, debits } = waiting.claim;
+      const { proof, charges, debits, admission } = waiting.claim;
       const replayed = proof !== undefined && usedProofs.size === usedProofs.add(proof.id).size;
       try {
         const spent = Object.fromEntries(
@@ -113,12 +121,13 @@ export class Ledger {
         if (outcome.allow && debits)
           for (const { account, amount } of charges)
             changed.set(account, new Big(spent[account] as string).plus(amount).toString());
+        if (outcome.allow && admission) admitted.set(admission.id, admission);
         outcomes.set(waiting, outcome);
       } catch (error) {
         waiting.reject(error);
       }
     }
-    return changed;
+    return { totals: changed, admissions: [...admitted.values()] };
   }
 }
 

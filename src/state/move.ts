@@ -50,6 +50,7 @@ export async function moveToPostgres(stateDir: string, url: string): Promise<{ i
       moved.revocations = db.prepare("SELECT count(body) FROM revocations").pluck().get() as number;
       moved.proofs = await copy(db, client, "proofs");
       moved.totals = await copy(db, client, "totals");
+      await copy(db, client, "admissions");
       await client.query(`NOTIFY ${CHANNEL}`);
       return (typeof target === "object" ? target.id : undefined) ?? embeddedId;
     });

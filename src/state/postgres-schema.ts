@@ -16,7 +16,10 @@ const MIGRATIONS = [
    CREATE TABLE hopgate_totals (id text COLLATE "C" PRIMARY KEY, spent text NOT NULL, expires_at double precision NOT NULL);
    CREATE INDEX ON hopgate_totals (expires_at);`,
   // Under logical replication, a table with no primary key cannot be updated.
-  `ALTER TABLE hopgate_meta ADD only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row), ADD store_id text;`,
+  `ALTER TABLE hopgate_meta ADD only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row), ADD store_id text;
+   CREATE TABLE hopgate_admissions (id text COLLATE "C" PRIMARY KEY, caller text COLLATE "C" NOT NULL, body text NOT NULL, expires_at double precision NOT NULL);
+   CREATE INDEX ON hopgate_admissions (caller, expires_at);
+   CREATE INDEX ON hopgate_admissions (expires_at);`,
 ];
 
 /** "hopgate" in ASCII. */

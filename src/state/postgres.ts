@@ -6,7 +6,7 @@ import type { Logger } from "../common/logger.js";
 import { Follower, LEASE_MS } from "./postgres-follower.js";
 import { CHANNEL, connectionOptions, insertMissing, SESSION_SETTINGS } from "./postgres-schema.js";
 import type { RevocationView } from "./revocation-view.js";
-import { SWEEP_GRACE_S, type Expiring, type Holdings, type PastRevocation, type Store } from "./store.js";
+import { SWEEP_GRACE_S, type Changes, type Expiring, type Holdings, type PastRevocation, type Store } from "./store.js";
 
 const SWEEP_BATCH = 5000;
 /** Longer than a lease, for clocks that run at different rates. */
@@ -19,6 +19,9 @@ const LOCK_TOTALS = `INSERT INTO hopgate_totals SELECT id, '0', expires_at FROM 
   ORDER BY id COLLATE "C" ON CONFLICT (id) DO UPDATE SET spent = hopgate_totals.spent RETURNING id, spent`;
 const WRITE_TOTALS = `UPDATE hopgate_totals SET spent = given.spent FROM unnest($1::text[], $2::text[]) AS given (id, spent)
   WHERE hopgate_totals.id = given.id AND hopgate_totals.id = ANY ($1)`;
+const ADMIT = `INSERT INTO hopgate_admissions (id, expires_at, caller, body)
+  SELECT * FROM unnest($1::text[], $2::float8[], $3::text[], $4::text[]) AS given (id, expires_at, caller, body)
+  ORDER BY id COLLATE "C" ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at, body = excluded.body`;
 
 const columnsOf = (rows: readonly Expiring[]): [string[], number[]] => [
   rows.map(({ id }) => id),
@@ -55,7 +58,7 @@ export class PostgresStore implements Store {
   transact(
     proofs: readonly Expiring[],
     accounts: readonly Expiring[],
-    work: (holdings: Holdings) => Map<string, string>,
+    work: (holdings: Holdings) => Changes,
   ): Promise<void> {
     return this.#use(async (client) => {
       const ask = async (name: string, text: string, values: unknown[][]): Promise<{ id: string; spent: string }[]> => {
@@ -70,13 +73,32 @@ export class PostgresStore implements Store {
       ]);
       const usedProofs = new Set(proofs.map(({ id }) => id));
       for (const { id } of unused) usedProofs.delete(id);
-      const changed = work({ usedProofs, totals: new Map(locked.map(({ id, spent }) => [id, spent])) });
+      const { totals: changed, admissions } = work({
+        usedProofs,
+        totals: new Map(locked.map(({ id, spent }) => [id, spent])),
+      });
       // If the write fails, the COMMIT behind it rolls back, and the write's error is the one thrown.
       await Promise.all([
         ask("write_totals", WRITE_TOTALS, [[...changed.keys()], [...changed.values()]]),
+        ask("admit", ADMIT, [
+          ...columnsOf(admissions),
+          admissions.map(({ caller }) => caller),
+          admissions.map(({ body }) => body),
+        ]),
         client.query("COMMIT"),
       ]);
     });
+  }
+
+  async admission(id: string): Promise<string | undefined> {
+    return (await this.#bodies("SELECT body FROM hopgate_admissions WHERE id = $1", [id]))[0];
+  }
+
+  admissionsOf(caller: string, limit: number): Promise<string[]> {
+    return this.#bodies("SELECT body FROM hopgate_admissions WHERE caller = $1 ORDER BY expires_at DESC LIMIT $2", [
+      caller,
+      limit,
+    ]);
   }
 
   revoke(revocation: Revocation, quota?: number): Promise<boolean> {
@@ -131,7 +153,7 @@ export class PostgresStore implements Store {
   /** The second clock is the database's. */
   async sweep(time: number): Promise<void> {
     const expired = `expires_at < least($1, extract(epoch FROM statement_timestamp())::float8 - ${SWEEP_GRACE_S})`;
-    for (const table of ["hopgate_proofs", "hopgate_totals"]) {
+    for (const table of ["hopgate_proofs", "hopgate_totals", "hopgate_admissions"]) {
       const statement = `DELETE FROM ${table} WHERE id IN (SELECT id FROM ${table} WHERE ${expired} LIMIT ${SWEEP_BATCH} FOR UPDATE SKIP LOCKED)`;
       while ((await this.#use((client) => client.query(statement, [time]))).rowCount === SWEEP_BATCH) await sleep(5);
     }
@@ -142,6 +164,11 @@ export class PostgresStore implements Store {
 
   async close(): Promise<void> {
     await Promise.all([this.follower.stop(), this.#pool.end()]);
+  }
+
+  async #bodies(query: string, values: unknown[]): Promise<string[]> {
+    const { rows } = await this.#use((client) => client.query<{ body: string }>(query, values));
+    return rows.map(({ body }) => body);
   }
 
   /** The lock on the counter makes versions commit in order, so a reader that has seen one has seen all before it. */

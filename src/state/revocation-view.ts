@@ -1,5 +1,4 @@
-import type { Revocation } from "../api/types.js";
-import type { VerifiedChain } from "../chain/chain.js";
+import type { Profile, Revocation } from "../api/types.js";
 import type { Token } from "../chain/token.js";
 import { parseScopes, selectorFormOf } from "../grant/scope.js";
 import type { RevocationFact } from "../policy/input.js";
@@ -9,6 +8,15 @@ import type { RevocationRow } from "./store.js";
 /** Most selective first. A revocation is filed under the first that it has. */
 const MEMBERS = ["jti", "key", "grantee", "principal", "issuer"] as const;
 type Member = (typeof MEMBERS)[number];
+
+type NamedToken = Pick<Token, "iss" | "sub" | "jti" | "holder" | "holderKey" | "iat" | "scopes">;
+
+/** As much of a chain as a revocation can name. */
+export interface RevocableChain {
+  profile: Profile;
+  tokens: readonly NamedToken[];
+  signers: readonly { thumbprint: string }[];
+}
 
 /** The revocations in force, indexed so that their number does not slow a decision. */
 export class RevocationView {
@@ -35,11 +43,11 @@ export class RevocationView {
   }
 
   /** For each token, the revocations that name it. Whether they hit it is for the freshness gate. */
-  naming({ tokens, signers, profile }: VerifiedChain): RevocationFact[] | undefined {
+  naming({ tokens, signers, profile }: RevocableChain): RevocationFact[] | undefined {
     if (this.#byId.size === 0) return undefined;
     let facts: RevocationFact[] | undefined;
     for (let hop = 0; hop < tokens.length; hop++) {
-      const token = tokens[hop] as Token;
+      const token = tokens[hop] as NamedToken;
       const named = this.#naming(token, signers[hop]?.thumbprint ?? "");
       if (!named) continue;
       // Of those that differ only in their epoch, the latest hits whatever the others do.
@@ -65,7 +73,7 @@ export class RevocationView {
     return facts;
   }
 
-  #naming(token: Token, signer: string): Revocation[] | undefined {
+  #naming(token: NamedToken, signer: string): Revocation[] | undefined {
     const { holder, holderKey, sub, iss } = token;
     const candidates: Revocation[] = [];
     this.#filed.jti.collect(token.jti, candidates);

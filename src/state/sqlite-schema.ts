@@ -17,7 +17,10 @@ const MIGRATIONS = [
   `CREATE TABLE meta (store_id TEXT NOT NULL, uptime REAL NOT NULL);
    ALTER TABLE proofs ADD COLUMN kept_until REAL NOT NULL DEFAULT 420;
    ALTER TABLE totals ADD COLUMN kept_until REAL NOT NULL DEFAULT 0;
-   UPDATE totals SET kept_until = max(expires_at - unixepoch(), 0) + 2592000;`,
+   UPDATE totals SET kept_until = max(expires_at - unixepoch(), 0) + 2592000;
+   CREATE TABLE admissions (id TEXT PRIMARY KEY, caller TEXT NOT NULL, body TEXT NOT NULL, expires_at REAL NOT NULL, kept_until REAL NOT NULL);
+   CREATE INDEX admissions_by_caller ON admissions (caller, expires_at);
+   CREATE INDEX admissions_by_expiry ON admissions (expires_at);`,
 ];
 
 /** What is at the embedded store's path. A store of 0.1.0 has no id. Undefined if there is no store that can be read. */

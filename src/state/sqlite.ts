@@ -11,6 +11,7 @@ import { findEmbedded, openDatabase } from "./sqlite-schema.js";
 import {
   LOSS_REMEDY,
   SWEEP_GRACE_S,
+  type Changes,
   type Expiring,
   type Holdings,
   type PastRevocation,
@@ -73,7 +74,7 @@ export class SqliteStore implements Store {
   transact(
     proofs: readonly Expiring[],
     accounts: readonly Expiring[],
-    work: (holdings: Holdings) => Map<string, string>,
+    work: (holdings: Holdings) => Changes,
   ): Promise<void> {
     return this.#write(() => {
       const useProof = this.#sql(
@@ -86,13 +87,27 @@ export class SqliteStore implements Store {
       const usedProofs = new Set(
         proofs.filter((proof) => useProof.run(proof.id, ...this.#expiryOf(proof)).changes === 0).map(({ id }) => id),
       );
-      const changed = work({
+      const { totals: changed, admissions } = work({
         usedProofs,
         totals: new Map(accounts.map(({ id }) => [id, (readTotal.get(id) as string | undefined) ?? "0"])),
       });
       for (const account of accounts)
         if (changed.has(account.id)) writeTotal.run(account.id, changed.get(account.id), ...this.#expiryOf(account));
+      const admit = this.#sql(
+        "REPLACE INTO admissions (id, caller, body, expires_at, kept_until) VALUES (?, ?, ?, ?, ?)",
+      );
+      for (const admission of admissions)
+        admit.run(admission.id, admission.caller, admission.body, ...this.#expiryOf(admission));
     });
+  }
+
+  admission(id: string): Promise<string | undefined> {
+    return Promise.resolve(this.#sql("SELECT body FROM admissions WHERE id = ?").pluck().get(id) as string | undefined);
+  }
+
+  admissionsOf(caller: string, limit: number): Promise<string[]> {
+    const latest = this.#sql("SELECT body FROM admissions WHERE caller = ? ORDER BY expires_at DESC LIMIT ?");
+    return Promise.resolve(latest.pluck().all(caller, limit) as string[]);
   }
 
   revoke(revocation: Revocation, quota?: number): Promise<boolean> {
@@ -128,7 +143,7 @@ export class SqliteStore implements Store {
   async sweep(time: number): Promise<void> {
     const uptime = this.#uptime();
     await this.#write(() => this.#sql("UPDATE meta SET uptime = max(uptime, ?)").run(uptime));
-    for (const table of ["proofs", "totals"]) {
+    for (const table of ["proofs", "totals", "admissions"]) {
       const statement = `DELETE FROM ${table} WHERE id IN (SELECT id FROM ${table} WHERE expires_at < ? AND kept_until < ? LIMIT ${SWEEP_BATCH})`;
       while ((await this.#write(() => this.#sql(statement).run(time, uptime).changes)) === SWEEP_BATCH) await sleep(5);
     }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
-import type { Issuer, VerifiedChain } from "../chain/chain.js";
+import type { Issuer } from "../chain/chain.js";
 import { messageOf, quote } from "../common/errors.js";
 import { isRecord } from "../common/json.js";
 import { now } from "../common/time.js";
@@ -40,7 +40,7 @@ export class Statuses {
   constructor(private readonly toleranceS: number) {}
 
   /** One fact for each token that has a `status`. */
-  async check({ tokens, issuer }: VerifiedChain): Promise<StatusFact[]> {
+  async check({ tokens, issuer }: { tokens: readonly { status?: unknown }[]; issuer: Issuer }): Promise<StatusFact[]> {
     const facts = tokens.map(async ({ status }, hop) =>
       status === undefined ? [] : [{ hop, ...(await this.#statusOf(status, issuer)) }],
     );

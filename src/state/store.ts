@@ -16,6 +16,19 @@ export interface Holdings {
   totals: Map<string, string>;
 }
 
+/** The last chain under which an agent let one caller in for one principal. */
+export interface Admission extends Expiring {
+  /** The same for all the admissions of that caller at that agent. */
+  caller: string;
+  body: string;
+}
+
+export interface Changes {
+  totals: Map<string, string>;
+  /** None repeats an id. */
+  admissions: Admission[];
+}
+
 /** Rows outlive their expiry by this much, for replicas whose clocks differ. */
 export const SWEEP_GRACE_S = 300;
 
@@ -25,14 +38,20 @@ export interface Store {
   revocations(): RevocationView;
 
   /**
-   * One atomic, durable step: marks `proofs` as used, locks `accounts`, and writes the totals that `work` returns.
+   * One atomic, durable step: marks `proofs` as used, locks `accounts`, and writes what `work` returns.
    * Neither list repeats an id.
    */
   transact(
     proofs: readonly Expiring[],
     accounts: readonly Expiring[],
-    work: (holdings: Holdings) => Map<string, string>,
+    work: (holdings: Holdings) => Changes,
   ): Promise<void>;
+
+  /** The body of one admission, if the store has it. */
+  admission(id: string): Promise<string | undefined>;
+
+  /** The bodies of a caller's latest admissions, newest first. */
+  admissionsOf(caller: string, limit: number): Promise<string[]>;
 
   /** Resolves once no worker or replica can decide without it. False if its client already has `quota` in force. */
   revoke(revocation: Revocation, quota?: number): Promise<boolean>;

@@ -62,6 +62,7 @@ const Case = object(
     proof: optional(
       raw<{ by?: string; replayed?: boolean; problem?: string } | null>({ ...Proof, type: ["object", "null"] }),
     ),
+    caller: optional(object({ user: optional(text()) }, closed)),
     spent: optional(list(object({ hop: whole(), key: text(), amount: number() }, closed))),
     listed_agents: optional(list(ListedAgentFact)),
     revocations: optional(list(RevocationFact)),
@@ -154,7 +155,7 @@ export async function judgeCase(policy: Policy, example: Case): Promise<Verdict>
   const now = parseTime(example.at);
   const chain = chainOf(example, now);
   const { client, phase, audience = chain.last.holder, narrow, proof, target, revocations, statuses } = example;
-  const question: Question = { client, phase, audience, task: checkTask(example.task), narrow };
+  const question: Question = { client, phase, audience, task: checkTask(example.task), narrow, caller: example.caller };
   const resolver = new Resolver(undefined, Object.keys(policy.settings.zones));
   const { resolutions, opens } = await resolver.resolve(question.task, {
     paths: () => grantedPaths(example.grants.flatMap(({ scopes }) => scopes)),

@@ -12,7 +12,14 @@ import { listening } from "../kit/machine.js";
 export async function startReceiver(
   gate,
   certificate,
-  { work = () => "done", store = new InMemoryTaskStore(), before, ...options } = {},
+  {
+    work = () => "done",
+    store = new InMemoryTaskStore(),
+    before,
+    userBuilder = UserBuilder.noAuthentication,
+    publicUrl,
+    ...options
+  } = {},
 ) {
   const app = express();
   const server = createServer(certificate, app);
@@ -35,7 +42,11 @@ export async function startReceiver(
     supportedInterfaces: [
       ["rpc", "JSONRPC"],
       ["rest", "HTTP+JSON"],
-    ].map(([path, protocolBinding]) => ({ url: `${url}/${path}`, protocolBinding, protocolVersion: "1.0" })),
+    ].map(([path, protocolBinding]) => ({
+      url: `${publicUrl ?? url}/${path}`,
+      protocolBinding,
+      protocolVersion: "1.0",
+    })),
     capabilities: { streaming: true, pushNotifications: true },
     securitySchemes: { key: { apiKeySecurityScheme: { location: "header", name: "x-key" } } },
   });
@@ -68,7 +79,7 @@ export async function startReceiver(
   app.use((request, _, next) => [(receiver.posts += request.method === "POST"), next()]);
   app.use(guard.middleware);
   if (before) app.use(before);
-  app.use("/rpc", jsonRpcHandler({ requestHandler: guard.jsonRpc, userBuilder: UserBuilder.noAuthentication }));
-  app.use("/rest", restHandler({ requestHandler: guard.rest, userBuilder: UserBuilder.noAuthentication }));
+  app.use("/rpc", jsonRpcHandler({ requestHandler: guard.jsonRpc, userBuilder }));
+  app.use("/rest", restHandler({ requestHandler: guard.rest, userBuilder }));
   return Object.assign(receiver, { card: guard.card });
 }

@@ -1,14 +1,16 @@
 import { randomUUID } from "node:crypto";
 import {
   ListTasksRequest,
+  SendMessageConfiguration,
   SendMessageRequest,
+  Task,
   TaskPushNotificationConfig,
   verifyAgentCardSignature,
 } from "@a2a-js/sdk";
 import { InMemoryTaskStore } from "@a2a-js/sdk/server";
 import { afterAll, describe, expect, jest, test } from "@jest/globals";
 import { Agent, fetch } from "undici";
-import { guardClient, withGrant } from "../../dist/a2a/index.js";
+import { guardClient, guardServer, withGrant } from "../../dist/a2a/index.js";
 import { lookup } from "../../dist/endpoint/line.js";
 import { Hopgate } from "../../dist/sdk/index.js";
 import { CA, certificate, server } from "../kit/endpoints.js";
@@ -38,7 +40,12 @@ const service = serviceForAll(
       client("admin", { roles: ["admin"] }),
     ],
     issuers: [
-      { iss: issuer.id, jwks: issuer.key.jwks, ...limits, scopes: ["crm.*", "fs:read:/data", "task:delegate"] },
+      {
+        iss: issuer.id,
+        jwks: issuer.key.jwks,
+        ...limits,
+        scopes: ["crm.*", "fs:read:/data", "net:egress:*", "task:delegate"],
+      },
       { iss: legacy.id, profile: "adc-01", jwks: legacy.key.jwks, ...limits },
     ],
     card_signers: [alice, bob, carol].map(({ id, key }) => ({ principal: id, jwks: key.jwks })),
@@ -74,6 +81,11 @@ async function receiverOf(gate, options, served = leaf) {
 async function senderOf(agent, { url }, binding = "JSONRPC") {
   const gate = gateOf(agent);
   const a2a = await guardClient(gate, { ca: ca.cert, preferredTransports: [binding] }).createFromUrl(url);
+  const runFor = (sub) => (work) =>
+    gate.run(
+      { chain: service.chain.grant(["crm.*", "net:egress:*", "task:delegate"], { to: agent, claims: { sub } }).tokens },
+      work,
+    );
   const inTask = (work) => gate.run({ chain: rootOf(agent).tokens, context: { tenant: "acme" } }, work);
   const stream = async (options) => {
     for await (const { payload } of a2a.sendMessageStream(message(), options)) return payload.value;
@@ -81,6 +93,7 @@ async function senderOf(agent, { url }, binding = "JSONRPC") {
   return {
     a2a,
     inTask,
+    runFor,
     send: (grant = GRANT, members = undefined) => inTask(() => a2a.sendMessage(message(members), withGrant(grant))),
     stream: (grant = GRANT) => inTask(() => stream(withGrant(grant))),
   };
@@ -121,7 +134,7 @@ describe.each(["JSONRPC", "HTTP+JSON"])("over %s", (binding) => {
   );
 
   test("one sender cannot read, list, continue, follow, hook or cancel another's task", async () => {
-    const receiver = await receiverOf(gateOf(carol));
+    const receiver = await receiverOf(gateOf(carol), { webhookHosts: ["127.0.0.1"] });
     const [owner, other] = [await senderOf(alice, receiver, binding), await senderOf(bob, receiver, binding)];
     const { id } = await owner.send();
     const hook = TaskPushNotificationConfig.fromJSON({ taskId: id, id: "hook", url: "http://127.0.0.1:9/" });
@@ -143,6 +156,70 @@ describe.each(["JSONRPC", "HTTP+JSON"])("over %s", (binding) => {
     await owner.a2a.deleteTaskPushNotificationConfig({ taskId: id, id: "hook" });
     expect((await owner.a2a.resubscribeTask({ id }).next()).value.payload.value.id).toBe(id);
     expect((await owner.a2a.cancelTask({ id })).id).toBe(id);
+  });
+
+  test("behind one gateway, each user has only their own tasks, and the gateway itself has all", async () => {
+    const receiver = await receiverOf(gateOf(carol));
+    const { a2a, runFor } = await senderOf(alice, receiver, binding);
+    const [ann, ben] = [runFor("acct:ann"), runFor("acct:ben")];
+    const send = (run, members) => run(() => a2a.sendMessage(message(members), withGrant(GRANT)));
+    const [anns, bens, more] = [await send(ann), await send(ben), await send(ann)].map(({ id }) => id);
+    const released = Task.fromJSON({ id: "released", contextId: "c", status: { state: "TASK_STATE_INPUT_REQUIRED" } });
+    await receiver.store.save(released, { user: { isAuthenticated: true, userName: `key:${alice.key.jkt}` } });
+
+    for (const attempt of [
+      () => a2a.getTask({ id: anns }),
+      () => a2a.cancelTask({ id: anns }),
+      () => send(ben, { taskId: anns }),
+    ])
+      await expect(ben(attempt)).rejects.toThrow(/not found/i);
+    const list = async (pageToken) => {
+      const page = await a2a.listTasks(ListTasksRequest.fromJSON({ pageSize: 1, pageToken }));
+      return [...page.tasks.map(({ id }) => id), ...(page.nextPageToken ? await list(page.nextPageToken) : [])];
+    };
+    expect((await ann(list)).sort()).toEqual([anns, more].sort());
+    expect(await ben(list)).toEqual([bens]);
+    expect((await list()).sort()).toEqual([anns, bens, more, "released"].sort());
+    for (const id of [anns, "released"]) {
+      expect([(await a2a.getTask({ id })).id, (await send(ann, { taskId: id })).id]).toEqual([id, id]);
+    }
+  });
+
+  test("a push notification needs its host granted, with the message or later", async () => {
+    const receiver = await receiverOf(gateOf(carol));
+    const { a2a, runFor } = await senderOf(alice, receiver, binding);
+    const granting = withGrant({ ...GRANT, scopes: ["net:egress:127.0.0.1"] });
+    const send = (options, url) =>
+      runFor("acct:ann")(() =>
+        a2a.sendMessage(
+          {
+            ...message(),
+            configuration: url && SendMessageConfiguration.fromJSON({ taskPushNotificationConfig: { url } }),
+          },
+          options,
+        ),
+      );
+    const [granted, other] = [await send(granting), await send(withGrant(GRANT))];
+    const hook = ({ id: taskId }, url) =>
+      a2a.createTaskPushNotificationConfig(TaskPushNotificationConfig.fromJSON({ taskId, id: "h", url }));
+    const outcome = (call) =>
+      call.then(
+        () => "allowed",
+        ({ codes }) => codes?.join(),
+      );
+    for (const [url, expected] of [
+      ["http://127.0.0.2:9/", "scope_not_granted"],
+      ["http://127.0.0.1@127.0.0.2:9/", "unresolvable"],
+      ["http://127.0.0.1\\@127.0.0.2:9/", "unresolvable"],
+      ["127.0.0.1:9", "unresolvable"],
+      ["http://127.0.0.1:9/", "allowed"],
+    ])
+      expect([url, await outcome(send(granting, url)), await outcome(hook(granted, url))]).toEqual([
+        url,
+        expected,
+        expected,
+      ]);
+    expect(await outcome(hook(other, "http://127.0.0.1:9/"))).toBe("scope_not_granted");
   });
 });
 
@@ -317,6 +394,62 @@ describe("receiving", () => {
     for (const headers of [right, right, {}, proof(), proof({ a2a_call: "cancelTask", a2a_task: id })])
       answers.push((await rpc(receiver, "GetTask", { id }, headers)).error?.code);
     expect(answers).toEqual([undefined, -31403, -31403, -31403, -31403]);
+  });
+
+  test("a call's proof cannot be used again on another replica of the receiver", async () => {
+    const first = await receiverOf(gateOf(carol));
+    const second = await receiverOf(gateOf(carol), { store: first.store, publicUrl: first.url });
+    const { id } = await (await senderOf(alice, first)).send();
+    const proof = () => ({
+      dpop: hop().proof(alice.key, { htu: `${first.url}/rpc`, a2a_call: "getTask", a2a_task: id }).jwt,
+    });
+    const captured = proof();
+    const answers = [];
+    for (const [replica, headers] of [
+      [first, captured],
+      [second, captured],
+      [second, proof()],
+    ])
+      answers.push((await rpc(replica, "GetTask", { id }, headers)).error?.code);
+    expect(answers).toEqual([undefined, -31403, undefined]);
+  });
+
+  test("a revoked sender cannot read, list or cancel the tasks that it started", async () => {
+    const { a2a, send, inTask } = await senderOf(bob, await receiverOf(gateOf(carol)));
+    const { id } = await send();
+    const revocation = await service.revoke({ grantee: bob.id });
+    const calls = [
+      () => a2a.getTask({ id }),
+      () => a2a.cancelTask({ id }),
+      () => a2a.listTasks(ListTasksRequest.fromJSON({})),
+    ];
+    for (const call of calls) {
+      await expect(call()).rejects.toMatchObject({ codes: ["revoked"] });
+      await expect(inTask(call)).rejects.toMatchObject({ codes: ["revoked"] });
+    }
+    await service.call("DELETE", `/v1/revocations/${revocation.id}`);
+    expect((await a2a.getTask({ id })).id).toBe(id);
+  });
+
+  test("though its client is an enforcer, a root needs a proof, unless its own principal is signed in", async () => {
+    const userBuilder = async ({ headers }) => ({
+      isAuthenticated: "x-user" in headers,
+      userName: headers["x-user"] ?? "",
+    });
+    const receiver = await receiverOf(gateOf(carol), { userBuilder });
+    const { tokens } = service.chain.grant(["crm.read"], { to: carol, claims: { sub: "acct:ann" } });
+    const offer = (headers) => rpc(receiver, "SendMessage", carrying({ [URI]: { v: 1, chain: tokens } }), headers);
+    for (const headers of [{}, { "x-user": "acct:ben" }]) expect((await offer(headers)).error.code).toBe(-31403);
+    expect(receiver.runs).toBe(0);
+    const { id } = (await offer({ "x-user": "acct:ann" })).result.task;
+    const read = async (user) => (await rpc(receiver, "GetTask", { id }, { "x-user": user })).result?.id;
+    expect([await read("acct:ann"), await read("acct:ben")]).toEqual([id, undefined]);
+  });
+
+  test("an option that is misspelt, and so would limit nothing, throws", async () => {
+    await expect(guardServer(gateOf(carol), undefined, { narow: {} })).rejects.toThrow(/did you mean narrow/);
+    expect(() => withGrant({ ...GRANT, constraint: [] })).toThrow(/did you mean constraints/);
+    expect(() => gateOf(carol).run({ chain: [], narrowing: {} }, () => undefined)).toThrow(/no option "narrowing"/);
   });
 
   test("a task store that shows every sender's tasks to all is not served from", async () => {

@@ -18,6 +18,8 @@ test.each([
   ["intersection/card.rego", "\tcount(_unhonoured) == 0\n", ""],
   ["holder/holder.rego", "\tinput.proof.replayed == false\n", ""],
   ["holder/holder.rego", "\t_key_proves_name\n} else", "} else"],
+  ["holder/holder.rego", "\t_root_vouched_for\n}", "}"],
+  ["holder/holder.rego", "\t_addressed_to_receiver\n\tlisted", "\tlisted"],
   ["holder/listed.rego", 'token.signed_by == "issuer"', "token.signed_by"],
   ["freshness/freshness.rego", "not overlap.exists(revocation.scope, token.scopes)", "true"],
   ["depth/depth.rego", "index < authority", "index <= authority"],

@@ -107,6 +107,7 @@ describe("minting", () => {
     [{ key: executor.key }, /another key/],
     [{ key: publicKey(planner.key) }, /needs a private key/],
     [{ scopes: ["fs:read:/a/../b"] }, /"\.\."/],
+    [{ ttl: 5 }, /no option "ttl"/],
     [{ ttlSeconds: 0.5 }, /whole number/],
   ])("a mistake is named (%#)", (options, cause) => expect(child(options)).rejects.toThrow(cause));
 });

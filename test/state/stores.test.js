@@ -16,6 +16,7 @@ const pay = (chain, ...amounts) =>
     "act",
     amounts.map((spend) => ({ scope: "pay.send", args: { spend } })),
   );
+const changes = (totals = {}) => ({ totals: new Map(Object.entries(totals)), admissions: [] });
 
 describe.each(["embedded", "postgres"])("the %s store", (kind) => {
   const service = new Service();
@@ -87,6 +88,28 @@ describe.each(["embedded", "postgres"])("the %s store", (kind) => {
     }
   });
 
+  test("a call with no chain is let in once anywhere, for the principals whose last chain is not revoked", async () => {
+    const [sender, receiver] = [newAgent(), newAgent()];
+    const chainOf = (sub) =>
+      service.chain.grant(SCOPES, { to: sender, claims: { sub } }).grant(SCOPES, { to: receiver });
+    const chains = ["ann", "ben"].map(chainOf);
+    for (const chain of chains)
+      await service.decide(chain.request("receive", [], { proof: chain.proof(sender.key), caller: {} }));
+    const call = (members) => ({ audience: receiver.id, proof: chains[0].proof(sender.key), ...members });
+    const ask = async (request, node = nodes.at(-1)) => {
+      const { body } = await node.call("POST", "/v1/calls", request, TOKENS.runtime);
+      return body.allow ? body.principals : body.reasons[0].code;
+    };
+    const once = call();
+    expect([await ask(once, nodes[0]), await ask(once)]).toEqual([["ben", "ann"], "holder_binding_failed"]);
+    expect([await ask(call({ principal: "ann" })), await ask(call({ principal: "cy" }))]).toEqual([["ann"], []]);
+    await service.revoke({ issuer: service.issuer.id, jti: chains[0].hops[0].payload.jti });
+    expect([await ask(call()), await ask(call({ principal: "ann" }))]).toEqual([["ben"], "revoked"]);
+    await service.revoke({ grantee: sender.id });
+    expect([await ask(call()), await ask(call({ principal: "cy" }))]).toEqual(["revoked", "revoked"]);
+    expect((await service.call("POST", "/v1/calls", call(), TOKENS.gateway)).status).toBe(403);
+  });
+
   test("a debit, a used proof and a revocation survive a crash", async () => {
     const [budgeted, revoked] = [service.chain.grant(SCOPES, budget("max_lifetime", 10)), service.chain.grant(SCOPES)];
     const proven = { ...pay(budgeted, 7), proof: budgeted.proof(budgeted.holder.key) };
@@ -112,28 +135,20 @@ describe.each(["embedded", "postgres"])("the %s store", (kind) => {
       { id: "old", expiresAt: 100, lifetime: -1000 },
       { id: "live", expiresAt: 300, lifetime: -1000 },
     ];
-    await store.transact(
-      rows,
-      rows,
-      () =>
-        new Map([
-          ["old", "1"],
-          ["live", "2"],
-        ]),
-    );
+    await store.transact(rows, rows, () => changes({ old: "1", live: "2" }));
     await store.sweep(200);
     let held;
-    await store.transact(rows, rows, (holdings) => ((held = holdings), new Map()));
+    await store.transact(rows, rows, (holdings) => ((held = holdings), changes()));
     expect([[...held.usedProofs], Object.fromEntries(held.totals)]).toEqual([["live"], { old: "0", live: "2" }]);
   });
 
   test("a sweep by a clock that is a year ahead removes nothing that is live", async () => {
     const store = await openOwnStore();
     const rows = [{ id: "live", expiresAt: now() + 60, lifetime: 60 }];
-    await store.transact(rows, rows, () => new Map([["live", "2"]]));
+    await store.transact(rows, rows, () => changes({ live: "2" }));
     await store.sweep(now() + 365 * 86_400);
     let held;
-    await store.transact(rows, rows, (holdings) => ((held = holdings), new Map()));
+    await store.transact(rows, rows, (holdings) => ((held = holdings), changes()));
     expect([[...held.usedProofs], held.totals.get("live")]).toEqual([["live"], "2"]);
   });
 
@@ -161,7 +176,7 @@ describe.each(["embedded", "postgres"])("the %s store", (kind) => {
         throw new Error("no");
       }),
     ).rejects.toThrow("The store cannot");
-    await store.transact(rows, [], ({ usedProofs }) => (expect(usedProofs.size).toBe(0), new Map()));
+    await store.transact(rows, [], ({ usedProofs }) => (expect(usedProofs.size).toBe(0), changes()));
   });
 
   test("a new revocation is added to the view, which is not built again", async () => {
