@@ -1,7 +1,8 @@
 import { existsSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { InputError, quote } from "../common/errors.js";
+import { InputError, naming, quote } from "../common/errors.js";
 import { append, editConfig } from "../config/edit.js";
+import { readKey } from "../keys/parse-keys.js";
 import { generateKey, publicKey } from "../keys/signing-key.js";
 import { formatJson, newToken, requireConfig, writeNew, type ConfigOption } from "./inputs.js";
 import { plain, type Outcome } from "./output.js";
@@ -10,7 +11,7 @@ import { plain, type Outcome } from "./output.js";
 const FILE_NAME = /^(?!.*\.(pub|jwks)$)\w[\w.-]{0,99}$/i;
 
 /** Gives an agent a key and a client of its own, so that it needs no enforcer's token and nobody else can take its name. */
-export async function add(options: ConfigOption & { name?: string }, id: string): Promise<Outcome> {
+export async function add(options: ConfigOption & { name?: string; key?: string }, id: string): Promise<Outcome> {
   const config = await requireConfig(options);
   if (!/^[^\s*\p{C}]{1,2048}$/u.test(id))
     throw new InputError(`${quote(id)} is not one agent's name: it must have no *, space or control character`);
@@ -21,7 +22,9 @@ export async function add(options: ConfigOption & { name?: string }, id: string)
   if (config.clients.some((client) => client.id === name))
     throw new InputError(`there is already a client named ${name}; give another --name`);
 
-  const key = await generateKey();
+  const given =
+    options.key === undefined ? undefined : naming("--key", () => publicKey(readKey(options.key as string)));
+  const key = given ?? (await generateKey());
   const paths = { key: `keys/${name}.json`, publicKey: `keys/${name}.pub.json`, token: `tokens/${name}` };
   const at = (path: string): string => join(dirname(options.config), path);
   const taken = Object.values(paths).map(at).find(existsSync);
@@ -33,7 +36,7 @@ export async function add(options: ConfigOption & { name?: string }, id: string)
     written.push(at(path));
   };
   try {
-    write(paths.key, formatJson(key), true);
+    if (!given) write(paths.key, formatJson(key), true);
     write(paths.publicKey, formatJson(publicKey(key)), false);
     write(paths.token, newToken(), true);
     editConfig(options.config, (document) => {
@@ -49,13 +52,13 @@ export async function add(options: ConfigOption & { name?: string }, id: string)
     json: {
       id,
       client: name,
-      private_file: at(paths.key),
+      private_file: given ? undefined : at(paths.key),
       public_file: at(paths.publicKey),
       token_file: at(paths.token),
     },
     lines: [
       plain(
-        `Added ${id} to ${options.config}. Give that agent, and no other, ${at(paths.key)} and ${at(paths.token)}.`,
+        `Added ${id} to ${options.config}. Give that agent, and no other, ${(given ? [paths.token] : [paths.key, paths.token]).map(at).join(" and ")}.`,
       ),
       "A running service reads the change when it is restarted.",
     ],

@@ -283,7 +283,9 @@ export function createProgram(): Command {
       "give an agent a key pair, a client and an entry in agents",
       async () => (await import("./agent.js")).add,
     ),
-  ).option("--name <name>", "for its files and its client; the id's last segment unless given");
+  )
+    .option("--name <name>", "for its files and its client; the id's last segment unless given")
+    .option("--key <file>", "a key that the agent has already: JWK or PEM, of which only the public half is kept");
   addTokenCommands(program);
   addServiceCommands(program);
   addCardCommands(program.command("card").description("sign and check Agent Cards"));

@@ -1,21 +1,27 @@
 // `npm start`: runs the service with a scratch configuration, and prints two requests to try.
 import { existsSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
+import type { Jwk } from "../api/types.js";
+import { add as addAgent } from "../cli/agent.js";
 import { init } from "../cli/init.js";
 import { printError } from "../cli/output.js";
 import { serveUntilSignal } from "../cli/serve.js";
 import { messageOf } from "../common/errors.js";
 import { readKey } from "../keys/parse-keys.js";
-import { generateKey } from "../keys/signing-key.js";
 import { delegateWithoutChecking, issue } from "../sdk/mint.js";
 
 const DAY_S = 86_400;
 const home = (path = ""): string => resolve(".hopgate", path);
 const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
 
+async function agentNamed(name: string): Promise<{ id: string; key: Jwk }> {
+  const id = `spiffe://acme.example/${name}`;
+  if (!existsSync(home(`keys/${name}.json`))) await addAgent({ config: home("hopgate.yaml") }, id);
+  return { id, key: readKey(home(`keys/${name}.json`)) };
+}
+
 async function writeRequest(name: string, scopes: string[]): Promise<string> {
-  const planner = { id: "spiffe://acme.example/planner", key: await generateKey() };
-  const executor = { id: "spiffe://acme.example/executor", key: await generateKey() };
+  const [planner, executor] = [await agentNamed("planner"), await agentNamed("executor")];
   const issuer = {
     key: readKey(home("keys/issuer.json")),
     issuer: "https://issuer.acme.example",
@@ -53,7 +59,7 @@ try {
   ];
   await serveUntilSignal({ config: home("hopgate.yaml"), listen: process.env.HOPGATE_LISTEN }, ({ url }) => {
     const curl = (file: string): string =>
-      `curl -s -w '\\n' ${url}/v1/decide -H "Authorization: Bearer $(cat ${quoted(home("tokens/runtime"))})" -d @${quoted(file)}`;
+      `curl -s -w '\\n' ${url}/v1/decide -H "Authorization: Bearer $(cat ${quoted(home("tokens/executor"))})" -d @${quoted(file)}`;
     process.stdout.write(`
 hopgate is listening on ${url}. In another terminal, ask about two signed chains.
 
