@@ -62,16 +62,16 @@ _declared_anywhere contains name if {
 	some name in declared
 }
 
-reasons contains _reason(index, check.of, check.name) if {
+reasons contains _reason(index, input.actions[index], check.of, check.name) if {
 	some [index, check] in report.first([[i, one] | some i, checks in _broken; some one in report.first(checks)])
 }
 
-_reason(index, constraint, name) := report.at_action(index, "unknown_constraint", text, values) if {
+_reason(index, action, constraint, name) := report.at_action(index, "unknown_constraint", text, values) if {
 	not constraints.known_types[constraint.type]
 	text := "The constraint on %s has the unknown type %s, so no action passes; use a grant without it"
 	values := [constraint.key, constraint.type]
 } else := report.at_action(index, "ceiling_exceeded", text, [name, value, constraint.key]) if {
-	value := input.actions[index].args[name]
+	value := action.args[name]
 	is_number(value)
 	value < 0
 	constraint.type in {"max", "max_lifetime", "max_subtree"}
@@ -79,9 +79,9 @@ _reason(index, constraint, name) := report.at_action(index, "unknown_constraint"
 	text := "args.%s is %s; %s takes no negative value"
 } else := report.at_action(index, "ceiling_exceeded", text, values) if {
 	text := "args.%s is %s, which %s does not admit (%s %s); change the value"
-	values := [name, json.marshal(input.actions[index].args[name]), constraint.key, constraint.type, constraint.bound]
+	values := [name, json.marshal(action.args[name]), constraint.key, constraint.type, constraint.bound]
 } else := report.at_action(index, "argument_missing", text, [name, constraint.key]) if {
-	name in input.actions[index].omitted
+	name in action.omitted
 	text := "The tool omits %s, and %s bounds it; take it out of the tool's omit"
 } else := report.at_action(index, "argument_missing", text, [name, constraint.key]) if {
 	text := "args.%s is missing, and %s bounds it; give it, or list this scope without it under `arguments`"

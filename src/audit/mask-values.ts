@@ -34,31 +34,33 @@ export class ValueMasker {
     const withoutUsers = text
       .replace(USERINFO, (userinfo) => this.userinfo(userinfo))
       .replace(ESCAPED_USERINFO, (userinfo) => this.userinfo(userinfo));
-    return this.#assignments(withoutUsers.replace(AUTHORIZATION, (token) => this.#hide(token)));
+    return this.#assignments(withoutUsers.replace(AUTHORIZATION, (token) => this.hide(token)));
   }
 
   /** The user goes too: it is often a token. */
   userinfo(userinfo: string): string {
-    this.#hide(userinfo.slice(userinfo.indexOf(":") + 1));
-    return this.#hide(userinfo);
+    this.hide(userinfo.slice(userinfo.indexOf(":") + 1));
+    return this.hide(userinfo);
   }
 
   #items(items: unknown[]): unknown[] {
     const [name, value] = items;
     // A header as a pair.
-    if (items.length === 2 && this.#namesSecret(name, value)) return [name, this.#hide(value)];
+    if (items.length === 2 && this.#namesSecret(name, value)) return [name, this.hide(value)];
     return items.map((item) => this.value(item));
   }
 
   #members(members: Record<string, unknown>): Record<string, unknown> {
     // A header or a variable as {name, value}.
     const label = members.name ?? members.Name ?? members.key ?? members.Key;
-    return Object.fromEntries(
-      Object.entries(members).map(([name, value]) => {
-        const isLabelled = label !== undefined && /^value$/i.test(name) && this.#namesSecret(label, value);
-        return [this.text(name), isLabelled || this.#isSecret(name, value) ? this.#hide(value) : this.value(value)];
-      }),
-    );
+    const before = this.secrets.length;
+    const entries: [string, unknown][] = [];
+    for (const name in members) {
+      const value = members[name];
+      const isLabelled = label !== undefined && /^value$/i.test(name) && this.#namesSecret(label, value);
+      entries.push([this.text(name), isLabelled || this.#isSecret(name, value) ? this.hide(value) : this.value(value)]);
+    }
+    return this.secrets.length === before ? members : Object.fromEntries(entries);
   }
 
   #namesSecret(name: unknown, value: unknown): boolean {
@@ -80,16 +82,16 @@ export class ValueMasker {
       const [value] = ASSIGNED_VALUE.exec(text) ?? [];
       if (value === undefined || !this.names.isSecret(name, value.split(/[,}]/, 1)[0], inUrl)) continue;
       const quote = /^["']/.exec(value)?.[0] ?? "";
-      masked += text.slice(copied, start) + quote + this.#hide(quote ? value.slice(1, -1) : value) + quote;
+      masked += text.slice(copied, start) + quote + this.hide(quote ? value.slice(1, -1) : value) + quote;
       copied = start + value.length;
     }
     return masked + text.slice(copied);
   }
 
-  #hide(value: unknown): string {
+  hide(value: unknown): string {
     // An empty string stands for a value that has no text, so that `value` sees that something was masked.
     this.secrets.push(typeof value === "string" || typeof value === "number" ? String(value) : "");
-    if (typeof value === "object" && value !== null) for (const member of Object.values(value)) this.#hide(member);
+    if (typeof value === "object" && value !== null) for (const member of Object.values(value)) this.hide(member);
     return MASKED;
   }
 }

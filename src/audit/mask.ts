@@ -1,4 +1,6 @@
-import type { Action, Context, Reason, Verdict } from "../api/types.js";
+import type { Action, Constraint, Context, Hop, Reason, Verdict } from "../api/types.js";
+import type { Token } from "../chain/token.js";
+import { toConstraint } from "../grant/constraint.js";
 import { actionForm } from "../grant/scope.js";
 import type { Facts, Question } from "../policy/question.js";
 import type { Resolution } from "../resolve/resolver.js";
@@ -24,15 +26,29 @@ export class Masker {
     this.#names = new SecretNames(moreNames);
   }
 
+  /** A token's grant, for showing. */
+  maskHop(hop: Hop): Hop {
+    const values = new ValueMasker(this.#names);
+    return { ...hop, ctx: values.value(hop.ctx), constraints: this.#maskLists(hop.constraints, values) };
+  }
+
   /** The same object if it has none. */
-  mask(judged: Judged): Judged {
+  mask(judged: Judged, tokens: readonly Token[]): Judged {
     const { question, verdict, facts } = judged;
     const values = new ValueMasker(this.#names);
-    const [id, audience, url] = [question.task.id, question.audience, facts?.target?.url].map((text) =>
-      values.value(text),
-    );
+    const id = values.value(question.task.id);
+    const audience = values.text(question.audience);
+    const url = values.value(facts?.target?.url);
     const context = values.value(question.task.context);
     const actions = question.task.actions.map((action) => maskAction(action, values));
+    const { narrow } = question;
+    const narrowed = narrow?.constraints && this.#maskLists(narrow.constraints, values);
+    const effective = verdict.effective && this.#maskLists(verdict.effective.constraints, values);
+    // A reason may quote what a token pins or lists.
+    for (const token of verdict.allow ? [] : tokens) {
+      values.value(token.ctx);
+      this.#maskLists(token.constraints.map(toConstraint), values);
+    }
     if (values.secrets.length === 0) return judged;
 
     const maskQuotes = quoteMasker(values.secrets);
@@ -53,9 +69,10 @@ export class Masker {
     return {
       question: {
         ...question,
-        audience: audience as string,
+        audience,
+        narrow: narrow && { ...narrow, constraints: narrowed },
         task: {
-          id: id ?? undefined,
+          id,
           context,
           actions: actions.map((action, index) => ({
             ...action,
@@ -63,7 +80,12 @@ export class Masker {
           })),
         },
       },
-      verdict: { ...verdict, reasons: verdict.reasons.map(maskReason), resolved: verdict.resolved?.map(maskPaths) },
+      verdict: {
+        ...verdict,
+        reasons: verdict.reasons.map(maskReason),
+        effective: verdict.effective && { ...verdict.effective, constraints: effective ?? [] },
+        resolved: verdict.resolved?.map(maskPaths),
+      },
       facts: facts && {
         ...facts,
         resolutions: facts.resolutions.map(maskResolution),
@@ -76,6 +98,16 @@ export class Masker {
         },
       },
     };
+  }
+
+  /** A list of the values that a credential may have is a list of credentials. */
+  #maskLists(constraints: Constraint[], values: ValueMasker): Constraint[] {
+    const listsSecrets = ({ key, one_of: list }: Constraint): boolean =>
+      Array.isArray(list) && this.#names.isSecret(key, list[0]);
+    if (!constraints.some(listsSecrets)) return constraints;
+    return constraints.map((bound) =>
+      listsSecrets(bound) ? { ...bound, one_of: [values.hide(bound.one_of)] } : bound,
+    );
   }
 }
 

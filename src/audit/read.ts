@@ -14,6 +14,7 @@ import {
   type TokenRecord,
 } from "./format.js";
 import { lineAt } from "./lines.js";
+import type { Masker } from "./mask.js";
 
 /** Undefined if the line is not a JSON object. */
 export function parseRecord(line: Buffer | undefined): LogRecord | undefined {
@@ -93,12 +94,12 @@ export function toLogged(record: DecisionRecord): LoggedDecision {
   return { ...record, type: undefined, chain_at: undefined, hash: undefined } as LoggedDecision;
 }
 
-export function explainDecision(directory: string, id: string): ExplainedDecision | undefined {
+export function explainDecision(directory: string, id: string, masker: Masker): ExplainedDecision | undefined {
   const found = findDecision(directory, id);
   return (
     found && {
       ...toLogged(found.record),
-      hops: new TokenReader().tokensOf(found.file, found.record).map(({ token }) => toHop(token)),
+      hops: new TokenReader().tokensOf(found.file, found.record).map(({ token }) => masker.maskHop(toHop(token))),
     }
   );
 }

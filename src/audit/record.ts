@@ -23,8 +23,8 @@ export interface Answer {
 /** Adds a decision to a log file, after any of its tokens that the file does not have yet. */
 export function addDecision(writer: LogWriter, entry: Entry, masker: Masker): Answer {
   const { time, chain } = entry;
-  const { question, verdict, facts } = masker.mask(entry);
   const verified = "tokens" in chain ? chain : undefined;
+  const { question, verdict, facts } = masker.mask(entry, verified?.tokens ?? []);
   const offsets = verified?.tokens.map((_, hop) => addToken(writer, verified, hop));
   const decision = { decision_id: decisionId(writer.file.name, writer.size), ...verdict };
   const json = JSON.stringify(decision);
@@ -62,8 +62,8 @@ export function addDecision(writer: LogWriter, entry: Entry, masker: Masker): An
   const fits = 3 * record.length <= MAX_JSON_BYTES || Buffer.byteLength(record) <= MAX_JSON_BYTES;
   writer.add(fits ? record : fitRecord(record, MAX_JSON_BYTES));
   if (verdict === entry.verdict) return { decision, json };
-  // The tool needs the real paths.
-  const answer = { ...decision, resolved: entry.verdict.resolved };
+  // The tool needs the real paths, and the next hop the real bounds.
+  const answer = { ...decision, effective: entry.verdict.effective, resolved: entry.verdict.resolved };
   return { decision: answer, json: JSON.stringify(answer) };
 }
 

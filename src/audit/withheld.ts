@@ -10,8 +10,14 @@ export const hasPlaceholder = (text: string | Buffer): boolean => text.includes(
 const holdsPlaceholder = (value: unknown): boolean => hasPlaceholder(JSON.stringify(value) ?? "");
 
 /** The gates need something that the record no longer has. */
-export function lacksFacts({ cut = {}, task, audience, caller, facts }: DecisionRecord): boolean {
-  const wholes = [audience, caller, facts?.resolutions.map(({ named }) => named), Object.keys(task.context ?? {})];
+export function lacksFacts({ cut = {}, task, audience, narrow, caller, facts }: DecisionRecord): boolean {
+  const wholes = [
+    audience,
+    narrow,
+    caller,
+    facts?.resolutions.map(({ named }) => named),
+    Object.keys(task.context ?? {}),
+  ];
   const perAction = task.actions.map(({ scope, omitted, args }) => [scope, omitted, Object.keys(args ?? {})]);
   return "facts" in cut || "narrow" in cut || holdsPlaceholder([wholes, perAction]);
 }

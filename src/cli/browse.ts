@@ -1,7 +1,9 @@
 import type { Action, Hop, LoggedDecision, Reason } from "../api/types.js";
+import { Masker } from "../audit/mask.js";
 import { explainDecision } from "../audit/read.js";
 import { searchDecisions, type Search } from "../audit/search.js";
 import { isoTime } from "../common/time.js";
+import { optionalConfig } from "./inputs.js";
 import { logDirectoriesOf, withProgress, type LogOptions } from "./log-source.js";
 import { decisionWord, describeGrant, paint, plain, verdictLines, type Outcome } from "./output.js";
 
@@ -22,7 +24,10 @@ export function chainLines(hops: readonly Hop[], reasons: readonly Reason[] = []
 }
 
 export async function show(options: LogOptions, id: string): Promise<Outcome> {
-  const decision = (await logDirectoriesOf(options)).map((directory) => explainDecision(directory, id)).find(Boolean);
+  const masker = new Masker((await optionalConfig(options))?.decision_log.mask ?? []);
+  const decision = (await logDirectoriesOf(options))
+    .map((directory) => explainDecision(directory, id, masker))
+    .find(Boolean);
   if (!decision)
     return { yes: false, json: { error: "no such decision" }, lines: [`This log has no decision ${plain(id)}.`] };
   const {

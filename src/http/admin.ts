@@ -1,5 +1,6 @@
 import { queryChecker, schemaChecker } from "../api/validate.js";
 import { logDirectory } from "../audit/format.js";
+import { Masker } from "../audit/mask.js";
 import { explainDecision } from "../audit/read.js";
 import { searchDecisions } from "../audit/search.js";
 import { InputError, Unavailable } from "../common/errors.js";
@@ -18,6 +19,7 @@ const checkSearch = queryChecker("searchDecisions");
 /** The security team's routes: revocations, the decision log and the policy's status. */
 export function adminRoutes({ service, overview, metrics, logger }: Door, clients: Clients, bodies: Bodies): Routes {
   const log = logDirectory(service.config.state_dir);
+  const masker = new Masker(service.config.decision_log.mask);
   let searches = 0;
   return {
     "/v1/revocations": {
@@ -68,7 +70,7 @@ export function adminRoutes({ service, overview, metrics, logger }: Door, client
     "/v1/decisions/:id": {
       get: (request, response) => {
         clients.authenticate(request, "admin");
-        const decision = explainDecision(log, String(request.params.id));
+        const decision = explainDecision(log, String(request.params.id), masker);
         if (!decision) throw new InputError("This replica's log has no decision with this id", 404);
         sendJson(response, 200, decision);
       },

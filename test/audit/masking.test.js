@@ -119,6 +119,17 @@ describe("a service", () => {
     expect(resolved ?? reasons.length > 0).toEqual(action.scope === "fs:read" ? [[`${data}/SECRETdir/a`]] : true);
   });
 
+  test("does not show or quote a credential that a token pins or lists, and still answers with the real bounds", async () => {
+    const constraints = [{ key: "api_key", one_of: ["SECRET-1"] }];
+    const chain = service.chain.grant(scopes, { constraints, claims: { ctx: { session_token: "SECRET-2" } } });
+    const decision = await service.decide(
+      chain.act("crm.read", { args: { api_key: "other" }, narrow: { constraints } }),
+    );
+    const { body } = await service.call("GET", `/v1/decisions/${decision.decision_id}`);
+    expect([decision.reasons.length, decision.effective.constraints]).toEqual([2, constraints]);
+    expect(JSON.stringify([decision.reasons, body])).not.toContain("SECRET");
+  });
+
   test("keeps any record within 64 KiB, in a form that its readers can show", async () => {
     const many = (count, make) => Array.from({ length: count }, (_, n) => make(n));
     const chain = service.chain.grant(scopes);
