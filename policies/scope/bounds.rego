@@ -62,8 +62,9 @@ _declared_anywhere contains name if {
 	some name in declared
 }
 
-reasons contains _reason(index, input.actions[index], check.of, check.name) if {
+reasons contains _reason(index, action, check.of, check.name) if {
 	some [index, check] in report.first([[i, one] | some i, checks in _broken; some one in report.first(checks)])
+	action := input.actions[index]
 }
 
 _reason(index, action, constraint, name) := report.at_action(index, "unknown_constraint", text, values) if {
