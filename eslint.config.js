@@ -4,7 +4,7 @@ import globals from "globals";
 import typescript from "typescript-eslint";
 
 export default defineConfig(
-  { ignores: ["dist", ".cache", ".hopgate", "src/api/generated.ts"] },
+  { ignores: ["dist", ".cache", ".hopgate", "src/core/api/generated.ts"] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node }, rules: { "no-unused-vars": ["error", { argsIgnorePattern: "^_" }], eqeqeq: "error" } },
   {

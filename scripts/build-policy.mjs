@@ -1,6 +1,6 @@
 // Compiles policies/ into the WASM that ships, and writes the published input schemas.
 import { writeFileSync } from "node:fs";
-import { GateInputSchema, siteInputSchema } from "../dist/policy/input.js";
+import { GateInputSchema, siteInputSchema } from "../dist/core/policy/input.js";
 import { compileGates } from "./compile-gates.mjs";
 
 writeFileSync("policies/default.wasm", await compileGates());

@@ -8,7 +8,10 @@ import openapiTS, { astToString } from "openapi-typescript";
 const copy = (from, to, wanted) =>
   cpSync(from, to, { recursive: true, filter: (path) => statSync(path).isDirectory() || wanted.test(path) });
 
-writeFileSync("src/api/generated.ts", astToString(await openapiTS(pathToFileURL("openapi.yaml"), { silent: true })));
+writeFileSync(
+  "src/core/api/generated.ts",
+  astToString(await openapiTS(pathToFileURL("openapi.yaml"), { silent: true })),
+);
 rmSync("dist", { recursive: true, force: true });
 try {
   execFileSync(process.execPath, [createRequire(import.meta.url).resolve("typescript/bin/tsc")], {
@@ -21,6 +24,5 @@ chmodSync("dist/cli/main.js", 0o755);
 copy("src/console", "dist/console", /\.(html|css|svg)$/);
 
 // CommonJS projects load the same modules through require(); TypeScript wants their declarations marked as CommonJS.
-for (const folder of ["sdk", "a2a", "api", "keys", "endpoint"])
-  copy(`dist/${folder}`, `dist/commonjs-types/${folder}`, /\.d\.ts$/);
+for (const folder of ["sdk", "core"]) copy(`dist/${folder}`, `dist/commonjs-types/${folder}`, /\.d\.ts$/);
 writeFileSync("dist/commonjs-types/package.json", '{ "type": "commonjs" }\n');

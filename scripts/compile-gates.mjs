@@ -3,8 +3,8 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { buildWasm } from "../dist/workbench/opa.js";
-import { builtInFiles, isRule, select } from "../dist/workbench/source.js";
+import { buildWasm } from "../dist/service/rules/opa.js";
+import { builtInFiles, isRule, select } from "../dist/service/rules/source.js";
 
 const WASM_OPT = createRequire(import.meta.url).resolve("binaryen/bin/wasm-opt");
 // Node 20 does not inline WASM calls, and OPA's runtime is many small functions. This takes a tenth off an evaluation.

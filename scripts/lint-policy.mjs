@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { siteInputSchema } from "../dist/policy/input.js";
+import { siteInputSchema } from "../dist/core/policy/input.js";
 
 const directory = mkdtempSync(join(tmpdir(), "hopgate-lint-"));
 const examplesSchema = join(directory, "site.json");

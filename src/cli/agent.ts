@@ -1,9 +1,9 @@
 import { existsSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { InputError, naming, quote } from "../common/errors.js";
-import { append, editConfig } from "../config/edit.js";
-import { readKey } from "../keys/parse-keys.js";
-import { generateKey, publicKey } from "../keys/signing-key.js";
+import { InputError, naming, quote } from "../core/base/errors.js";
+import { append, editConfig } from "../service/config/edit.js";
+import { readKey } from "../core/keys/parse-keys.js";
+import { generateKey, publicKey } from "../core/keys/signing-key.js";
 import { formatJson, newToken, requireConfig, writeNew, type ConfigOption } from "./inputs.js";
 import { plain, type Outcome } from "./output.js";
 

@@ -1,8 +1,8 @@
-import type { Action, Hop, LoggedDecision, Reason } from "../api/types.js";
-import { Masker } from "../audit/mask.js";
-import { explainDecision } from "../audit/read.js";
-import { searchDecisions, type Search } from "../audit/search.js";
-import { isoTime } from "../common/time.js";
+import type { Action, Hop, LoggedDecision, Reason } from "../core/api/types.js";
+import { Masker } from "../service/audit/mask.js";
+import { explainDecision } from "../service/audit/read.js";
+import { searchDecisions, type Search } from "../service/audit/search.js";
+import { isoTime } from "../core/base/time.js";
 import { optionalConfig } from "./inputs.js";
 import { logDirectoriesOf, withProgress, type LogOptions } from "./log-source.js";
 import { decisionWord, describeGrant, paint, plain, verdictLines, type Outcome } from "./output.js";

@@ -1,10 +1,10 @@
 import { createPublicKey, type JsonWebKey } from "node:crypto";
 import { writeFileSync } from "node:fs";
-import { cardDigest } from "../chain/draft.js";
-import { InputError } from "../common/errors.js";
-import { readCertificates } from "../endpoint/certificates.js";
-import { readKey } from "../keys/parse-keys.js";
-import { bareJwk } from "../keys/verifying-key.js";
+import { cardDigest } from "../core/chain/draft.js";
+import { InputError } from "../core/base/errors.js";
+import { readCertificates } from "../service/endpoint/certificates.js";
+import { readKey } from "../core/keys/parse-keys.js";
+import { bareJwk } from "../core/keys/verifying-key.js";
 import { formatJson, readCard, requireConfig, type ConfigOption } from "./inputs.js";
 import { paint, plain, statusLine, warnings, type Outcome } from "./output.js";
 import { bundleFor } from "./policy-source.js";
@@ -35,7 +35,7 @@ export async function sign(
   ) {
     throw new InputError(`the first certificate in ${x5c} is not for the key in ${keyPath}`);
   }
-  const { signCard } = await import("../endpoint/sign-card.js");
+  const { signCard } = await import("../core/card/sign.js");
   const card = await signCard(
     readCard(path),
     key,
@@ -52,7 +52,7 @@ export function digest(_: unknown, path: string): Outcome {
 
 export async function check(options: ConfigOption & { principal?: string }, url: string): Promise<Outcome> {
   const config = await requireConfig(options);
-  const { checkCard } = await import("../workbench/check-card.js");
+  const { checkCard } = await import("./card-check.js");
   const report = await checkCard({
     url,
     principal: options.principal,

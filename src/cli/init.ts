@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { InputError } from "../common/errors.js";
-import { generateKey, publicKey } from "../keys/signing-key.js";
-import { identityPath, sqlitePath } from "../state/files.js";
-import { resetStore } from "../state/reset.js";
+import { InputError } from "../core/base/errors.js";
+import { generateKey, publicKey } from "../core/keys/signing-key.js";
+import { identityPath, sqlitePath } from "../service/state/files.js";
+import { resetStore } from "../service/state/reset.js";
 import { formatJson, newToken, writeNew } from "./inputs.js";
 import { plain, type Outcome } from "./output.js";
 

@@ -1,13 +1,13 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import type { Card, Context } from "../api/types.js";
-import { MAX_TOKENS } from "../chain/token.js";
-import { codeOf, InputError, quote } from "../common/errors.js";
-import { readJson } from "../common/files.js";
-import { isRecord, isStringArray } from "../common/json.js";
-import { parseStrictJson } from "../common/strict-json.js";
-import type { Config } from "../config/schema.js";
+import type { Card, Context } from "../core/api/types.js";
+import { MAX_TOKENS } from "../core/chain/token.js";
+import { codeOf, InputError, quote } from "../core/base/errors.js";
+import { readJson } from "../core/base/files.js";
+import { isRecord, isStringArray } from "../core/base/json.js";
+import { parseStrictJson } from "../core/base/strict-json.js";
+import type { Config } from "../service/config/schema.js";
 
 export interface ConfigOption {
   config: string;
@@ -16,7 +16,7 @@ export interface ConfigOption {
 export async function requireConfig({ config: path }: ConfigOption): Promise<Config> {
   if (path !== "-" && !existsSync(path))
     throw new InputError(`there is no configuration at ${path}; name one with --config, or make one with hopgate init`);
-  return (await import("../config/load.js")).loadConfig(path);
+  return (await import("../service/config/load.js")).loadConfig(path);
 }
 
 /** Undefined only if none was named and the default is not there. */

@@ -1,8 +1,8 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { SingleBar } from "cli-progress";
-import { listLogFiles, logDirectory } from "../audit/format.js";
-import { InputError } from "../common/errors.js";
-import { limitHeapGrowth } from "../common/heap.js";
+import { listLogFiles, logDirectory } from "../service/audit/format.js";
+import { InputError } from "../core/base/errors.js";
+import { limitHeapGrowth } from "../service/runtime/heap.js";
 import { requireConfig, type ConfigOption } from "./inputs.js";
 
 /** Less than this is read before a bar could be seen. */

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
-import { messageOf } from "../common/errors.js";
+import { messageOf } from "../core/base/errors.js";
 import { printError } from "./output.js";
 import { createProgram } from "./program.js";
 

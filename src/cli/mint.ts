@@ -1,10 +1,10 @@
 import { existsSync, writeFileSync } from "node:fs";
-import type { Constraint } from "../api/types.js";
-import { InputError } from "../common/errors.js";
-import { readKey } from "../keys/parse-keys.js";
-import { generateKey, publicKey } from "../keys/signing-key.js";
-import { Refusal } from "../sdk/errors.js";
-import { delegate, issue, type DelegateOptions } from "../sdk/mint.js";
+import type { Constraint } from "../core/api/types.js";
+import { InputError } from "../core/base/errors.js";
+import { readKey } from "../core/keys/parse-keys.js";
+import { generateKey, publicKey } from "../core/keys/signing-key.js";
+import { Refusal } from "../sdk/client/errors.js";
+import { delegate, issue, type DelegateOptions } from "../sdk/mint/mint.js";
 import {
   formatJson,
   optionalConfig,

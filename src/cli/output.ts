@@ -1,6 +1,6 @@
 import { styleText } from "node:util";
-import type { Effective, GateStatus, Reason } from "../api/types.js";
-import { isoTime } from "../common/time.js";
+import type { Effective, GateStatus, Reason } from "../core/api/types.js";
+import { isoTime } from "../core/base/time.js";
 
 /** What a command found, for a program and for a person. `yes` decides the exit status. */
 export interface Outcome {

@@ -1,9 +1,9 @@
 import { renameSync, writeFileSync } from "node:fs";
-import { InputError } from "../common/errors.js";
-import { formatBundle, revisionOf, type Bundle } from "../policy/bundle.js";
-import { DEFAULT_CONFIG } from "../workbench/cases.js";
-import { compilePolicy, testPolicy } from "../workbench/compile.js";
-import { readPolicyDir } from "../workbench/source.js";
+import { InputError } from "../core/base/errors.js";
+import { formatBundle, revisionOf, type Bundle } from "../core/policy/bundle.js";
+import { DEFAULT_CONFIG } from "../service/rules/cases.js";
+import { compilePolicy, testPolicy } from "../service/rules/compile.js";
+import { readPolicyDir } from "../service/rules/source.js";
 import { optionalConfig, type ConfigOption } from "./inputs.js";
 import { count, paint, plain, type Outcome } from "./output.js";
 

@@ -1,6 +1,6 @@
 import { Command, InvalidArgumentError, Option } from "commander";
-import { InputError } from "../common/errors.js";
-import { packagePath, readJson } from "../common/files.js";
+import { InputError } from "../core/base/errors.js";
+import { packagePath, readJson } from "../core/base/files.js";
 import { print, type Outcome } from "./output.js";
 
 type Handler = (options: never, ...operands: string[]) => Outcome | Promise<Outcome>;

@@ -1,11 +1,11 @@
-import type { Action, DecideRequest, Decision, Revocation, RevocationRequest } from "../api/types.js";
-import { parseWithoutVerifying } from "../chain/chain.js";
-import { InputError } from "../common/errors.js";
-import { readJson, readText } from "../common/files.js";
-import { isRecord } from "../common/json.js";
-import { isoTime } from "../common/time.js";
-import { parseListen, urlOf } from "../config/listen.js";
-import { Connection, isDecision } from "../sdk/connection.js";
+import type { Action, DecideRequest, Decision, Revocation, RevocationRequest } from "../core/api/types.js";
+import { parseWithoutVerifying } from "../core/chain/chain.js";
+import { InputError } from "../core/base/errors.js";
+import { readJson, readText } from "../core/base/files.js";
+import { isRecord } from "../core/base/json.js";
+import { isoTime } from "../core/base/time.js";
+import { parseListen, urlOf } from "../service/listen/address.js";
+import { Connection, isDecision } from "../sdk/client/http-decider.js";
 import { asChain, parseObject, parsePairs, requireConfig, type ConfigOption } from "./inputs.js";
 import { count, decisionWord, plain, verdictLines, type Outcome } from "./output.js";
 

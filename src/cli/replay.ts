@@ -1,5 +1,5 @@
-import { replayLog, type Change } from "../audit/replay.js";
-import { revisionOf } from "../policy/bundle.js";
+import { replayLog, type Change } from "../service/audit/replay.js";
+import { revisionOf } from "../core/policy/bundle.js";
 import { requireConfig } from "./inputs.js";
 import { logDirectoriesOf, withProgress, type LogOptions } from "./log-source.js";
 import { count, paint, plain, type Outcome } from "./output.js";

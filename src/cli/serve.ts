@@ -1,6 +1,6 @@
 import { once } from "node:events";
-import { createLogger } from "../common/logger.js";
-import { serve as start, type Server } from "../server/serve.js";
+import { createLogger } from "../service/runtime/logger.js";
+import { serve as start, type Server } from "../service/workers/serve.js";
 import { requireConfig, type ConfigOption } from "./inputs.js";
 import type { Outcome } from "./output.js";
 

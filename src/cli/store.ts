@@ -1,12 +1,12 @@
-import { recoverRevocations } from "../audit/past-revocations.js";
-import { InputError, naming } from "../common/errors.js";
-import { createLogger } from "../common/logger.js";
-import { editConfig } from "../config/edit.js";
-import type { Config } from "../config/schema.js";
-import { storeUrl } from "../config/secrets.js";
-import { openStore } from "../state/open.js";
-import { resetStore } from "../state/reset.js";
-import type { Store } from "../state/store.js";
+import { recoverRevocations } from "../service/audit/past-revocations.js";
+import { InputError, naming } from "../core/base/errors.js";
+import { createLogger } from "../service/runtime/logger.js";
+import { editConfig } from "../service/config/edit.js";
+import type { Config } from "../service/config/schema.js";
+import { storeUrl } from "../service/config/secrets.js";
+import { openStore } from "../service/state/open.js";
+import { resetStore } from "../service/state/reset.js";
+import type { Store } from "../service/state/store.js";
 import { requireConfig, type ConfigOption } from "./inputs.js";
 import { count, plain, type Outcome } from "./output.js";
 
@@ -26,7 +26,7 @@ export async function move(options: ConfigOption): Promise<Outcome> {
     throw new InputError(
       "the configuration names no PostgreSQL store to move into; set store, store_file or store_env",
     );
-  const { id, moved } = await (await import("../state/move.js")).moveToPostgres(config.state_dir, url);
+  const { id, moved } = await (await import("../service/state/move.js")).moveToPostgres(config.state_dir, url);
   return {
     yes: true,
     json: moved,

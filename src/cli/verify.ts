@@ -1,9 +1,9 @@
-import { ListedAgents } from "../chain/listed-agents.js";
-import { ChainVerifier } from "../chain/verifier.js";
-import { now, parseTime } from "../common/time.js";
-import { openIssuers } from "../config/issuers.js";
-import { Policy } from "../policy/policy.js";
-import { settingsOf } from "../policy/settings.js";
+import { ListedAgents } from "../service/trust/agents.js";
+import { ChainVerifier } from "../core/chain/verifier.js";
+import { now, parseTime } from "../core/base/time.js";
+import { openIssuers } from "../service/trust/issuers.js";
+import { Policy } from "../core/policy/policy.js";
+import { settingsOf } from "../core/policy/settings.js";
 import { readChain, requireConfig, type ConfigOption } from "./inputs.js";
 import { paint, verdictLines, warnings, type Outcome } from "./output.js";
 import { bundleFor } from "./policy-source.js";

@@ -1,4 +1,4 @@
-import type { Problem } from "../api/types.js";
+import type { Problem } from "../core/api/types.js";
 
 const KEY = "hopgate-token";
 

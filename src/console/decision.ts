@@ -1,4 +1,4 @@
-import type { Action, Constraint, ExplainedDecision, Hop, Reason } from "../api/types.js";
+import type { Action, Constraint, ExplainedDecision, Hop, Reason } from "../core/api/types.js";
 import { api } from "./api.js";
 import { el, facts, outcome, utc, type Child } from "./dom.js";
 

@@ -1,4 +1,4 @@
-import type { LoggedDecision } from "../api/types.js";
+import type { LoggedDecision } from "../core/api/types.js";
 import { api } from "./api.js";
 import { attempt, el, field, newAlert, onSubmit, outcome, row, table, utc, type Child } from "./dom.js";
 

@@ -1,4 +1,4 @@
-import type { PolicyStatus } from "../api/types.js";
+import type { PolicyStatus } from "../core/api/types.js";
 import { api } from "./api.js";
 import { el, facts, utc, type Child } from "./dom.js";
 

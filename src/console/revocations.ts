@@ -1,4 +1,4 @@
-import type { Revocation } from "../api/types.js";
+import type { Revocation } from "../core/api/types.js";
 import { api } from "./api.js";
 import { attempt, el, field, newAlert, onSubmit, row, table, utc, type Child } from "./dom.js";
 

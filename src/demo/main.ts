@@ -1,5 +1,5 @@
 // `npm run demo`: plays each scene without hopgate, then with it.
-import type { ExplainedDecision, LoggedDecision } from "../api/types.js";
+import type { ExplainedDecision, LoggedDecision } from "../core/api/types.js";
 import { chainLines } from "../cli/browse.js";
 import { paint, plain, reasonLines } from "../cli/output.js";
 import { perform } from "./cast.js";

@@ -1,14 +1,14 @@
 // `npm start`: runs the service with a scratch configuration, and prints two requests to try.
 import { existsSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
-import type { Jwk } from "../api/types.js";
+import type { Jwk } from "../core/api/types.js";
 import { add as addAgent } from "../cli/agent.js";
 import { init } from "../cli/init.js";
 import { printError } from "../cli/output.js";
 import { serveUntilSignal } from "../cli/serve.js";
-import { messageOf } from "../common/errors.js";
-import { readKey } from "../keys/parse-keys.js";
-import { delegateWithoutChecking, issue } from "../sdk/mint.js";
+import { messageOf } from "../core/base/errors.js";
+import { readKey } from "../core/keys/parse-keys.js";
+import { delegateWithoutChecking, issue } from "../sdk/mint/mint.js";
 
 const DAY_S = 86_400;
 const home = (path = ""): string => resolve(".hopgate", path);

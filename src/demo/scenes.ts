@@ -1,4 +1,4 @@
-import type { Revocation } from "../api/types.js";
+import type { Revocation } from "../core/api/types.js";
 import type { Effects, Script } from "./cast.js";
 import { IDS, type Stage } from "./stage.js";
 

@@ -2,14 +2,14 @@ import { randomBytes } from "node:crypto";
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Jwk } from "../api/types.js";
-import { createLogger } from "../common/logger.js";
-import { loadConfig } from "../config/load.js";
-import { hashToken } from "../config/secrets.js";
-import { Connection } from "../sdk/connection.js";
+import type { Jwk } from "../core/api/types.js";
+import { createLogger } from "../service/runtime/logger.js";
+import { loadConfig } from "../service/config/load.js";
+import { hashToken } from "../service/config/secrets.js";
+import { Connection } from "../sdk/client/http-decider.js";
 import { generateKey, Hopgate, issue, publicKey } from "../sdk/index.js";
-import { serve } from "../server/serve.js";
-import { resetStore } from "../state/reset.js";
+import { serve } from "../service/workers/serve.js";
+import { resetStore } from "../service/state/reset.js";
 import { CA, makeCertificate, type Certificate } from "./certificates.js";
 
 export const IDS = {

@@ -1,6 +1,6 @@
-export { Hopgate, type HopgateOptions } from "./hopgate.js";
-export { delegate, issue, prove, type DelegateOptions, type IssueOptions, type Recipient } from "./mint.js";
-export { generateKey, publicKey } from "../keys/signing-key.js";
+export { Hopgate, type HopgateOptions } from "./client/hopgate.js";
+export { delegate, issue, prove, type DelegateOptions, type IssueOptions, type Recipient } from "./mint/mint.js";
+export { generateKey, publicKey } from "../core/keys/signing-key.js";
 export {
   AttestationInvalid,
   DecisionUnavailable,
@@ -8,9 +8,9 @@ export {
   DelegationRefused,
   DelegationUnprovable,
   Refusal,
-} from "./errors.js";
-export type { GuardedTask } from "./task.js";
-export type { Denial, ToolSpec } from "./tool.js";
+} from "./client/errors.js";
+export type { GuardedTask } from "./client/task.js";
+export type { Denial, ToolSpec } from "./guard/tool.js";
 export type {
   Action,
   Card,
@@ -23,4 +23,4 @@ export type {
   Proof,
   Reason,
   Task,
-} from "../api/types.js";
+} from "../core/api/types.js";

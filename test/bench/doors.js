@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { ClientFactory } from "@a2a-js/sdk/client";
 import { createServer } from "node:http";
 import express from "express";
-import { guardClient, withGrant } from "../../dist/a2a/index.js";
+import { guardClient, withGrant } from "../../dist/sdk/a2a/index.js";
 import { mountAgent, requestOf } from "../../dist/demo/agent.js";
 import { delegate, Hopgate } from "../../dist/sdk/index.js";
 import { cli, listening, ROOT, run, scratch } from "../kit/machine.js";

@@ -1,5 +1,5 @@
 // What each feature costs, as a share of the throughput without it. Both sides of a ratio run on one server, in turns.
-import { openDatabase } from "../../dist/state/sqlite-schema.js";
+import { openDatabase } from "../../dist/service/state/sqlite-schema.js";
 import { agentCard, CA, certificate, server, signCard } from "../kit/endpoints.js";
 import { newDatabase, startPostgres } from "../kit/postgres.js";
 import { newAgent, newKey } from "../kit/tokens.js";

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import Database from "better-sqlite3";
-import { findDecision } from "../../dist/audit/read.js";
+import { findDecision } from "../../dist/service/audit/read.js";
 import { eventually, sleep } from "../kit/machine.js";
 import { newDatabase, query, startPostgres, startProxy } from "../kit/postgres.js";
 import { Service } from "../kit/service.js";

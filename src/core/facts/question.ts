@@ -1,0 +1,27 @@
+import type { Caller, Narrow, Phase, Task } from "../api/types.js";
+import type { Resolution } from "../resolve/resolver.js";
+import type { ListedAgentFact, ProofFact, RevocationFact, StatusFact, TargetFact } from "../policy/input.js";
+
+/** What a client asked, apart from its chain and its evidence. */
+export interface Question {
+  client: string;
+  phase: Phase;
+  audience: string;
+  task: Task;
+  narrow?: Narrow;
+  caller?: Caller;
+}
+
+/** What was found out about a question. With the chain and the settings, this is all that a judgement rests on. */
+export interface Facts {
+  now: number;
+  resolutions: Resolution[];
+  opens: string[][];
+  proof?: ProofFact;
+  listed_agents?: ListedAgentFact[];
+  revocations?: RevocationFact[];
+  statuses?: StatusFact[];
+  target?: TargetFact;
+  /** The running total of each budget that is charged, by account. */
+  spent?: Record<string, string>;
+}

@@ -1,0 +1,84 @@
+import type { Profile } from "../api/types.js";
+import { InputError, naming, quote } from "../base/errors.js";
+import { normalHostPattern } from "./host.js";
+import { isNormalPath, pathOf, segmentsOf } from "./path.js";
+
+/** Only the grammar is here. What each form covers is in policies/lib/scopes.rego. */
+export type ScopeForm = "literal" | "wildcard" | "file" | "network" | "opaque";
+export type ScopeSet = Record<string, ScopeForm>;
+
+const MAX_SCOPES = 256;
+
+const DOTTED = /^(?:[a-z][a-z0-9_-]*\.)+(?:[a-z][a-z0-9_-]*|\*)$/;
+const OPAQUE = /^[!#-)+-[\]-~]+$/;
+const WITH_RESOURCE = /^(fs|net):([a-z][a-z0-9_-]*):(.+)$/s;
+const TAKES_RESOURCE = /^(fs|net):[^:]+$/;
+
+/** Undefined if the profile does not allow the scope. */
+export function formOf(scope: string, profile: Profile): ScopeForm | undefined {
+  if (DOTTED.test(scope)) return scope.endsWith("*") ? "wildcard" : "literal";
+  if (profile === "adc-01") return undefined;
+  if (profile === "intersect-v1" && (scope.startsWith("fs:") || scope.startsWith("net:"))) return resourceForm(scope);
+  return OPAQUE.test(scope) ? "opaque" : undefined;
+}
+
+function resourceForm(scope: string): ScopeForm | undefined {
+  const [, family, , resource = ""] = WITH_RESOURCE.exec(scope) ?? [];
+  if (family === "fs")
+    return resource === "*" || (isNormalPath(resource) && !/[*\p{Cc}]/u.test(resource)) ? "file" : undefined;
+  return family === "net" && normalHostPattern(resource) === resource ? "network" : undefined;
+}
+
+/** For a scope outside any token, such as in a `narrow`: written as intersect-v1 has it, and read as the chain's profile would. */
+export function selectorFormOf(scope: string, profile: Profile): ScopeForm | undefined {
+  const form = formOf(scope, "intersect-v1");
+  return form && (formOf(scope, profile) ?? form);
+}
+
+/** The form of what an action asks for. `fs:read:/data` with no resource is opaque, so it cannot skip the resolver. */
+export function actionForm(scope: string): ScopeForm {
+  if (TAKES_RESOURCE.test(scope)) return scope.startsWith("fs") ? "file" : "network";
+  return DOTTED.test(scope) ? "literal" : "opaque";
+}
+
+export function parseScopes(scopes: unknown, profile: Profile, classify: typeof formOf = formOf): ScopeSet {
+  if (!Array.isArray(scopes) || scopes.length > MAX_SCOPES)
+    throw new InputError(`scopes must be an array of at most ${MAX_SCOPES}`);
+  return Object.fromEntries(
+    scopes.map((scope: unknown) => {
+      const form = typeof scope === "string" ? classify(scope, profile) : undefined;
+      if (!form) throw new InputError(`${quote(scope)} is not a valid scope; ${advice(scope, profile)}`);
+      return [scope as string, form];
+    }),
+  );
+}
+
+function advice(scope: unknown, profile: Profile): string {
+  if (profile === "intersect-v1" && typeof scope === "string") {
+    if (scope.startsWith("fs:")) return "write it as fs:read:/absolute/normal/path or fs:read:*";
+    if (scope.startsWith("net:"))
+      return "write it as net:egress:host, with *.suffix, a zone or * for the host, in lower case and with no port";
+  }
+  return profile === "adc-01"
+    ? "write it as crm.read or crm.*"
+    : 'write it as crm.read, crm.* or printable ASCII without space, ", \\ or *';
+}
+
+/** Respells the path or host of a scope the way a token must have it. Other scopes are left alone. */
+export function normalScope(scope: string): string {
+  const [, family, action, resource] = WITH_RESOURCE.exec(scope) ?? [];
+  if (resource === undefined || resource === "*") return scope;
+  const normal =
+    family === "fs"
+      ? naming(`the scope ${quote(scope)}`, () => pathOf(segmentsOf(resource)))
+      : normalHostPattern(resource);
+  return normal === undefined ? scope : `${family}:${action}:${normal}`;
+}
+
+/** The paths that the file scopes among `scopes` name. */
+export function grantedPaths(scopes: readonly string[]): string[] {
+  return scopes
+    .filter((scope) => scope.startsWith("fs:"))
+    .map((scope) => WITH_RESOURCE.exec(scope)?.[3] ?? "")
+    .filter(isNormalPath);
+}

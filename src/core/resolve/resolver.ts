@@ -1,0 +1,161 @@
+import { realpathSync, statSync } from "node:fs";
+import type { Action, Context, Task } from "../api/types.js";
+import { InputError, quote } from "../base/errors.js";
+import { isNormalPath, isWithin } from "../grant/path.js";
+import { actionForm, type ScopeForm } from "../grant/scope.js";
+import { Disk, diskFault } from "./disk.js";
+import { Effort } from "./walk-limits.js";
+import { Expansion } from "./expansion.js";
+import { resolveHost } from "./host.js";
+import { hasSpecialCharacter, isLiteral, parseNamedPath, type NamedPath } from "./pattern.js";
+import { substitute } from "./variables.js";
+
+/** The facts about one action's resource. */
+export interface Resolution {
+  form: ScopeForm;
+  /** The path or host as named, for a pattern its fixed leading directory. Null if there is none, or it cannot be read. */
+  named: string | null;
+  /** The other paths that it stands for. What lies beneath one of them, or beneath `named`, is left out. */
+  reaches: string[];
+  /** For a path in `reaches` that took several links, what it read as after each but the last. */
+  via?: Record<string, string[]>;
+  /** What else opening its paths may touch: where a link that is kept as named leads, and other spellings of a name. */
+  aliases?: string[];
+  /** Why it is unresolvable. */
+  problem: string | null;
+}
+
+export interface ResolvedTask {
+  resolutions: Resolution[];
+  /** For each action, the paths or hosts to open. */
+  opens: string[][];
+}
+
+/** What the resolver needs to know of the chain. Most requests ask for neither. */
+export interface Grants {
+  /** The paths that are granted by name. */
+  paths(): readonly string[];
+  /** The positions of the actions that directories may be read for, given each as it was named. */
+  walkable(named: Resolution[]): readonly number[] | Promise<readonly number[]>;
+}
+
+interface Found {
+  resolution: Resolution;
+  opens: string[];
+  /** Set while the disk has yet to be asked what this stands for. */
+  unexpanded?: NamedPath;
+}
+
+export class Resolver {
+  readonly #roots: string[];
+  readonly #zones: Set<string>;
+
+  /** Without `roots` it reads no disk, and takes each path to be what it says. Only for a policy's test cases. */
+  constructor(
+    private readonly roots: readonly string[] | undefined,
+    zones: readonly string[] = [],
+  ) {
+    this.#roots = [...(roots ?? [])].sort((a, b) => b.length - a.length);
+    this.#zones = new Set(zones);
+  }
+
+  async resolve({ actions, context }: Task, grants: Grants): Promise<ResolvedTask> {
+    let literal: string[] | undefined;
+    const literalPaths = (): string[] => (literal ??= [...grants.paths(), ...this.#roots].filter(hasSpecialCharacter));
+    const named = actions.map((action) => this.#name(action, context, literalPaths));
+    const found = named.some(({ unexpanded }) => unexpanded) ? await this.#expandAll(actions, named, grants) : named;
+    return { resolutions: found.map(({ resolution }) => resolution), opens: found.map(({ opens }) => opens) };
+  }
+
+  #name(action: Action, context: Context | undefined, literalPaths: () => string[]): Found {
+    const form = actionForm(action.scope);
+    if (action.resource === undefined) return nothing(form, null);
+    try {
+      const resource = isLiteral(action) ? action.resource : substitute(action.resource, context);
+      if (form === "network") return itself(form, resolveHost(resource, this.#zones));
+      const named = parseNamedPath(resource, action, literalPaths);
+      if (action.resolved) return asGiven(named, action.resolved);
+      if (!this.roots || this.#isPlainFile(named)) return itself(form, named.base);
+      return { ...itself(form, named.base), unexpanded: named };
+    } catch (error) {
+      return nothing(form, wordProblem(action, error));
+    }
+  }
+
+  async #expandAll(actions: readonly Action[], named: Found[], grants: Grants): Promise<Found[]> {
+    const [disk, effort] = [new Disk(this.#roots), new Effort()];
+    let walkable: ReturnType<Grants["walkable"]> | undefined;
+    const mayWalk = async (index: number): Promise<boolean> => {
+      walkable ??= grants.walkable(named.map(({ resolution }) => resolution));
+      return (await walkable).includes(index);
+    };
+    const found: Found[] = [];
+    try {
+      for (const [index, one] of named.entries()) {
+        const expansion = one.unexpanded && new Expansion(one.unexpanded, disk, effort, () => mayWalk(index));
+        found.push(expansion ? await expand(actions[index] as Action, expansion) : one);
+      }
+      return found;
+    } finally {
+      effort.end();
+    }
+  }
+
+  /** The usual case, in two system calls: an existing file under a root, with no symlink on the way. */
+  #isPlainFile({ base, pattern }: NamedPath): boolean {
+    try {
+      return (
+        pattern.length === 0 &&
+        this.#roots.some((root) => isWithin(base, root)) &&
+        statSync(base, { throwIfNoEntry: false })?.isFile() === true &&
+        realpathSync.native(base) === base
+      );
+    } catch {
+      return false;
+    }
+  }
+}
+
+function nothing(form: ScopeForm, problem: string | null): Found {
+  return { resolution: { form, named: null, reaches: [], problem }, opens: [] };
+}
+
+function itself(form: ScopeForm, named: string): Found {
+  return { resolution: { form, named, reaches: [], problem: null }, opens: [named] };
+}
+
+/** An enforcer has run this same resolver where the files are. */
+function asGiven({ base }: NamedPath, paths: string[]): Found {
+  const odd = paths.find((path) => !isNormalPath(path));
+  if (odd !== undefined) throw new InputError(`${quote(odd)} in its resolved is not an absolute, normal path`);
+  const reaches = paths.filter((path) => !isWithin(path, base));
+  return { resolution: { form: "file", named: base, reaches, problem: null }, opens: paths };
+}
+
+async function expand(action: Action, expansion: Expansion): Promise<Found> {
+  let problem: string | null = null;
+  try {
+    await expansion.run();
+    if (expansion.problem !== undefined) throw new InputError(expansion.problem);
+  } catch (error) {
+    problem = wordProblem(action, diskFault(error));
+  }
+  const { named, opens, reaches, aliases } = expansion;
+  const indirect = [...reaches].filter(([, trail]) => trail.length > 0);
+  return {
+    resolution: {
+      form: "file",
+      named: named.base,
+      reaches: [...reaches.keys()],
+      via: indirect.length > 0 ? Object.fromEntries(indirect) : undefined,
+      aliases: problem === null && aliases.size > 0 ? [...aliases] : undefined,
+      problem,
+    },
+    opens: problem === null ? [...opens] : [],
+  };
+}
+
+function wordProblem({ resource }: Action, error: unknown): string {
+  if (!(error instanceof InputError)) throw error;
+  return `${quote(resource)} cannot be resolved: ${error.message}`;
+}

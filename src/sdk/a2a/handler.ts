@@ -1,0 +1,145 @@
+import type { AgentCard, SendMessageRequest } from "@a2a-js/sdk";
+import type { A2ARequestHandler, ServerCallContext } from "@a2a-js/sdk/server";
+import { EXTENSION_URI } from "../../core/card/view.js";
+import { DecisionUnavailable, Refusal } from "../client/errors.js";
+import type { Hopgate } from "../client/hopgate.js";
+import type { GuardedTask } from "../client/task.js";
+import { withoutChains, type Admission } from "../guard/admission.js";
+import { OwnedTasks, withOwner } from "./owned-tasks.js";
+import type { Webhooks } from "../guard/webhooks.js";
+import { callClaims, toWireError, type Binding } from "./wire.js";
+
+export interface Guarding {
+  gate: Hopgate;
+  inner: A2ARequestHandler;
+  admission: Admission;
+  webhooks: Webhooks;
+  card: AgentCard;
+  onRefusal: ((refusal: Refusal) => void) | undefined;
+}
+
+interface AdmittedMessage {
+  task: GuardedTask;
+  call: [SendMessageRequest, ServerCallContext];
+  /** To be called with the id of the A2A task, once the agent has given it one. */
+  started: (taskId: string) => void;
+}
+
+/** Guards the request handler, not the executor: by the time an executor runs, the message is stored and its webhook set. */
+export function guardHandler(
+  { gate, inner, admission, webhooks, card, onRefusal }: Guarding,
+  binding: Binding,
+): A2ARequestHandler {
+  const tasks = new OwnedTasks(inner);
+  const refuse = (error: unknown): never => {
+    const refusal =
+      error instanceof Refusal ? error : new DecisionUnavailable("The guard failed while deciding", undefined, error);
+    onRefusal?.(refusal);
+    throw toWireError(refusal, binding);
+  };
+
+  const admitMessage = async (params: SendMessageRequest, context: ServerCallContext): Promise<AdmittedMessage> => {
+    let { configuration } = params;
+    const push = configuration?.taskPushNotificationConfig;
+    const webhook = push && webhooks.read(push.url);
+    if (configuration && webhook)
+      configuration = { ...configuration, taskPushNotificationConfig: { ...push, url: webhook.url } };
+
+    const { task, owners, message } = await admission.admitMessage(params.message, webhook?.action, context);
+    await tasks.requireIsolation([...new Set([message.taskId, ...message.referenceTaskIds])].filter(Boolean), context);
+    const owner = await tasks.ownerOf(message.taskId, owners, context);
+    context.addActivatedExtension(EXTENSION_URI);
+    return {
+      task,
+      call: [
+        { ...params, message, configuration, metadata: withoutChains(params.metadata) },
+        withOwner(context, owner),
+      ],
+      started(taskId) {
+        if (card.capabilities?.pushNotifications) webhooks.remember(owner, taskId, task);
+      },
+    };
+  };
+
+  const ownerOfCall = async (method: string, params: object, context: ServerCallContext): Promise<string> => {
+    const { owners } = await admission.admitCall(method, params, context);
+    const taskId = callClaims(method, params).a2a_task;
+    await tasks.requireIsolation([taskId].filter(Boolean), context);
+    return tasks.ownerOf(taskId, owners, context);
+  };
+  const admitCall = async (method: string, params: object, context: ServerCallContext): Promise<ServerCallContext> =>
+    withOwner(context, await ownerOfCall(method, params, context));
+
+  const owned =
+    <Params extends object, Result>(
+      method: string,
+      call: (params: Params, context: ServerCallContext) => Promise<Result>,
+    ) =>
+    async (params: Params, context: ServerCallContext): Promise<Result> =>
+      call(params, await admitCall(method, params, context).catch(refuse));
+
+  return {
+    getAgentCard: () => Promise.resolve(card),
+    getAuthenticatedExtendedAgentCard: (params, context) => inner.getAuthenticatedExtendedAgentCard(params, context),
+
+    async sendMessage(params, context) {
+      const { task, call, started } = await admitMessage(params, context).catch(refuse);
+      const result = await gate.run(task, () => inner.sendMessage(...call));
+      if ("id" in result) started(result.id);
+      return result;
+    },
+
+    async *sendMessageStream(params, context) {
+      const { task, call, started } = await admitMessage(params, context).catch(refuse);
+      const stream = gate.run(task, () => inner.sendMessageStream(...call));
+      // A generator's body runs in the context of whoever asks for its next value.
+      try {
+        for (
+          let step = await gate.run(task, () => stream.next());
+          !step.done;
+          step = await gate.run(task, () => stream.next())
+        ) {
+          if (step.value.payload?.$case === "task") started(step.value.payload.value.id);
+          yield step.value;
+        }
+      } finally {
+        await stream.return();
+      }
+    },
+
+    async *resubscribe(params, context) {
+      yield* inner.resubscribe(params, await admitCall("resubscribeTask", params, context).catch(refuse));
+    },
+
+    getTask: owned("getTask", inner.getTask.bind(inner)),
+    cancelTask: owned("cancelTask", inner.cancelTask.bind(inner)),
+
+    async listTasks(params, context) {
+      const { listed } = await admission.admitCall("listTasks", params, context).catch(refuse);
+      await tasks.requireIsolation("all", context).catch(refuse);
+      return tasks.list(params, listed, context);
+    },
+
+    async createTaskPushNotificationConfig(params, context) {
+      const owner = await ownerOfCall("createTaskPushNotificationConfig", params, context).catch(refuse);
+      const owned = withOwner(context, owner);
+      // Someone else's task is not found, whatever the URL.
+      await inner.getTask({ id: params.taskId, tenant: params.tenant, historyLength: 0 }, owned);
+      const url = await webhooks.admitLater(owner, params.taskId, params.url).catch(refuse);
+      return inner.createTaskPushNotificationConfig({ ...params, url }, owned);
+    },
+
+    getTaskPushNotificationConfig: owned(
+      "getTaskPushNotificationConfig",
+      inner.getTaskPushNotificationConfig.bind(inner),
+    ),
+    listTaskPushNotificationConfigs: owned(
+      "listTaskPushNotificationConfig",
+      inner.listTaskPushNotificationConfigs.bind(inner),
+    ),
+    deleteTaskPushNotificationConfig: owned(
+      "deleteTaskPushNotificationConfig",
+      inner.deleteTaskPushNotificationConfig.bind(inner),
+    ),
+  };
+}

@@ -1,0 +1,75 @@
+import { AgentCard } from "@a2a-js/sdk";
+import type { A2ARequestHandler } from "@a2a-js/sdk/server";
+import type { Card, Jwk } from "../../core/api/types.js";
+import { interfacesOf } from "../../core/card/view.js";
+import { signCard } from "../../core/card/sign.js";
+import type { Refusal } from "../client/errors.js";
+import type { Hopgate } from "../client/hopgate.js";
+import { refuseUnknownOptions } from "../client/options.js";
+import { Admission, type Narrowing } from "../guard/admission.js";
+import { guardHandler } from "./handler.js";
+import { identityMiddleware, withExtension, type Middleware } from "./identity.js";
+import { Webhooks } from "../guard/webhooks.js";
+
+export interface GuardServerOptions {
+  /** Narrows every task again, for its tool calls and onward hops. A function is given each message. */
+  narrow?: Narrowing;
+  /** What the card advertises. A sender's service then refuses to grant this agent anything else. */
+  scopes?: string[];
+  /** The private key that signs the card and `Agent-Identity`. The agent's own unless given. */
+  cardKey?: Jwk;
+  /** The PEM certificate that callers see, if a proxy ends TLS. */
+  certificate?: string;
+  /** Hosts that push notifications may go to though the chain does not grant them. */
+  webhookHosts?: string[];
+  /** Called with each refusal, whose messages the sender is not shown. */
+  onRefusal?: (refusal: Refusal) => void;
+}
+
+export interface Guard {
+  /** The `requestHandler` for the SDK's `jsonRpcHandler`. */
+  jsonRpc: A2ARequestHandler;
+  /** The `requestHandler` for the SDK's `restHandler`. */
+  rest: A2ARequestHandler;
+  /** Mount it before those. It serves the signed card and sets `Agent-Identity`. */
+  middleware: Middleware;
+  /** The signed card, as served. */
+  card: Card;
+}
+
+/** Guards an A2A request handler: no message reaches the agent or its task store until the service has allowed it. */
+export async function guardServer(
+  gate: Hopgate,
+  inner: A2ARequestHandler,
+  options: GuardServerOptions = {},
+): Promise<Guard> {
+  const { agent } = gate;
+  refuseUnknownOptions("guardServer", options, [
+    "narrow",
+    "scopes",
+    "cardKey",
+    "certificate",
+    "webhookHosts",
+    "onRefusal",
+  ]);
+  const { narrow, scopes, cardKey = agent.key, certificate, webhookHosts, onRefusal } = options;
+  // What is signed and served is the wire JSON; the SDK's typed card has another shape.
+  const card = await signCard(
+    withExtension(AgentCard.toJSON(await inner.getAgentCard()) as Card, agent, scopes),
+    cardKey,
+  );
+  const guarding = {
+    gate,
+    inner,
+    admission: new Admission(gate, interfacesOf(card), narrow),
+    webhooks: new Webhooks(gate, webhookHosts),
+    card: card as unknown as AgentCard,
+    onRefusal,
+  };
+  return {
+    jsonRpc: guardHandler(guarding, "jsonRpc"),
+    rest: guardHandler(guarding, "rest"),
+    middleware: identityMiddleware(card, agent.id, cardKey, certificate),
+    card,
+  };
+}

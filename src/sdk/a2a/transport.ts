@@ -1,0 +1,158 @@
+import { Extensions, HTTP_EXTENSION_HEADER, type SendMessageRequest } from "@a2a-js/sdk";
+import type { RequestOptions, Transport } from "@a2a-js/sdk/client";
+import type { Card } from "../../core/api/types.js";
+import { parseWithoutVerifying } from "../../core/chain/chain.js";
+import { EXTENSION_URI } from "../../core/card/view.js";
+import type { Line } from "../transport/pinned-connection.js";
+import { signDpop } from "../../core/keys/dpop.js";
+import { refusalOf } from "../client/errors.js";
+import type { Hopgate } from "../client/hopgate.js";
+import { handOver, type HopGrant } from "../guard/hand-over.js";
+import type { Peer } from "./peer.js";
+import { callClaims, fromWireError, PRINCIPAL_CLAIM, PROOF_HEADER } from "./wire.js";
+
+export const GRANT = Symbol("hopgate grant");
+
+/** Makes the SDK's own transport, with all its requests on one line. */
+export type Opener = (line: Line) => Promise<Transport>;
+
+interface Call<Params> {
+  line: Line;
+  params: Params;
+  options: RequestOptions;
+}
+
+const untrusted = (url: string): Error =>
+  refusalOf("DelegationAuthorityError", [
+    {
+      code: "certificate_untrusted",
+      message: `The certificate of ${url} is not trusted; give its CA in the ca option`,
+    },
+  ]);
+
+function withHeaders(options: RequestOptions | undefined, headers: Record<string, string> = {}): RequestOptions {
+  const extensions = Extensions.createFrom(
+    Extensions.parseServiceParameter(options?.serviceParameters?.[HTTP_EXTENSION_HEADER]),
+    EXTENSION_URI,
+  );
+  return {
+    ...options,
+    serviceParameters: {
+      ...options?.serviceParameters,
+      ...headers,
+      [HTTP_EXTENSION_HEADER]: Extensions.toServiceParameter(extensions),
+    },
+  };
+}
+
+/** Wraps one of the SDK's transports. A message goes out only on the connection that its `send` was asked about. */
+export function guardTransport(
+  gate: Hopgate,
+  peer: Peer,
+  card: () => Promise<Card>,
+  open: Opener,
+  like: Pick<Transport, "protocolName" | "protocolVersion">,
+): Transport {
+  const prepareMessage = async (
+    params: SendMessageRequest,
+    options?: RequestOptions,
+  ): Promise<Call<SendMessageRequest>> => {
+    const grant = options?.context?.[GRANT] as HopGrant | undefined;
+    const { message } = params;
+    if (!grant || !message)
+      throw refusalOf("DelegationUnprovable", [
+        {
+          code: "chain_incomplete",
+          message: "A message with no grant is not sent; pass withGrant({ to, scopes }) as its options",
+        },
+      ]);
+    const served = await card();
+    for (let attempt = 1; ; attempt++) {
+      const line = await peer.take();
+      try {
+        const { envelope, decision } = await handOver(gate, grant, {
+          ...(await peer.describe(line)),
+          url: peer.url,
+          card: served,
+        });
+        // The service does not look at a local agent's certificate, so Node's own check must hold.
+        if (decision.gates.endpoint !== "not_checked") peer.approve(line);
+        else if (!line.trusted) throw untrusted(peer.url);
+        const extensions = Extensions.createFrom(message.extensions, EXTENSION_URI);
+        const carrying = {
+          ...params,
+          message: { ...message, extensions, metadata: { ...message.metadata, [EXTENSION_URI]: envelope } },
+        };
+        // Nothing has been written yet, so a line that closed meanwhile can be replaced, and the new one judged.
+        if (line.open || attempt === 3) return { line, params: carrying, options: withHeaders(options) };
+      } catch (error) {
+        line.close();
+        throw error;
+      }
+    }
+  };
+
+  const prepareOther =
+    (method: string) =>
+    async <Params extends object>(params: Params, options?: RequestOptions): Promise<Call<Params>> => {
+      const principal = gate.task && parseWithoutVerifying(gate.task.chain.slice(0, 1)).root.sub;
+      const claims = { ...callClaims(method, params), [PRINCIPAL_CLAIM]: principal };
+      const { jwt } = await signDpop(gate.agent.key, "POST", peer.url, claims);
+      const line = await peer.take();
+      if (peer.isAuthentic(line)) return { line, params, options: withHeaders(options, { [PROOF_HEADER]: jwt }) };
+      line.close();
+      throw untrusted(peer.url);
+    };
+
+  type Method = (params: never, options?: RequestOptions) => unknown;
+  type Prepare = (params: never, options?: RequestOptions) => Promise<Call<unknown>>;
+  const start = async (name: keyof Transport, { line, params, options }: Call<unknown>): Promise<unknown> => {
+    const transport = await open(line);
+    return (transport[name] as Method).call(transport, params as never, options);
+  };
+
+  const unary =
+    (name: keyof Transport, prepare: Prepare = prepareOther(name)) =>
+    async (params: never, options?: RequestOptions): Promise<never> => {
+      const call = await prepare(params, options);
+      try {
+        const result = await start(name, call);
+        peer.giveBack(call.line);
+        return result as never;
+      } catch (error) {
+        call.line.close();
+        throw fromWireError(error);
+      }
+    };
+
+  const streaming = (name: keyof Transport, prepare: Prepare = prepareOther(name)) =>
+    async function* (params: never, options?: RequestOptions): AsyncGenerator<never, void, undefined> {
+      const call = await prepare(params, options);
+      let ended = false;
+      try {
+        yield* (await start(name, call)) as AsyncGenerator<never>;
+        ended = true;
+      } catch (error) {
+        throw fromWireError(error);
+      } finally {
+        if (ended) peer.giveBack(call.line);
+        else call.line.close();
+      }
+    };
+
+  return {
+    protocolName: like.protocolName,
+    protocolVersion: like.protocolVersion,
+    sendMessage: unary("sendMessage", prepareMessage),
+    sendMessageStream: streaming("sendMessageStream", prepareMessage),
+    resubscribeTask: streaming("resubscribeTask"),
+    getExtendedAgentCard: unary("getExtendedAgentCard"),
+    getTask: unary("getTask"),
+    cancelTask: unary("cancelTask"),
+    listTasks: unary("listTasks"),
+    createTaskPushNotificationConfig: unary("createTaskPushNotificationConfig"),
+    getTaskPushNotificationConfig: unary("getTaskPushNotificationConfig"),
+    listTaskPushNotificationConfig: unary("listTaskPushNotificationConfig"),
+    deleteTaskPushNotificationConfig: unary("deleteTaskPushNotificationConfig"),
+  };
+}

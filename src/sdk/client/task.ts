@@ -1,0 +1,15 @@
+import type { Context, Effective, Narrow } from "../../core/api/types.js";
+
+/** The authority that the code now running works under. */
+export interface GuardedTask {
+  /** Root first. The last token is this agent's. */
+  chain: string[];
+  /** For the log. */
+  id?: string;
+  /** What the chain's `ctx` is checked against, and `${name}` is filled from. */
+  context?: Context;
+  /** Applies to every tool call and onward hop of the task. */
+  narrow?: Narrow;
+  /** What was left when the task was received. */
+  effective?: Effective;
+}

@@ -1,0 +1,30 @@
+import type { Card } from "../../core/api/types.js";
+import { readLimited } from "../../core/base/download.js";
+import { InputError, messageOf } from "../../core/base/errors.js";
+import { isRecord } from "../../core/base/json.js";
+import { parseStrictJson } from "../../core/base/strict-json.js";
+import type { Dialer } from "./pinned-connection.js";
+
+export const CARD_PATH = "/.well-known/agent-card.json";
+
+const MAX_CARD_BYTES = 256 << 10;
+
+/** The card as served, and whether Node trusted the connection that it came over. */
+export async function fetchCard(url: URL, dial: Dialer): Promise<{ card: Card; trusted: boolean }> {
+  try {
+    const line = await dial(url);
+    try {
+      const response = await line.fetch(url, {
+        headers: { "a2a-version": "1.0", accept: "application/json" },
+        signal: AbortSignal.timeout(10_000),
+      });
+      const card = parseStrictJson("it", await readLimited(response, MAX_CARD_BYTES));
+      if (!isRecord(card)) throw new Error("it is not a JSON object");
+      return { card, trusted: line.trusted };
+    } finally {
+      line.close();
+    }
+  } catch (error) {
+    throw new InputError(`the Agent Card at ${url.href} cannot be fetched: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,199 @@
+import { rmSync, statSync } from "node:fs";
+import { messageOf, Unavailable } from "../../core/base/errors.js";
+import type { Logger } from "../runtime/logger.js";
+import { now } from "../../core/base/time.js";
+import type { Config } from "../config/schema.js";
+import type { Settings } from "../../core/policy/settings.js";
+import { listLogFiles, logDirectory, type EventRecord, type LogEvent } from "./format.js";
+import { openLogKey } from "./log-key.js";
+import { LogWriter, type Opening } from "./log-writer.js";
+import { Masker } from "./mask.js";
+import { addDecision, type Answer, type Entry } from "./record.js";
+import { resumePoint } from "./resume.js";
+
+const TICK_MS = 1000;
+/** How often a checkpoint is also given to the service's own log, which is usually kept elsewhere. */
+const ANNOUNCE_MS = 60_000;
+const DAY_MS = 86_400_000;
+
+/** One worker's chain of log files. A decision is written and signed before it is answered, and synced within a second. */
+export class DecisionLog {
+  #writer: LogWriter | undefined;
+  #openedAt = 0;
+  #announcedAt = Date.now();
+  #announced = "";
+  /** Events that have yet to be written. They have happened, so they wait for the log if it is down. */
+  readonly #events: EventRecord[] = [];
+  readonly #masker: Masker;
+  /** Settles when the records that were added in this turn have been written. */
+  #batch: Promise<void> | undefined;
+  readonly #timer = setInterval(() => {
+    this.#guarded(() => {
+      this.#tick();
+    });
+  }, TICK_MS).unref();
+
+  private constructor(
+    private readonly next: Opening,
+    private readonly limits: Config["decision_log"],
+    private readonly logger: Logger,
+  ) {
+    this.#masker = new Masker(limits.mask);
+  }
+
+  static async open(
+    { state_dir: stateDir, decision_log: limits }: Config,
+    worker: number,
+    settings: Settings,
+    logger: Logger,
+  ): Promise<DecisionLog> {
+    const directory = logDirectory(stateDir);
+    const key = await openLogKey(stateDir);
+    const { events, ...point } = await resumePoint(directory, worker, key.verifying);
+    const log = new DecisionLog({ directory, worker, settings, key, ...point }, limits, logger);
+    log.#startFile();
+    for (const event of events) log.record(event);
+    log.#prune();
+    return log;
+  }
+
+  /** Throws unless a decision could be written now. */
+  requireWritable(): LogWriter {
+    if (!this.#writer) throw new Unavailable("The decision log cannot be written");
+    return this.#writer;
+  }
+
+  async append(entry: Entry): Promise<Answer> {
+    const writer = this.requireWritable();
+    const answer = addDecision(writer, entry, this.#masker);
+    // The decisions that were judged together resume one after another before this runs, so they share one write.
+    await (this.#batch ??= Promise.resolve().then(() => {
+      this.#writeBatch(writer);
+    }));
+    return answer;
+  }
+
+  record(event: LogEvent): void {
+    this.#events.push({ ...event, time: now() });
+    this.#guarded(() => {
+      this.#writeEvents();
+    });
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#timer);
+    const writer = this.#writer;
+    this.#writer = undefined;
+    if (writer) this.#announce(writer);
+    await writer?.close();
+  }
+
+  #writeEvents(): void {
+    const writer = this.#writer;
+    if (!writer || this.#events.length === 0) return;
+    for (const event of this.#events) {
+      writer.add(JSON.stringify(event));
+      if (event.type === "revocation") this.next.lastRevocation = event.revocation.id;
+    }
+    writer.commit();
+    this.#events.length = 0;
+  }
+
+  #writeBatch(writer: LogWriter): void {
+    this.#batch = undefined;
+    this.#guarded(() => {
+      if (writer === this.#writer && writer.hasPending) writer.commit();
+    });
+    this.requireWritable();
+    if (writer.size < this.limits.max_file_mb * 2 ** 20) return;
+    this.#guarded(() => {
+      this.#rotate(writer);
+    });
+  }
+
+  #tick(): void {
+    const writer = this.#writer;
+    if (!writer) {
+      this.#startFile();
+      this.#writeEvents();
+      this.logger.info("the decision log can be written again");
+    } else if (!writer.isIntact) {
+      throw new Error(`${writer.file.path} was removed or changed by something else`);
+    } else if (
+      this.limits.retention_days !== undefined &&
+      Date.now() - this.#openedAt > Math.min(1, this.limits.retention_days) * DAY_MS
+    ) {
+      // Retention removes whole files, so even a quiet one must end.
+      this.#rotate(writer);
+    } else {
+      if (Date.now() - this.#announcedAt > ANNOUNCE_MS) this.#announce(writer);
+      if (writer.isSynced) return;
+      writer.sync().catch((error: unknown) => {
+        if (writer === this.#writer) this.#abandon(error);
+      });
+    }
+  }
+
+  #announce({ checkpoint }: LogWriter): void {
+    if (checkpoint === this.#announced) return;
+    [this.#announced, this.#announcedAt] = [checkpoint, Date.now()];
+    this.logger.info({ checkpoint }, "decision log checkpoint");
+  }
+
+  #rotate(writer: LogWriter): void {
+    this.#announce(writer);
+    this.#leave(writer);
+    this.#startFile();
+    this.#prune();
+  }
+
+  #startFile(): void {
+    this.#writer = new LogWriter(this.next);
+    this.#openedAt = Date.now();
+    this.next.number++;
+  }
+
+  #leave(writer: LogWriter): void {
+    this.#writer = undefined;
+    this.next.previous = writer.position;
+    void writer.close();
+  }
+
+  /** A checkpoint says which files go before they do, so that their absence is not taken for tampering. */
+  #prune(): void {
+    const { retention_days: days } = this.limits;
+    if (days === undefined) return;
+    const writer = this.requireWritable();
+    const files = listLogFiles(this.next.directory).filter(({ worker }) => worker === this.next.worker);
+    const kept = files.find(
+      ({ name, path }) => name === writer.file.name || Date.now() - statSync(path).mtimeMs < days * DAY_MS,
+    );
+    const expired = files.filter(({ number }) => number < (kept?.number ?? 0));
+    if (!kept || expired.length === 0) return;
+    this.next.keptFrom = kept.number;
+    writer.commit();
+    this.#announce(writer);
+    writer
+      .sync()
+      .then(() => {
+        for (const { path } of expired) rmSync(path, { force: true });
+      })
+      .catch((error: unknown) => {
+        this.logger.warn({ cause: messageOf(error) }, "expired log files were not removed");
+      });
+  }
+
+  #guarded(work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      this.#abandon(error);
+    }
+  }
+
+  /** What the file now holds is unknown, so nothing more goes into it. The next tick starts another. */
+  #abandon(error: unknown): void {
+    this.logger.error({ cause: messageOf(error) }, "the decision log cannot be written, so nothing is allowed");
+    if (this.#writer) this.#leave(this.#writer);
+  }
+}

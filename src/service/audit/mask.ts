@@ -1,0 +1,135 @@
+import type { Action, Constraint, Context, Hop, Reason, Verdict } from "../../core/api/types.js";
+import type { Token } from "../../core/chain/token.js";
+import { toConstraint } from "../../core/grant/constraint.js";
+import { actionForm } from "../../core/grant/scope.js";
+import type { Facts, Question } from "../../core/facts/question.js";
+import type { Resolution } from "../../core/resolve/resolver.js";
+import { quoteMasker } from "./mask-quotes.js";
+import { MASKED, ValueMasker } from "./mask-values.js";
+import { SecretNames } from "./secret-names.js";
+
+/** What is stored of a decision, beside its chain. */
+export interface Judged {
+  question: Question;
+  verdict: Verdict;
+  facts?: Facts;
+}
+
+/** A rule can build its code from the request, but a short secret would only garble an honest one. */
+const MIN_SECRET_IN_CODE = 8;
+
+/** Takes the credentials out of a decision that has been judged on their real values. */
+export class Masker {
+  readonly #names: SecretNames;
+
+  constructor(moreNames: readonly string[]) {
+    this.#names = new SecretNames(moreNames);
+  }
+
+  /** A token's grant, for showing. */
+  maskHop(hop: Hop): Hop {
+    const values = new ValueMasker(this.#names);
+    return { ...hop, ctx: values.value(hop.ctx), constraints: this.#maskLists(hop.constraints, values) };
+  }
+
+  /** The same object if it has none. */
+  mask(judged: Judged, tokens: readonly Token[]): Judged {
+    const { question, verdict, facts } = judged;
+    const values = new ValueMasker(this.#names);
+    const id = values.value(question.task.id);
+    const audience = values.text(question.audience);
+    const url = values.value(facts?.target?.url);
+    const context = values.value(question.task.context);
+    const actions = question.task.actions.map((action) => maskAction(action, values));
+    const { narrow } = question;
+    const narrowed = narrow?.constraints && this.#maskLists(narrow.constraints, values);
+    const effective = verdict.effective && this.#maskLists(verdict.effective.constraints, values);
+    // A reason may quote what a token pins or lists.
+    for (const token of verdict.allow ? [] : tokens) {
+      values.value(token.ctx);
+      this.#maskLists(token.constraints.map(toConstraint), values);
+    }
+    if (values.secrets.length === 0) return judged;
+
+    const maskQuotes = quoteMasker(values.secrets);
+    const inCodes = values.secrets.filter((secret) => secret.length >= MIN_SECRET_IN_CODE);
+    const maskReason = ({ code, message, ...reason }: Reason): Reason => ({
+      code: reason.gate === "site" && inCodes.some((secret) => code.includes(secret)) ? MASKED : code,
+      ...reason,
+      message: maskQuotes(message),
+    });
+    const hidden = question.task.actions.map((action, index) => resolvesToSecret(action, actions[index], context));
+    const maskPaths = (paths: string[], index: number): string[] => (hidden[index] ? [MASKED] : paths);
+    const maskResolution = (resolution: Resolution, index: number): Resolution => {
+      const problem = resolution.problem && maskQuotes(resolution.problem);
+      return hidden[index]
+        ? { form: resolution.form, named: MASKED, reaches: [], problem }
+        : { ...resolution, problem };
+    };
+    return {
+      question: {
+        ...question,
+        audience,
+        narrow: narrow && { ...narrow, constraints: narrowed },
+        task: {
+          id,
+          context,
+          actions: actions.map((action, index) => ({
+            ...action,
+            resolved: action.resolved && maskPaths(action.resolved, index),
+          })),
+        },
+      },
+      verdict: {
+        ...verdict,
+        reasons: verdict.reasons.map(maskReason),
+        effective: verdict.effective && { ...verdict.effective, constraints: effective ?? [] },
+        resolved: verdict.resolved?.map(maskPaths),
+      },
+      facts: facts && {
+        ...facts,
+        resolutions: facts.resolutions.map(maskResolution),
+        opens: facts.opens.map(maskPaths),
+        target: facts.target && {
+          ...facts.target,
+          url: url ?? null,
+          card: values.value(facts.target.card),
+          attestation: values.value(facts.target.attestation),
+        },
+      },
+    };
+  }
+
+  /** A list of the values that a credential may have is a list of credentials. */
+  #maskLists(constraints: Constraint[], values: ValueMasker): Constraint[] {
+    const listsSecrets = ({ key, one_of: list }: Constraint): boolean =>
+      Array.isArray(list) && this.#names.isSecret(key, list[0]);
+    if (!constraints.some(listsSecrets)) return constraints;
+    return constraints.map((bound) =>
+      listsSecrets(bound) ? { ...bound, one_of: [values.hide(bound.one_of)] } : bound,
+    );
+  }
+}
+
+function maskAction(action: Action, values: ValueMasker): Action {
+  const { scope, resource, args } = action;
+  let masked = values.value(resource);
+  let maskedArgs = values.value(args);
+  // A host may be given with no scheme, and then nothing else marks `user:password@host` as a URL.
+  if (masked?.includes("@") && actionForm(scope) === "network" && !masked.includes("://")) {
+    masked = masked.replace(/^[^?#]*(?=@)/, (userinfo) => values.userinfo(userinfo));
+    // A tool's arguments have its resource too.
+    const copies = Object.keys(args ?? {}).filter((name) => args?.[name] === resource);
+    for (const name of copies) maskedArgs = { ...maskedArgs, [name]: masked };
+  }
+  return masked === resource && maskedArgs === args ? action : { ...action, resource: masked, args: maskedArgs };
+}
+
+/** The paths or host that the action resolved to would show what was masked. */
+function resolvesToSecret({ scope, resource }: Action, masked: Action | undefined, context: Context = {}): boolean {
+  if (resource === undefined) return false;
+  if (actionForm(scope) === "file" && masked?.resource !== resource) return true;
+  return [...resource.matchAll(/\$\{([^{}]*)\}/g)].some(
+    ([, name = ""]) => Object.hasOwn(context, name) && context[name]?.includes(MASKED),
+  );
+}

@@ -1,0 +1,105 @@
+import { LRUCache } from "lru-cache";
+import type { ExplainedDecision, LoggedDecision } from "../../core/api/types.js";
+import { toChain, type Chain } from "../../core/chain/chain.js";
+import { decodeToken, readToken, toHop, type Token } from "../../core/chain/token.js";
+import { codeOf, InputError } from "../../core/base/errors.js";
+import { isRecord } from "../../core/base/json.js";
+import {
+  locateDecision,
+  LOG_VERSION,
+  type DecisionRecord,
+  type HeaderRecord,
+  type LogFile,
+  type LogRecord,
+  type TokenRecord,
+} from "./format.js";
+import { lineAt } from "./lines.js";
+import type { Masker } from "./mask.js";
+
+/** Undefined if the line is not a JSON object. */
+export function parseRecord(line: Buffer | undefined): LogRecord | undefined {
+  try {
+    const record: unknown = line && JSON.parse(line.toString());
+    return isRecord(record) ? (record as unknown as LogRecord) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Undefined if the file was cut off before its first line ended. */
+export function readHeader({ path }: LogFile): HeaderRecord | undefined {
+  const record = parseRecord(lineAt(path, 0));
+  if (record?.type !== "header") return undefined;
+  if (record.v > LOG_VERSION)
+    throw new InputError(`${path} was written by a later version of hopgate; upgrade this one`);
+  return record;
+}
+
+export interface LoggedToken {
+  record: TokenRecord;
+  token: Token;
+}
+
+/** Reads the tokens that decisions refer to. */
+export class TokenReader {
+  readonly #known = new LRUCache<string, LoggedToken>({
+    maxSize: 16 << 20,
+    sizeCalculation: ({ record }) => 4 * record.jws.length + 600,
+  });
+
+  tokensOf(file: LogFile, { chain, chain_at: offsets = [] }: DecisionRecord): LoggedToken[] {
+    return offsets.map((offset, hop) => {
+      const key = `${file.name} ${offset}`;
+      const logged = this.#known.get(key) ?? readLoggedToken(file, offset);
+      if (!logged || logged.token.id !== chain[hop])
+        throw new InputError(`token ${hop} of its chain is not where its record says`);
+      this.#known.set(key, logged);
+      return logged;
+    });
+  }
+
+  /** Undefined if the decision's chain did not verify. */
+  chainOf(file: LogFile, decision: DecisionRecord): Chain | undefined {
+    const logged = this.tokensOf(file, decision);
+    return (
+      logged[0] &&
+      toChain(
+        logged.map(({ token }) => token),
+        logged[0].record.profile,
+      )
+    );
+  }
+}
+
+function readLoggedToken({ path }: LogFile, offset: number): LoggedToken | undefined {
+  const record = parseRecord(lineAt(path, offset));
+  return record?.type === "token" ? { record, token: readToken(decodeToken(record.jws), record.profile) } : undefined;
+}
+
+export function findDecision(directory: string, id: string): { file: LogFile; record: DecisionRecord } | undefined {
+  const location = locateDecision(directory, id);
+  try {
+    const record = location && parseRecord(lineAt(location.file.path, location.offset));
+    return location && record?.type === "decision" && record.decision_id === id
+      ? { file: location.file, record }
+      : undefined;
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return undefined;
+    throw error;
+  }
+}
+
+/** A record as the API shows it: without what only the file needs. */
+export function toLogged(record: DecisionRecord): LoggedDecision {
+  return { ...record, type: undefined, chain_at: undefined, hash: undefined } as LoggedDecision;
+}
+
+export function explainDecision(directory: string, id: string, masker: Masker): ExplainedDecision | undefined {
+  const found = findDecision(directory, id);
+  return (
+    found && {
+      ...toLogged(found.record),
+      hops: new TokenReader().tokensOf(found.file, found.record).map(({ token }) => masker.maskHop(toHop(token))),
+    }
+  );
+}

@@ -1,0 +1,83 @@
+import type { Decision } from "../../core/api/types.js";
+import type { VerifiedChain } from "../../core/chain/chain.js";
+import { sha256 } from "../../core/base/encoding.js";
+import { fitRecord, MAX_RECORD_BYTES } from "./fit.js";
+import { decisionId, HASH_SUFFIX_LENGTH, type DecisionRecord, type TokenRecord } from "./format.js";
+import type { LogWriter } from "./log-writer.js";
+import type { Judged, Masker } from "./mask.js";
+
+const MAX_JSON_BYTES = MAX_RECORD_BYTES - HASH_SUFFIX_LENGTH;
+
+export interface Entry extends Judged {
+  time: number;
+  /** The tokens as given, if they did not verify. */
+  chain: VerifiedChain | readonly string[];
+}
+
+export interface Answer {
+  decision: Decision;
+  /** The same as JSON. */
+  json: string;
+}
+
+/** Adds a decision to a log file, after any of its tokens that the file does not have yet. */
+export function addDecision(writer: LogWriter, entry: Entry, masker: Masker): Answer {
+  const { time, chain } = entry;
+  const verified = "tokens" in chain ? chain : undefined;
+  const { question, verdict, facts } = masker.mask(entry, verified?.tokens ?? []);
+  const offsets = verified?.tokens.map((_, hop) => addToken(writer, verified, hop));
+  const decision = { decision_id: decisionId(writer.file.name, writer.size), ...verdict };
+  const json = JSON.stringify(decision);
+  const rest: Omit<DecisionRecord, keyof Decision | "type"> = {
+    time,
+    client: question.client,
+    phase: question.phase,
+    audience: question.audience,
+    task: question.task,
+    narrow: question.narrow,
+    caller: question.caller,
+    principal: verified?.root.sub,
+    agents: verified?.tokens.map(({ holder }) => holder),
+    // Text that did not verify could be anything, someone's bearer token included, so only its hash is kept.
+    chain:
+      verified?.tokens.map(({ id }) => id) ??
+      (chain as string[]).map((text) =>
+        sha256(text.split(".").length === 3 ? text.slice(0, text.lastIndexOf(".")) : text),
+      ),
+    chain_at: offsets,
+    resolved_by: question.task.actions.some(({ resolved }) => resolved) ? question.client : undefined,
+    facts: facts && {
+      resolutions: facts.resolutions,
+      opens: verdict.allow ? undefined : facts.opens,
+      proof: facts.proof,
+      listed_agents: facts.listed_agents,
+      revocations: facts.revocations,
+      statuses: facts.statuses,
+      target: facts.target,
+      spent: facts.spent,
+    },
+  };
+  const record = `{"type":"decision",${json.slice(1, -1)},${JSON.stringify(rest).slice(1)}`;
+  // UTF-8 takes three bytes for a code unit at most, so a short record need not be measured.
+  const fits = 3 * record.length <= MAX_JSON_BYTES || Buffer.byteLength(record) <= MAX_JSON_BYTES;
+  writer.add(fits ? record : fitRecord(record, MAX_JSON_BYTES));
+  if (verdict === entry.verdict) return { decision, json };
+  // The tool needs the real paths, and the next hop the real bounds.
+  const answer = { ...decision, effective: entry.verdict.effective, resolved: entry.verdict.resolved };
+  return { decision: answer, json: JSON.stringify(answer) };
+}
+
+function addToken(writer: LogWriter, { tokens, signers, profile }: VerifiedChain, hop: number): number {
+  const { id, text, signingInput, header } = tokens[hop] as VerifiedChain["last"];
+  let offset = writer.tokenOffsets.get(id);
+  if (offset === undefined) {
+    const key = header.signedBy === "issuer" ? signers[hop]?.jwk : undefined;
+    const record: Omit<TokenRecord, "jws"> = { type: "token", id, profile, key: key?.kty === "oct" ? undefined : key };
+    // Whoever has an adc-01 token's signature can use it.
+    const jws = profile === "adc-01" ? `${signingInput}.` : text;
+    writer.tokenOffsets.set(id, (offset = writer.size));
+    // A token that parsed is base64url and dots, which need no escaping.
+    writer.add(`${JSON.stringify(record).slice(0, -1)},"jws":"${jws}"}`);
+  }
+  return offset;
+}

@@ -1,0 +1,167 @@
+import { closeSync, existsSync, openSync, readdirSync, readSync } from "node:fs";
+import { InputError } from "../../core/base/errors.js";
+import type { VerifyingKey } from "../../core/keys/verifying-key.js";
+import { readArchiveNote } from "./archive-note.js";
+import { TokenChecker } from "./check-tokens.js";
+import { HASH_SUFFIX_LENGTH, listLogFiles, logFile, SET_ASIDE_SUFFIX, type LogFile, type Position } from "./format.js";
+import { verifyCheckpoint } from "./log-key.js";
+import { TokenReader } from "./read.js";
+import { verifyFile, type FileReport } from "./verify-file.js";
+
+export interface LogReport {
+  /** The log's key signed every record, and no file is missing. */
+  valid: boolean;
+  decisions: number;
+  files: number;
+  problems: string[];
+  /** Records that no checkpoint signs. */
+  unsealed: number;
+  /** Files that end in part of a line, as a crash leaves them. That line was never answered. */
+  torn: string[];
+  /** Files that hold a batch which a crash cut short. They are no part of the log. */
+  set_aside: string[];
+  /** Tokens whose signatures cannot be checked with public keys. */
+  unchecked_tokens: number;
+  /** The issuers' keys that signed the tokens. */
+  issuer_keys: { iss: string; thumbprint: string }[];
+}
+
+export interface Log {
+  directory: string;
+  /** The log's public keys. */
+  keys: readonly VerifyingKey[];
+}
+
+export interface LogCheck {
+  /** Checkpoints that were kept elsewhere. One of the logs must still reach each of them. */
+  checkpoints?: readonly string[];
+  onProgress?: (bytes: number) => void;
+}
+
+interface CheckedLog extends Log {
+  reports: Map<LogFile, FileReport>;
+  /** For each worker, the number of the first file that neither retention nor an archive has taken. */
+  keptFrom: Map<number, number>;
+  problems: string[];
+  unsigned: number;
+}
+
+export async function verifyLogs(
+  logs: readonly Log[],
+  { checkpoints = [], onProgress }: LogCheck = {},
+): Promise<LogReport> {
+  const checker = new TokenChecker();
+  const checked: CheckedLog[] = [];
+  for (const log of logs) checked.push(await checkLog(log, checker, onProgress));
+
+  const problems = checked.flatMap((log) =>
+    log.problems.map((problem) => (logs.length > 1 ? `${log.directory}: ${problem}` : problem)),
+  );
+  for (const jws of checkpoints) {
+    const loss = await findLossAgainst(jws, checked);
+    if (loss) problems.push(`${loss}: a checkpoint kept elsewhere signs more`);
+  }
+  const files = checked.flatMap(({ reports }) => [...reports]);
+  return {
+    valid: problems.length === 0,
+    decisions: files.reduce((sum, [, { decisions }]) => sum + decisions, 0),
+    files: files.length,
+    problems,
+    unsealed: checked.reduce((sum, { unsigned }) => sum + unsigned, 0),
+    torn: files.filter(([, { torn }]) => torn).map(([{ name }]) => `${name}.jsonl`),
+    set_aside: files
+      .filter(([{ path }]) => existsSync(path + SET_ASIDE_SUFFIX))
+      .map(([{ name }]) => `${name}.jsonl${SET_ASIDE_SUFFIX}`),
+    unchecked_tokens: checker.unchecked,
+    issuer_keys: [...checker.issuerKeys].map(([thumbprint, iss]) => ({ iss, thumbprint })),
+  };
+}
+
+async function checkLog(
+  { directory, keys }: Log,
+  checker: TokenChecker,
+  onProgress: LogCheck["onProgress"],
+): Promise<CheckedLog> {
+  const log: CheckedLog = { directory, keys, reports: new Map(), keptFrom: new Map(), problems: [], unsigned: 0 };
+  const { reports, keptFrom, problems } = log;
+  const verifying = { keys, checker, tokens: new TokenReader(), onProgress };
+  for (const file of listLogFiles(directory)) reports.set(file, await verifyFile(file, verifying));
+
+  const note = await readArchiveNote(directory, keys).catch((error: unknown) => {
+    if (!(error instanceof InputError)) throw error;
+    problems.push(error.message);
+  });
+  problems.push(...findStrays(log), ...(note?.is_archive ? [] : findMissingWorkers(log)));
+  for (const [worker, number] of Object.entries(note?.kept_from ?? {})) keptFrom.set(Number(worker), number);
+  for (const [{ worker }, report] of reports) {
+    if (report.problem !== undefined) problems.push(report.problem);
+    keptFrom.set(worker, Math.max(keptFrom.get(worker) ?? 1, report.keptFrom));
+  }
+
+  // In version 1, it was the header of the next file that signed what a crash had left.
+  const signedLater = new Map<string, number>();
+  for (const [{ name }, { header }] of reports) {
+    const loss = header?.previous && findLoss(log, header.previous);
+    if (loss) problems.push(`${loss}: ${name}.jsonl continues it`);
+    else if (header?.previous && header.v === 1) signedLater.set(header.previous.file, header.previous.size);
+  }
+  for (const [{ name }, report] of reports) {
+    const unsigned = report.unsigned.filter((offset) => offset >= (signedLater.get(name) ?? 0));
+    if (unsigned.length === 0) continue;
+    log.unsigned += unsigned.length;
+    const advice = report.torn ? "; if a crash cut that batch short, starting the service sets it aside" : "";
+    problems.push(
+      `${name}.jsonl: the records after byte ${unsigned[0]} are unsigned, so anyone could have written them${advice}`,
+    );
+  }
+  return log;
+}
+
+function findLoss({ directory, keptFrom }: CheckedLog, position: Position): string | undefined {
+  const file = logFile(directory, position.file);
+  if (file && existsSync(file.path))
+    return endsAt(file, position) ? undefined : `${position.file}.jsonl was cut short or rewritten`;
+  return file && file.number < (keptFrom.get(file.worker) ?? 1) ? undefined : `${position.file}.jsonl was removed`;
+}
+
+async function findLossAgainst(jws: string, logs: readonly CheckedLog[]): Promise<string | undefined> {
+  const verified = await Promise.allSettled(
+    logs.map(async (log) => ({ log, position: await verifyCheckpoint(jws, log.keys) })),
+  );
+  const signed = verified.flatMap((outcome) => (outcome.status === "fulfilled" ? [outcome.value] : []));
+  if (signed.length === 0) throw (verified[0] as PromiseRejectedResult).reason;
+  // An archive shares its key with the log that it came from, and whichever has the file must answer for it.
+  const holder = signed.find(({ log, position }) => existsSync(logFile(log.directory, position.file)?.path ?? ""));
+  const losses = (holder ? [holder] : signed).map(({ log, position }) => findLoss(log, position));
+  return losses.includes(undefined) ? undefined : losses[0];
+}
+
+function findStrays({ directory, reports }: CheckedLog): string[] {
+  if (reports.size === 0) return [`${directory} holds no log file, though the service writes one as it starts`];
+  return readdirSync(directory)
+    .filter((entry) => entry.endsWith(".jsonl") && !logFile(directory, entry.slice(0, -".jsonl".length)))
+    .map((entry) => `${entry} is not named as a log file is`);
+}
+
+/** Every worker opens a file as it starts, and workers are numbered from 0. */
+function findMissingWorkers({ reports }: CheckedLog): string[] {
+  const present = new Set([...reports.keys()].map(({ worker }) => worker));
+  const started = [...reports.values()].reduce(
+    (most, { workers, header }) => Math.max(most, header ? workers : 0),
+    present.size,
+  );
+  return Array.from({ length: Math.min(started, 256) }, (_, worker) => worker)
+    .filter((worker) => !present.has(worker))
+    .map((worker) => `every file of worker ${worker} was removed`);
+}
+
+function endsAt({ path }: LogFile, { size, hash }: Position): boolean {
+  const ending = Buffer.alloc(HASH_SUFFIX_LENGTH + 1);
+  const fd = openSync(path, "r");
+  try {
+    readSync(fd, ending, 0, ending.length, Math.max(0, size - ending.length));
+  } finally {
+    closeSync(fd);
+  }
+  return ending.toString() === `,"hash":"${hash}"}\n`;
+}

@@ -1,0 +1,53 @@
+import type { Task } from "../../core/api/types.js";
+import { CUT_PREFIX } from "./fit.js";
+import type { DecisionRecord } from "./format.js";
+import { MASKED } from "./mask-values.js";
+
+// A record's placeholders, for what was masked or cut.
+
+export const hasPlaceholder = (text: string | Buffer): boolean => text.includes(MASKED) || text.includes(CUT_PREFIX);
+
+const holdsPlaceholder = (value: unknown): boolean => hasPlaceholder(JSON.stringify(value) ?? "");
+
+/** The gates need something that the record no longer has. */
+export function lacksFacts({ cut = {}, task, audience, narrow, caller, facts }: DecisionRecord): boolean {
+  const wholes = [
+    audience,
+    narrow,
+    caller,
+    facts?.resolutions.map(({ named }) => named),
+    Object.keys(task.context ?? {}),
+  ];
+  const perAction = task.actions.map(({ scope, omitted, args }) => [scope, omitted, Object.keys(args ?? {})]);
+  return "facts" in cut || "narrow" in cut || holdsPlaceholder([wholes, perAction]);
+}
+
+/** The names by which a rule would read a placeholder. */
+export function withheldNames({ task, resolved, facts }: DecisionRecord): Set<string> {
+  const names = new Set<string>();
+  const collect = (members: object | undefined): void => {
+    for (const [name, value] of Object.entries(members ?? {}) as [string, unknown][]) {
+      if (!holdsPlaceholder(value)) continue;
+      if (!Array.isArray(members)) names.add(name);
+      if (typeof value === "object") collect(value as object);
+    }
+  };
+  collect({ id: task.id, resolved: facts?.opens ?? resolved, url: facts?.target?.url });
+  collect(task.context);
+  for (const { resource, resolved: given, args } of task.actions) {
+    collect({ resource, resolved: given });
+    collect(args);
+  }
+  return names;
+}
+
+/** The task without the arguments and context that hold a placeholder. */
+export function withoutWithheld(task: Task): Task {
+  const kept = <T>(members: Record<string, T> | undefined): Record<string, T> | undefined =>
+    members && Object.fromEntries(Object.entries(members).filter(([, value]) => !holdsPlaceholder(value)));
+  return {
+    ...task,
+    context: kept(task.context),
+    actions: task.actions.map((action) => ({ ...action, args: kept(action.args) })),
+  };
+}

@@ -1,0 +1,22 @@
+import type { DecideRequest } from "../../core/api/types.js";
+import { schemaChecker } from "../../core/api/validate.js";
+import { InputError, naming } from "../../core/base/errors.js";
+import type { ClientConfig } from "../config/schema.js";
+import { parseNarrow } from "../../core/grant/narrow.js";
+import { MAX_RESOURCE_BYTES } from "../../core/resolve/variables.js";
+
+const checkShape = schemaChecker("DecideRequest");
+
+/** Holds a request to openapi.yaml, and to what a schema cannot say. */
+export function readDecideRequest(body: unknown, client: ClientConfig): DecideRequest {
+  const request = checkShape(body);
+  const { narrow } = request;
+  if (narrow) naming("narrow", () => parseNarrow(narrow, "intersect-v1"));
+  for (const [index, { resource, resolved }] of request.task.actions.entries()) {
+    if (resource !== undefined && Buffer.byteLength(resource) > MAX_RESOURCE_BYTES)
+      throw new InputError(`task.actions[${index}].resource is longer than ${MAX_RESOURCE_BYTES} bytes`);
+    if (resolved && !client.enforcer)
+      throw new InputError(`task.actions[${index}].resolved may be given only by a client with enforcer: true`, 403);
+  }
+  return request;
+}

@@ -1,0 +1,85 @@
+import { execFile } from "node:child_process";
+import type { X509Certificate } from "node:crypto";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { codeOf, InputError, Unavailable } from "../../core/base/errors.js";
+
+// OpenSSL validates certificate paths. Node does not expose its validator, and pkijs, the JavaScript one, ignores path
+// lengths and a root's name constraints, and accepts a certificate if any one of its names is permitted.
+
+export type Purpose = "server" | "signer";
+
+const MAX_WAITING = 64;
+const LANES = 4;
+const lanes: Promise<unknown>[] = Array.from({ length: LANES }, () => Promise.resolve());
+let [started, waiting] = [0, 0];
+
+async function openssl(args: string[], cwd?: string): Promise<string> {
+  try {
+    return (await promisify(execFile)("openssl", args, { cwd, timeout: 5000 })).stdout;
+  } catch (error) {
+    if (codeOf(error) === "ENOENT")
+      throw new InputError(
+        "certificate paths are checked with the openssl command, which is not on PATH; install OpenSSL 3",
+      );
+    throw error;
+  }
+}
+
+export async function requireOpenssl(): Promise<void> {
+  await openssl(["version"]);
+}
+
+/** Undefined if `chain`, leaf first, has a valid path to one of `anchors` now; otherwise the cause. */
+export async function findPathFault(
+  chain: readonly X509Certificate[],
+  anchors: readonly X509Certificate[],
+  purpose: Purpose,
+): Promise<string | undefined> {
+  if (waiting >= MAX_WAITING)
+    throw new Unavailable("Too many certificate paths are waiting to be checked; try again shortly");
+  waiting++;
+  const lane = started++ % LANES;
+  const fault = (lanes[lane] as Promise<unknown>)
+    .then(() => validate(chain, anchors, purpose))
+    .finally(() => waiting--);
+  lanes[lane] = fault.catch(() => undefined);
+  return fault;
+}
+
+async function validate(
+  chain: readonly X509Certificate[],
+  anchors: readonly X509Certificate[],
+  purpose: Purpose,
+): Promise<string | undefined> {
+  const directory = await mkdtemp(join(tmpdir(), "hopgate-path-"));
+  try {
+    const files = { "leaf.pem": chain.slice(0, 1), "chain.pem": chain, "anchors.pem": anchors };
+    await Promise.all(
+      Object.entries(files).map(([name, certificates]) => writeFile(join(directory, name), certificates.join("\n"))),
+    );
+    // Level 2 refuses SHA-1 and short RSA keys. A partial chain lets an intermediate CA be an anchor.
+    const options = ["-auth_level", "2", "-partial_chain", "-purpose", purpose === "server" ? "sslserver" : "any"];
+    const verdict = await openssl(
+      ["verify", ...options, "-trusted", "anchors.pem", "-untrusted", "chain.pem", "leaf.pem"],
+      directory,
+    );
+    if (verdict.trim() !== "leaf.pem: OK") return "OpenSSL did not accept it";
+    // OpenSSL has no purpose for signing documents that would not also demand some extended key usage.
+    const usage =
+      purpose === "signer" ? await openssl(["x509", "-noout", "-ext", "keyUsage", "-in", "leaf.pem"], directory) : "";
+    return usage.includes("Key Usage") && !usage.includes("Digital Signature")
+      ? "its key usage does not include digitalSignature"
+      : undefined;
+  } catch (error) {
+    if (error instanceof InputError) return error.message;
+    const [, depth, cause] =
+      /^error \d+ at (\d+) depth lookup: ?(.*)$/m.exec((error as { stderr?: string }).stderr ?? "") ?? [];
+    if (cause === undefined) throw new Unavailable("OpenSSL could not check a certificate path", { cause: error });
+    return `${cause} (certificate ${depth} of the path)`;
+  } finally {
+    await rm(directory, { recursive: true, force: true });
+  }
+}

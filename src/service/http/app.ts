@@ -1,0 +1,147 @@
+import express, { type Express, type NextFunction, type Request, type RequestHandler, type Response } from "express";
+import type { PolicyStatus } from "../../core/api/types.js";
+import { schemaChecker } from "../../core/api/validate.js";
+import { InputError, messageOf, Unavailable } from "../../core/base/errors.js";
+import type { Logger } from "../runtime/logger.js";
+import { checkCall } from "../decide/calls.js";
+import { decide } from "../decide/decide.js";
+import { preflight } from "../decide/preflight.js";
+import { prepare } from "../decide/prepare.js";
+import { readDecideRequest } from "../decide/request.js";
+import type { Service } from "../decide/service.js";
+import { adminRoutes } from "./admin.js";
+import { Bodies } from "./body.js";
+import { Clients } from "./clients.js";
+import { consoleRoutes } from "./console.js";
+import type { Metrics } from "./metrics.js";
+import { sendJson, sendJsonText, sendProblem, toProblem } from "./respond.js";
+
+const LOG_FAILURES_EVERY_MS = 1000;
+
+/** What only the primary process knows. */
+export interface Overview {
+  ready(): Promise<boolean>;
+  metrics(): Promise<string>;
+  policy(): Promise<PolicyStatus>;
+}
+
+export interface Door {
+  service: Service;
+  overview: Overview;
+  metrics: Metrics;
+  logger: Logger;
+}
+
+export type Routes = Record<string, Partial<Record<"get" | "post" | "delete", RequestHandler>>>;
+
+const checkCallRequest = schemaChecker("CallRequest");
+const checkPrepare = schemaChecker("PrepareRequest");
+
+export function createApp(door: Door): Express {
+  const { service, overview, metrics } = door;
+  const clients = new Clients(service.config.clients);
+  const bodies = new Bodies();
+  const routes: Routes = {
+    // First, since Express tries the routes in order.
+    "/v1/decide": {
+      post: (request, response) => {
+        const startedAt = performance.now();
+        const client = clients.authenticate(request, "decide");
+        return bodies.with(request, async (body) => {
+          const asked = readDecideRequest(body, client);
+          const { policy } = service;
+          const { decision, json } = await decide(service, client, asked);
+          metrics.decided(asked.phase, decision, policy, (performance.now() - startedAt) / 1000);
+          sendJsonText(response, 200, json);
+        });
+      },
+    },
+    "/v1/calls": {
+      post: async (request, response) => {
+        const client = clients.authenticate(request, "decide");
+        sendJson(
+          response,
+          200,
+          await bodies.with(request, (body) => checkCall(service, client, checkCallRequest(body))),
+        );
+      },
+    },
+    "/v1/preflight": {
+      post: async (request, response) => {
+        const client = clients.authenticate(request, "decide");
+        const walkable = await bodies.with(request, (body) =>
+          preflight(service, client, readDecideRequest(body, client)),
+        );
+        sendJson(response, 200, { walkable });
+      },
+    },
+    "/v1/prepare": {
+      post: async (request, response) => {
+        clients.authenticate(request, "decide");
+        const signingInput = await bodies.with(request, (body) => prepare(checkPrepare(body), service));
+        sendJson(response, 200, { signing_input: signingInput });
+      },
+    },
+    ...adminRoutes(door, clients, bodies),
+    ...consoleRoutes(),
+    "/healthz": {
+      get: (_, response) => {
+        sendJson(response, 200, { status: "ok" });
+      },
+    },
+    "/readyz": {
+      get: async (_, response) => {
+        if (!(await overview.ready())) throw new Unavailable("Not every worker can decide");
+        sendJson(response, 200, { status: "ok" });
+      },
+    },
+    "/metrics": {
+      get: async (_, response) => {
+        response.type(metrics.registry.contentType).end(await overview.metrics());
+      },
+    },
+  };
+
+  const app = express().disable("x-powered-by").disable("etag");
+  for (const [path, handlers] of Object.entries(routes)) {
+    const route = app.route(path);
+    for (const [method, handler] of Object.entries(handlers)) route[method as keyof typeof handlers](handler);
+    const allowed = Object.keys(handlers).join(", ").toUpperCase();
+    route.all((_, response) => {
+      response.setHeader("allow", allowed);
+      throw new InputError(`This path takes only ${allowed}`, 405);
+    });
+  }
+  app.use((request) => {
+    if (request.path.startsWith("/v1/")) clients.authenticate(request);
+    throw new InputError("There is nothing at this path; see openapi.yaml", 404);
+  });
+  return app.use(errorHandler(door));
+}
+
+function errorHandler({
+  metrics,
+  logger,
+}: Door): (error: unknown, request: Request, response: Response, next: NextFunction) => void {
+  let loggedAt = 0;
+  return (error, request, response, next) => {
+    if (response.headersSent) {
+      next(error);
+      return;
+    }
+    const problem = toProblem(error);
+    // A failing readiness probe is an answer, not a failed request.
+    if (request.path !== "/readyz") metrics.failed(problem.status);
+    if (problem.status === 503 && request.path !== "/readyz" && Date.now() - loggedAt > LOG_FAILURES_EVERY_MS) {
+      loggedAt = Date.now();
+      logger.error(
+        {
+          cause: messageOf(error),
+          stack: error instanceof Unavailable ? undefined : (error as Error | undefined)?.stack,
+        },
+        "a request failed",
+      );
+    }
+    sendProblem(response, problem);
+  };
+}

@@ -1,0 +1,75 @@
+import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from "prom-client";
+import type { Decision, Phase } from "../../core/api/types.js";
+import type { Policy } from "../../core/policy/policy.js";
+
+const PHASES: Phase[] = ["send", "receive", "act"];
+const BUCKETS = [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5];
+
+/** One worker's metrics. No label holds anything that a request supplies. */
+export class Metrics {
+  readonly registry = new Registry();
+  readonly #decisions = this.#counter("hopgate_decisions_total", "Decisions, by phase and outcome", [
+    "phase",
+    "decision",
+  ]);
+  readonly #denials = this.#counter(
+    "hopgate_denials_total",
+    "Denied decisions, once for each gate and code among their reasons",
+    ["gate", "code"],
+  );
+  readonly #waivers = this.#counter("hopgate_endpoint_waivers_total", "Endpoint checks that an exception waived", [
+    "code",
+  ]);
+  readonly #problems = this.#counter("hopgate_http_errors_total", "Requests that were answered with an error", [
+    "status",
+  ]);
+  readonly #revocations = this.#counter("hopgate_revocations_total", "Revocations that were added or lifted", [
+    "change",
+  ]);
+  readonly #duration = new Histogram({
+    name: "hopgate_decision_duration_seconds",
+    help: "From a request's headers to its decision being in the log",
+    buckets: BUCKETS,
+    registers: [this.registry],
+  });
+
+  constructor(isReady: () => boolean) {
+    collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 100 });
+    // Gauges with a counter's name, which promtool refuses.
+    for (const kind of ["handles", "requests", "resources"])
+      this.registry.removeSingleMetric(`nodejs_active_${kind}_total`);
+    new Gauge({
+      name: "hopgate_workers_ready",
+      help: "Workers that can decide",
+      registers: [this.registry],
+      collect() {
+        this.set(isReady() ? 1 : 0);
+      },
+    });
+    // A series that starts at zero lets rate() see its first increase.
+    for (const phase of PHASES) for (const decision of ["allow", "deny"]) this.#decisions.inc({ phase, decision }, 0);
+    this.#problems.inc({ status: 503 }, 0);
+  }
+
+  decided(phase: Phase, { allow, reasons, waived }: Decision, policy: Policy, seconds: number): void {
+    this.#decisions.inc({ phase, decision: allow ? "allow" : "deny" });
+    this.#duration.observe(seconds);
+    if (waived) for (const code of new Set(waived.map((waiver) => waiver.code))) this.#waivers.inc({ code });
+    if (allow) return;
+    const labels = reasons.map((reason) => ({ gate: reason.gate, code: policy.metricCode(reason) }));
+    for (const label of new Map(labels.map((each) => [`${each.gate} ${each.code}`, each])).values())
+      this.#denials.inc(label);
+  }
+
+  failed(status: number): void {
+    this.#problems.inc({ status });
+  }
+
+  revocationsChanged(change: "added" | "lifted"): void {
+    this.#revocations.inc({ change });
+  }
+
+  #counter(name: string, help: string, labelNames: string[]): Counter {
+    return new Counter({ name, help, labelNames, registers: [this.registry] });
+  }
+}

@@ -1,0 +1,92 @@
+import { once } from "node:events";
+import { createServer, IncomingMessage, ServerResponse, type Server, type ServerOptions } from "node:http";
+import { createServer as createSecureServer, type Server as SecureServer } from "node:https";
+import type { AddressInfo } from "node:net";
+import { createSecureContext } from "node:tls";
+import type { Express } from "express";
+import { InputError, messageOf, naming } from "../../core/base/errors.js";
+import { fileStamp, readText } from "../../core/base/files.js";
+import type { Logger } from "../runtime/logger.js";
+import { parseListen, urlOf } from "./address.js";
+import type { Config } from "../config/schema.js";
+
+const DRAIN_MS = 8000;
+const CERTIFICATE_POLL_MS = 1000;
+
+type Tls = NonNullable<Config["tls"]>;
+
+export interface Listener {
+  url: string;
+  /** Stops accepting, and resolves when the requests in flight have been answered. */
+  close(): Promise<void>;
+}
+
+/** Express sets the prototype of each request and response, which halves throughput unless they have it already. */
+function messageClasses(app: Express): Pick<ServerOptions, "IncomingMessage" | "ServerResponse"> {
+  class Request extends IncomingMessage {}
+  class Response extends ServerResponse {}
+  Object.setPrototypeOf(Request.prototype, app.request);
+  Object.setPrototypeOf(Response.prototype, app.response);
+  Object.assign(app, { request: Request.prototype, response: Response.prototype });
+  return { IncomingMessage: Request, ServerResponse: Response as typeof ServerResponse };
+}
+
+export async function listen(app: Express, { listen: address, tls }: Config, logger: Logger): Promise<Listener> {
+  // A client's pool should drop an idle connection before the server does, or a request can meet a closing socket.
+  const options = {
+    ...messageClasses(app),
+    requestTimeout: 15_000,
+    headersTimeout: 10_000,
+    connectionsCheckingInterval: 5000,
+    keepAliveTimeout: 75_000,
+  };
+  let closing = false;
+  const handle = (request: IncomingMessage, response: ServerResponse): void => {
+    if (closing) response.setHeader("connection", "close");
+    app(request, response);
+  };
+  const server: Server = tls
+    ? createSecureServer({ ...options, ...readTls(tls) }, handle)
+    : createServer(options, handle);
+  const reloading = tls && reloadCertificate(server as SecureServer, tls, logger);
+  const { host, port } = parseListen(address);
+  try {
+    await once(server.listen({ host, port, backlog: 4096 }), "listening");
+  } catch (error) {
+    throw new InputError(`cannot listen on ${address}: ${messageOf(error)}; stop what uses it, or change listen`);
+  }
+  return {
+    url: urlOf({ host, port: (server.address() as AddressInfo).port }, tls !== undefined),
+    async close() {
+      closing = true;
+      const deadline = Date.now() + DRAIN_MS;
+      const sweeping = setInterval(() => {
+        if (Date.now() < deadline) server.closeIdleConnections();
+        else server.closeAllConnections();
+      }, 50);
+      await once(server.close(), "close");
+      clearInterval(sweeping);
+      clearInterval(reloading);
+    },
+  };
+}
+
+function readTls({ cert_file: certificate, key_file: key }: Tls): { cert: string; key: string } {
+  const pair = { cert: readText(certificate), key: readText(key) };
+  naming("tls: the certificate and key cannot be used", () => createSecureContext(pair));
+  return pair;
+}
+
+function reloadCertificate(server: SecureServer, tls: Tls, logger: Logger): NodeJS.Timeout {
+  const stampOf = (): string => fileStamp(tls.cert_file) + fileStamp(tls.key_file);
+  let stamp = stampOf();
+  return setInterval(() => {
+    if (stamp === (stamp = stampOf())) return;
+    try {
+      server.setSecureContext(readTls(tls));
+      logger.info("the TLS certificate is reloaded");
+    } catch (error) {
+      logger.warn({ cause: messageOf(error) }, "the new TLS certificate is rejected; the last good one stays");
+    }
+  }, CERTIFICATE_POLL_MS).unref();
+}

@@ -1,0 +1,94 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { Verdict } from "../../core/api/types.js";
+import { InputError, messageOf } from "../../core/base/errors.js";
+import type { Config } from "../config/schema.js";
+import type { Bundle } from "../../core/policy/bundle.js";
+import { Policy } from "../../core/policy/policy.js";
+import { DEFAULT_CONFIG, judgeCase, parseCases, settingsForCases, type Case, type CaseFile } from "./cases.js";
+import { builtInFiles, isCaseFile, select, type Files } from "./source.js";
+
+/** Why a verdict is not what a case expects, if it is not. */
+type Comparison = (example: Case, verdict: Verdict) => string | undefined;
+
+const listed = (values: Iterable<string>): string => `[${[...new Set(values)].sort().join(", ")}]`;
+
+const exactly: Comparison = ({ expect, effective }, verdict) => {
+  const codes = listed(verdict.reasons.map(({ code }) => code));
+  if (codes !== listed(expect))
+    return `expected ${listed(expect)}, got ${codes}${verdict.reasons.map(({ message }) => `\n    ${message}`).join("")}`;
+  const scopes = listed(verdict.effective?.scopes ?? []);
+  return effective && scopes !== listed(effective)
+    ? `expected the effective scopes ${listed(effective)}, got ${scopes}`
+    : undefined;
+};
+
+/** An edit may deny more than the built-in policy, and never less. */
+const atLeast: Comparison = ({ expect, effective }, verdict) => {
+  const missing = expect.filter((code) => !verdict.reasons.some((reason) => reason.code === code));
+  if (missing.length > 0)
+    return `it must be denied with ${listed(missing)}, and ${verdict.allow ? "was allowed" : `got ${listed(verdict.reasons.map(({ code }) => code))}`}`;
+  const extra = verdict.effective?.scopes.filter((scope) => effective && !effective.includes(scope)) ?? [];
+  return extra.length > 0 ? `${listed(extra)} must not be effective` : undefined;
+};
+
+async function run(
+  bundle: Bundle,
+  files: Iterable<[string, CaseFile]>,
+  config: Config,
+  compare: Comparison,
+  heading: string,
+): Promise<number> {
+  const failures: string[] = [];
+  let count = 0;
+  for (const [path, file] of files) {
+    const policy = new Policy(bundle, settingsForCases(file, config));
+    for (const example of file.cases) {
+      const failure = await judgeCase(policy, example).then((verdict) => compare(example, verdict), messageOf);
+      if (failure !== undefined) failures.push(`${path}: "${example.name}": ${failure}`);
+      count++;
+      // A server checks an edit between requests.
+      await nextTurn();
+    }
+  }
+  if (failures.length > 0)
+    throw new InputError(
+      [heading, ...failures.slice(0, 20), ...(failures.length > 20 ? [`and ${failures.length - 20} more`] : [])].join(
+        "\n",
+      ),
+    );
+  return count;
+}
+
+/** Runs YAML cases on the compiled policy. Returns how many passed, or throws the failures. */
+export function runCases(bundle: Bundle, files: Files, config: Config): Promise<number> {
+  return run(
+    bundle,
+    [...files].map(([path, text]) => [path, parseCases(path, text)]),
+    config,
+    exactly,
+    "Cases fail:",
+  );
+}
+
+let mustDeny: Promise<[string, CaseFile][]> | undefined;
+
+async function loadMustDeny(): Promise<[string, CaseFile][]> {
+  const files: [string, CaseFile][] = [];
+  for (const [path, text] of select(await builtInFiles(), isCaseFile)) {
+    const file = parseCases(path, text);
+    files.push([path, { ...file, cases: file.cases.filter(({ expect }) => expect.length > 0) }]);
+    await nextTurn();
+  }
+  return files;
+}
+
+/** Runs the shipped cases that expect a denial. Site rules are left out, since they could hide a gate that is off. */
+export async function runMustDeny(bundle: Bundle): Promise<number> {
+  return run(
+    { ...bundle, site_files: [] },
+    await (mustDeny ??= loadMustDeny()),
+    DEFAULT_CONFIG,
+    atLeast,
+    "The policy would weaken a gate:",
+  );
+}

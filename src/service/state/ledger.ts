@@ -1,0 +1,138 @@
+import Big from "big.js";
+import { Unavailable } from "../../core/base/errors.js";
+import type { Charge } from "../../core/policy/budgets.js";
+import type { RevocationView } from "./revocation-view.js";
+import type { Admission, Changes, Expiring, Holdings, Store } from "./store.js";
+
+/** Bounds how long one transaction holds its locks. */
+const MAX_BATCH = 256;
+/** While one batch waits for the disk, another is judged. */
+const MAX_COMMITS = 2;
+const MIN_SPLIT = 8;
+
+/** What a decision needs from the store. */
+export interface Claim {
+  proof: Expiring | undefined;
+  charges: readonly Charge[];
+  /** An allow debits the charges. */
+  debits: boolean;
+  /** An allow stores it. */
+  admission?: Admission;
+}
+
+export interface LiveState {
+  revocations: RevocationView;
+  replayed: boolean;
+  spent: Record<string, string> | undefined;
+}
+
+interface Waiting {
+  claim: Claim;
+  judge(state: LiveState): { allow: boolean };
+  resolve(outcome: never): void;
+  reject(error: unknown): void;
+}
+
+/**
+ * Judges decisions against the live state. Those that arrive in one turn of the event loop share one look at the
+ * revocations; those with a proof or a budget also share one transaction, and so one sync to disk.
+ */
+export class Ledger {
+  #plain: Waiting[] = [];
+  readonly #stateful: Waiting[] = [];
+  #scheduled = false;
+  #commits = 0;
+
+  constructor(private readonly store: Store) {}
+
+  /** `judge` runs with the claim's totals locked. What it returns is given back once its effects are durable. */
+  settle<T extends { allow: boolean }>(claim: Claim, judge: (state: LiveState) => T): Promise<T> {
+    return new Promise((resolve, reject) => {
+      (claim.proof || claim.admission || claim.charges.length > 0 ? this.#stateful : this.#plain).push({
+        claim,
+        judge,
+        resolve,
+        reject,
+      });
+      this.#schedule();
+    });
+  }
+
+  #schedule(): void {
+    if (!this.#scheduled) setImmediate(this.#flush);
+    this.#scheduled = true;
+  }
+
+  readonly #flush = (): void => {
+    const plain = this.#plain;
+    this.#plain = [];
+    this.#scheduled = false;
+    let state: LiveState | undefined;
+    for (const waiting of plain) {
+      try {
+        state ??= { revocations: this.store.revocations(), replayed: false, spent: undefined };
+        waiting.resolve(waiting.judge(state) as never);
+      } catch (error) {
+        waiting.reject(error);
+      }
+    }
+    while (this.#stateful.length > 0 && this.#commits < MAX_COMMITS) {
+      const share = Math.ceil(this.#stateful.length / (MAX_COMMITS - this.#commits));
+      void this.#commit(this.#stateful.splice(0, Math.min(Math.max(share, MIN_SPLIT), MAX_BATCH)));
+    }
+  };
+
+  async #commit(batch: Waiting[]): Promise<void> {
+    this.#commits++;
+    const proofs = new Map<string, Expiring>();
+    const accounts = new Map<string, Expiring>();
+    for (const { claim } of batch) {
+      if (claim.proof) proofs.set(claim.proof.id, claim.proof);
+      for (const { account: id, expiresAt, lifetime } of claim.charges) accounts.set(id, { id, expiresAt, lifetime });
+    }
+    const outcomes = new Map<Waiting, unknown>();
+    try {
+      // Fails at once while the store is known to be down, rather than after a time-out.
+      this.store.revocations();
+      await this.store.transact([...proofs.values()], [...accounts.values()], (holdings) =>
+        this.#judgeAll(batch, holdings, outcomes),
+      );
+      for (const [waiting, outcome] of outcomes) waiting.resolve(outcome as never);
+    } catch (error) {
+      for (const waiting of batch) waiting.reject(error);
+    }
+    this.#commits--;
+    if (this.#stateful.length > 0) this.#schedule();
+  }
+
+  /** Each decision sees what those before it in the batch used and spent. */
+  #judgeAll(batch: Waiting[], { usedProofs, totals }: Holdings, outcomes: Map<Waiting, unknown>): Changes {
+    const revocations = this.store.revocations();
+    const changed = new Map<string, string>();
+    const admitted = new Map<string, Admission>();
+    for (const waiting of batch) {
+      const { proof, charges, debits, admission } = waiting.claim;
+      const replayed = proof !== undefined && usedProofs.size === usedProofs.add(proof.id).size;
+      try {
+        const spent = Object.fromEntries(
+          charges.map(({ account }) => [account, changed.get(account) ?? totalOf(totals, account)]),
+        );
+        const outcome = waiting.judge({ revocations, replayed, spent: charges.length > 0 ? spent : undefined });
+        if (outcome.allow && debits)
+          for (const { account, amount } of charges)
+            changed.set(account, new Big(spent[account] as string).plus(amount).toString());
+        if (outcome.allow && admission) admitted.set(admission.id, admission);
+        outcomes.set(waiting, outcome);
+      } catch (error) {
+        waiting.reject(error);
+      }
+    }
+    return { totals: changed, admissions: [...admitted.values()] };
+  }
+}
+
+function totalOf(totals: Map<string, string>, account: string): string {
+  const total = totals.get(account);
+  if (total === undefined) throw new Unavailable("The store gave no total for a budget");
+  return total;
+}

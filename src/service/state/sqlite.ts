@@ -1,0 +1,247 @@
+import { closeSync, fdatasync, fstatSync, openSync, statSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+import type Database from "better-sqlite3";
+import type { Revocation } from "../../core/api/types.js";
+import { codeOf, Unavailable } from "../../core/base/errors.js";
+import { sqlitePath } from "./files.js";
+import { ForwardClock } from "./forward-clock.js";
+import { RevocationView } from "./revocation-view.js";
+import { findEmbedded, openDatabase } from "./sqlite-schema.js";
+import {
+  LOSS_REMEDY,
+  SWEEP_GRACE_S,
+  type Changes,
+  type Expiring,
+  type Holdings,
+  type PastRevocation,
+  type RevocationRow,
+  type Store,
+} from "./store.js";
+
+const sync = promisify(fdatasync);
+
+const LOCK_WAIT_MS = 2000;
+const SWEEP_BATCH = 500;
+/** A read of a file that has been removed is still right, so reads look at the path only this often. */
+const LOOK_EVERY_MS = 100;
+const NEXT_VERSION = "(SELECT coalesce(max(version), 0) + 1 FROM revocations)";
+
+/** The embedded store. Every worker opens the same file. */
+export class SqliteStore implements Store {
+  readonly #db: Database.Database;
+  readonly #inode: number;
+  readonly #writeAheadLog: number;
+  readonly #statements = new Map<string, Database.Statement>();
+  readonly #view = new RevocationView();
+  readonly #clock = new ForwardClock();
+  /** The store's uptime when this process's was 0. */
+  readonly #uptimeAtStart: number;
+  #dataVersion: unknown;
+  #lookedAt = -Infinity;
+  #modifiedAt = 0;
+  #isLost = false;
+
+  /** `writtenAt` is when the file was last written before this start, which shows a clock that has been set back. */
+  constructor(
+    private readonly stateDir: string,
+    private readonly id: string,
+    writtenAt: number,
+  ) {
+    this.#db = openDatabase(stateDir);
+    this.#inode = statSync(sqlitePath(stateDir)).ino;
+    // A commit does not sync, which would stop every decision for that long; #write syncs the write-ahead log instead.
+    this.#db.pragma("synchronous = NORMAL");
+    this.#uptimeAtStart = (this.#sql("SELECT uptime FROM meta").pluck().get() as number) - performance.now() / 1000;
+    this.#writeAheadLog = openSync(`${sqlitePath(stateDir)}-wal`, "r+");
+    this.#clock.observe(writtenAt);
+    this.revocations();
+    // SQLite waits for a lock by sleeping, which would hold up the decisions that need none.
+    this.#db.pragma("busy_timeout = 2");
+  }
+
+  revocations(): RevocationView {
+    try {
+      if (performance.now() - this.#lookedAt > LOOK_EVERY_MS) this.#lookAtFiles();
+      if (!this.#isLost) this.#readChanges();
+    } catch (cause) {
+      throw new Unavailable("The store cannot be read", { cause });
+    }
+    this.#refuseIfLost();
+    return this.#view;
+  }
+
+  transact(
+    proofs: readonly Expiring[],
+    accounts: readonly Expiring[],
+    work: (holdings: Holdings) => Changes,
+  ): Promise<void> {
+    return this.#write(() => {
+      const useProof = this.#sql(
+        "INSERT INTO proofs (id, expires_at, kept_until) VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
+      );
+      const readTotal = this.#sql("SELECT spent FROM totals WHERE id = ?").pluck();
+      const writeTotal = this.#sql(
+        "INSERT INTO totals (id, spent, expires_at, kept_until) VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET spent = excluded.spent",
+      );
+      const usedProofs = new Set(
+        proofs.filter((proof) => useProof.run(proof.id, ...this.#expiryOf(proof)).changes === 0).map(({ id }) => id),
+      );
+      const { totals: changed, admissions } = work({
+        usedProofs,
+        totals: new Map(accounts.map(({ id }) => [id, (readTotal.get(id) as string | undefined) ?? "0"])),
+      });
+      for (const account of accounts)
+        if (changed.has(account.id)) writeTotal.run(account.id, changed.get(account.id), ...this.#expiryOf(account));
+      const admit = this.#sql(
+        "REPLACE INTO admissions (id, caller, body, expires_at, kept_until) VALUES (?, ?, ?, ?, ?)",
+      );
+      for (const admission of admissions)
+        admit.run(admission.id, admission.caller, admission.body, ...this.#expiryOf(admission));
+    });
+  }
+
+  admission(id: string): Promise<string | undefined> {
+    return Promise.resolve(this.#sql("SELECT body FROM admissions WHERE id = ?").pluck().get(id) as string | undefined);
+  }
+
+  admissionsOf(caller: string, limit: number): Promise<string[]> {
+    const latest = this.#sql("SELECT body FROM admissions WHERE caller = ? ORDER BY expires_at DESC LIMIT ?");
+    return Promise.resolve(latest.pluck().all(caller, limit) as string[]);
+  }
+
+  revoke(revocation: Revocation, quota?: number): Promise<boolean> {
+    return this.#changeRevocations(() => {
+      const inForce = this.#sql("SELECT count(*) FROM revocations WHERE client = ? AND body IS NOT NULL").pluck();
+      if (quota !== undefined && (inForce.get(revocation.client) as number) >= quota) return false;
+      return this.#insert({ id: revocation.id, client: revocation.client, body: JSON.stringify(revocation) });
+    });
+  }
+
+  lift(id: string): Promise<boolean> {
+    return this.#changeRevocations(
+      () =>
+        this.#sql(
+          `UPDATE revocations SET version = ${NEXT_VERSION}, body = NULL WHERE id = ? AND body IS NOT NULL`,
+        ).run(id).changes > 0,
+    );
+  }
+
+  hasHad(id: string): Promise<boolean> {
+    return Promise.resolve(this.#sql("SELECT 1 FROM revocations WHERE id = ?").get(id) !== undefined);
+  }
+
+  restore(revocations: readonly PastRevocation[]): Promise<number> {
+    return this.#changeRevocations(() => revocations.filter((revocation) => this.#insert(revocation)).length);
+  }
+
+  latestTime(): number {
+    return this.#clock.now();
+  }
+
+  /** The second clock is the store's uptime: a row stays for its whole lifetime, however far ahead the date is. */
+  async sweep(time: number): Promise<void> {
+    const uptime = this.#uptime();
+    await this.#write(() => this.#sql("UPDATE meta SET uptime = max(uptime, ?)").run(uptime));
+    for (const table of ["proofs", "totals", "admissions"]) {
+      const statement = `DELETE FROM ${table} WHERE id IN (SELECT id FROM ${table} WHERE expires_at < ? AND kept_until < ? LIMIT ${SWEEP_BATCH})`;
+      while ((await this.#write(() => this.#sql(statement).run(time, uptime).changes)) === SWEEP_BATCH) await sleep(5);
+    }
+  }
+
+  close(): Promise<void> {
+    closeSync(this.#writeAheadLog);
+    this.#db.close();
+    return Promise.resolve();
+  }
+
+  #uptime(): number {
+    return this.#uptimeAtStart + performance.now() / 1000;
+  }
+
+  #expiryOf({ expiresAt, lifetime }: Expiring): [expiresAt: number, keptUntil: number] {
+    return [expiresAt, this.#uptime() + lifetime + SWEEP_GRACE_S];
+  }
+
+  #insert({ id, client, body }: PastRevocation): boolean {
+    const insert = this.#sql(
+      `INSERT INTO revocations (version, id, client, body) VALUES (${NEXT_VERSION}, ?, ?, ?) ON CONFLICT (id) DO NOTHING`,
+    );
+    return insert.run(id, client, body).changes > 0;
+  }
+
+  #readChanges(): void {
+    const dataVersion = this.#sql("PRAGMA data_version").pluck().get();
+    if (dataVersion === this.#dataVersion) return;
+    const nextVersion = this.#sql(`SELECT ${NEXT_VERSION} FROM meta WHERE store_id = ?`).pluck().get(this.id);
+    if (typeof nextVersion !== "number" || nextVersion <= this.#view.version) {
+      this.#isLost = true;
+      return;
+    }
+    const changes = this.#sql("SELECT version, id, body FROM revocations WHERE version > ? ORDER BY version");
+    this.#view.apply(changes.iterate(this.#view.version) as Iterable<RevocationRow>);
+    this.#dataVersion = dataVersion;
+  }
+
+  /** SQLite goes on with a file that was removed or replaced, and what it then writes is gone at the next start. */
+  #lookAtFiles(): void {
+    this.#lookedAt = performance.now();
+    const stats = statSync(sqlitePath(this.stateDir), { throwIfNoEntry: false });
+    if (stats?.ino !== this.#inode || fstatSync(this.#writeAheadLog).nlink === 0) {
+      this.#isLost = true;
+    } else if (stats.mtimeMs !== this.#modifiedAt) {
+      // This connection's cache would hide a file that was overwritten in place.
+      this.#isLost ||= findEmbedded(this.stateDir)?.id !== this.id;
+      this.#modifiedAt = stats.mtimeMs;
+    }
+  }
+
+  #refuseIfLost(): void {
+    if (this.#isLost)
+      throw new Unavailable(`The store was removed, emptied or replaced; stop the service, and ${LOSS_REMEDY}`);
+  }
+
+  #sql(text: string): Database.Statement {
+    let statement = this.#statements.get(text);
+    if (!statement) this.#statements.set(text, (statement = this.#db.prepare(text)));
+    return statement;
+  }
+
+  /** `data_version` tells only of other connections' writes. */
+  #changeRevocations<T>(change: () => T): Promise<T> {
+    return this.#write(() => {
+      this.#dataVersion = undefined;
+      return change();
+    });
+  }
+
+  async #write<T>(change: () => T): Promise<T> {
+    this.revocations();
+    const result = await this.#commit(change).catch((cause: unknown) => {
+      throw new Unavailable("The store cannot be written", { cause });
+    });
+    this.#lookAtFiles();
+    this.#refuseIfLost();
+    return result;
+  }
+
+  async #commit<T>(change: () => T): Promise<T> {
+    for (const deadline = performance.now() + LOCK_WAIT_MS; ; await sleep(1)) {
+      try {
+        this.#sql("BEGIN IMMEDIATE").run();
+      } catch (error) {
+        if (codeOf(error)?.startsWith("SQLITE_BUSY") && performance.now() < deadline) continue;
+        throw error;
+      }
+      let result: T;
+      try {
+        result = change();
+        this.#sql("COMMIT").run();
+      } finally {
+        if (this.#db.inTransaction) this.#sql("ROLLBACK").run();
+      }
+      await sync(this.#writeAheadLog);
+      return result;
+    }
+  }
+}

@@ -1,0 +1,127 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { LRUCache } from "lru-cache";
+import type { Issuer } from "../../core/chain/chain.js";
+import { messageOf, quote } from "../../core/base/errors.js";
+import { isRecord } from "../../core/base/json.js";
+import { now } from "../../core/base/time.js";
+import { hasKey } from "../../core/keys/key-source.js";
+import type { StatusFact } from "../../core/policy/input.js";
+import { fetchStatusList, statusAt, type StatusList } from "./status-list.js";
+
+/** How long a decision waits for a list that it does not have. The fetch goes on, for the next one. */
+const WAIT_MS = 800;
+const TICK_MS = 250;
+const RETRY_S = 1;
+const MAX_FETCHES = 8;
+/** A list that no decision has needed for this long is no longer refreshed. */
+const IDLE_S = 600;
+
+interface Entry {
+  readonly uri: string;
+  readonly issuer: Issuer;
+  list?: StatusList;
+  problem: string;
+  usedAt: number;
+  triedAt: number;
+}
+
+/** The Token Status Lists that chains refer to, kept fresh in the background. */
+export class Statuses {
+  readonly #entries = new LRUCache<string, Entry>({
+    max: 1000,
+    maxSize: 48 << 20,
+    sizeCalculation: ({ list, uri }) => (list?.bytes.length ?? 0) + 4 * uri.length + 500,
+  });
+  readonly #fetching = new Map<Entry, Promise<void>>();
+  readonly #timer = setInterval(() => {
+    this.#refreshDue();
+  }, TICK_MS).unref();
+
+  constructor(private readonly toleranceS: number) {}
+
+  /** One fact for each token that has a `status`. */
+  async check({ tokens, issuer }: { tokens: readonly { status?: unknown }[]; issuer: Issuer }): Promise<StatusFact[]> {
+    const facts = tokens.map(async ({ status }, hop) =>
+      status === undefined ? [] : [{ hop, ...(await this.#statusOf(status, issuer)) }],
+    );
+    return (await Promise.all(facts)).flat();
+  }
+
+  close(): void {
+    clearInterval(this.#timer);
+  }
+
+  async #statusOf(claim: unknown, issuer: Issuer): Promise<Omit<StatusFact, "hop">> {
+    const { idx, uri } = isRecord(claim) && isRecord(claim.status_list) ? claim.status_list : {};
+    if (typeof uri !== "string" || typeof idx !== "number" || !Number.isInteger(idx) || idx < 0)
+      return { problem: "its status is not a status_list with uri and idx" };
+    if (!isUnder(uri, issuer.statusUris))
+      return { problem: `${quote(uri)} is not under the issuer's status_uris; add it there` };
+
+    const key = keyOf(uri, issuer);
+    const entry = this.#entries.get(key) ?? {
+      uri,
+      issuer,
+      problem: "it has not been fetched yet",
+      usedAt: 0,
+      triedAt: 0,
+    };
+    if (entry.usedAt === 0) this.#entries.set(key, entry);
+    entry.usedAt = now();
+    if (!usable(entry)) await Promise.race([this.#fetch(entry), sleep(WAIT_MS, undefined, { ref: false })]);
+    const list = usable(entry);
+    if (!list) return { problem: `the list at ${quote(uri)} cannot be used: ${entry.problem}` };
+    const status = statusAt(list, idx);
+    return status === undefined ? { problem: `the list at ${quote(uri)} has no entry ${idx}` } : { status };
+  }
+
+  /** Half way through its life, so that no decision waits and one failed fetch denies nothing. */
+  #refreshDue(): void {
+    for (const entry of [...this.#entries.values()]) {
+      const { list, usedAt } = entry;
+      if (list && now() > (list.fetchedAt + list.validUntil) / 2 && now() - usedAt < IDLE_S) void this.#fetch(entry);
+    }
+  }
+
+  async #fetch(entry: Entry): Promise<void> {
+    const mayRetry = now() - entry.triedAt >= RETRY_S && this.#fetching.size < MAX_FETCHES;
+    if (!this.#fetching.has(entry) && mayRetry)
+      this.#fetching.set(
+        entry,
+        this.#load(entry).finally(() => this.#fetching.delete(entry)),
+      );
+    return this.#fetching.get(entry);
+  }
+
+  async #load(entry: Entry): Promise<void> {
+    entry.triedAt = now();
+    try {
+      const list = await fetchStatusList(entry.uri, entry.issuer, this.toleranceS);
+      if (list.issuedAt < (entry.list?.issuedAt ?? -Infinity))
+        throw new Error("it is older than one that was seen before");
+      entry.list = list;
+      entry.problem = "it is past its time to live, or its key was removed";
+      // Set again, since its size has changed.
+      this.#entries.delete(keyOf(entry.uri, entry.issuer));
+      this.#entries.set(keyOf(entry.uri, entry.issuer), entry);
+    } catch (error) {
+      entry.problem = messageOf(error).slice(0, 200).toWellFormed();
+    }
+  }
+}
+
+const keyOf = (uri: string, { iss }: Issuer): string => JSON.stringify([iss, uri]);
+
+function usable({ list, issuer }: Entry): StatusList | undefined {
+  return list && now() < list.validUntil && hasKey(issuer.keys, list.signer) ? list : undefined;
+}
+
+/** By origin and whole path segments, as the URL parser reads them. A server might decode an escaped slash into a way up. */
+function isUnder(uri: string, prefixes: readonly string[]): boolean {
+  const url = URL.parse(uri);
+  if (!url || url.username || url.password || uri.length > 2048 || /%2f|%5c|%25|;/i.test(url.pathname)) return false;
+  return prefixes.some((prefix) => {
+    const { origin, pathname } = new URL(prefix);
+    return url.origin === origin && `${url.pathname}/`.startsWith(pathname.endsWith("/") ? pathname : `${pathname}/`);
+  });
+}

@@ -1,0 +1,104 @@
+import cluster from "node:cluster";
+import { once } from "node:events";
+import { fileURLToPath } from "node:url";
+import { InputError, messageOf } from "../../core/base/errors.js";
+import type { Logger } from "../runtime/logger.js";
+import type { Assignment } from "../decide/service.js";
+import type { Overview } from "../http/app.js";
+import { connect } from "./channel.js";
+import type { Primary } from "./worker-process.js";
+import type { Worker } from "./worker.js";
+
+/** Between attempts to replace a worker that cannot start. */
+const RETRY_MS = 500;
+const KILL_AFTER_MS = 15_000;
+
+/** Runs workers as processes that share one port, and replaces any that dies. */
+export class WorkerPool {
+  /** By slot; undefined until the slot's process is listening. */
+  readonly workers: (Worker | undefined)[];
+  #stopping = false;
+
+  constructor(
+    count: number,
+    private readonly assign: (slot: number) => Assignment,
+    private readonly overview: Overview,
+    private readonly logger: Logger,
+  ) {
+    this.workers = Array.from({ length: count }, () => undefined);
+    cluster.setupPrimary({
+      exec: fileURLToPath(new URL("worker-process.js", import.meta.url)),
+      args: [],
+      serialization: "advanced",
+    });
+  }
+
+  /** Resolves with the service's URL once every worker listens. */
+  async start(): Promise<string> {
+    try {
+      return (await Promise.all(this.workers.map((_, slot) => this.#fork(slot))))[0] as string;
+    } catch (error) {
+      await this.stop();
+      throw error;
+    }
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping = true;
+    const children = Object.values(cluster.workers ?? {}).flatMap((child) =>
+      child && !child.isDead() ? [child.process] : [],
+    );
+    const impatient = setTimeout(() => {
+      for (const child of children) child.kill("SIGKILL");
+    }, KILL_AFTER_MS);
+    await Promise.all(children.filter((child) => child.kill("SIGTERM")).map((child) => once(child, "exit")));
+    clearTimeout(impatient);
+  }
+
+  #fork(slot: number): Promise<string> {
+    return new Promise((resolve, reject) => {
+      const child = cluster.fork();
+      let given: Assignment | undefined;
+      const call = connect<Worker>(child, {
+        ...this.overview,
+        assignment: () => Promise.resolve((given = this.assign(slot))),
+        started: async (url) => {
+          this.workers[slot] = {
+            ready: () => call("ready"),
+            metrics: () => call("metrics"),
+            install: (bundle) => call("install", bundle),
+            record: (event) => call("record", event),
+            stop: () => call("stop"),
+          };
+          // An edit may have been accepted while it was starting.
+          const { bundle } = this.assign(slot);
+          if (bundle !== given?.bundle) await call("install", bundle);
+          resolve(url);
+        },
+        failed: (cause) => {
+          reject(new InputError(cause));
+          return Promise.resolve();
+        },
+      } satisfies Primary);
+      child
+        .on("error", () => undefined)
+        .on("exit", (code, signal) => {
+          reject(new InputError(`a worker exited as it started (${signal || code})`));
+          if (!this.workers[slot]) return;
+          this.workers[slot] = undefined;
+          if (!this.#stopping) this.logger.error({ slot, code, signal }, "a worker died, and is being replaced");
+          this.#replace(slot);
+        });
+    });
+  }
+
+  #replace(slot: number): void {
+    if (this.#stopping) return;
+    this.#fork(slot).catch((error: unknown) => {
+      if (!this.#stopping) this.logger.error({ slot, cause: messageOf(error) }, "a worker cannot start; trying again");
+      setTimeout(() => {
+        this.#replace(slot);
+      }, RETRY_MS).unref();
+    });
+  }
+}

@@ -1,0 +1,42 @@
+// The entry point of each worker process, when there are several.
+import type { LogEvent } from "../audit/format.js";
+import { createLogger } from "../runtime/logger.js";
+import type { Assignment } from "../decide/service.js";
+import type { Overview } from "../http/app.js";
+import type { Bundle } from "../../core/policy/bundle.js";
+import { connect, type Call, type Port } from "./channel.js";
+import { startWorker, type Worker } from "./worker.js";
+
+export interface Primary extends Overview {
+  assignment(): Promise<Assignment>;
+  started(url: string): Promise<void>;
+  failed(cause: string): Promise<void>;
+}
+
+const call: Call<Primary> = connect<Primary>(process as unknown as Port, {
+  ready: async () => (await worker).ready(),
+  metrics: async () => (await worker).metrics(),
+  install: async (bundle: Bundle) => (await worker).install(bundle),
+  record: async (event: LogEvent) => (await worker).record(event),
+  stop,
+} satisfies Worker);
+
+const worker: ReturnType<typeof startWorker> = call("assignment").then((assignment) => {
+  const overview = { ready: () => call("ready"), metrics: () => call("metrics"), policy: () => call("policy") };
+  return startWorker(assignment, overview, createLogger(assignment.config.log_level));
+});
+
+async function stop(): Promise<void> {
+  await (await worker).stop();
+  process.exit(0);
+}
+
+// A terminal sends Ctrl-C to every process of the group; the primary decides the order.
+process.on("SIGINT", () => undefined).on("SIGTERM", () => void stop());
+
+try {
+  await call("started", (await worker).url);
+} catch (error) {
+  await call("failed", (error as Error).message);
+  process.exit(2);
+}

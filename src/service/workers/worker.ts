@@ -1,0 +1,59 @@
+import type { MetricObjectWithValues, MetricValue } from "prom-client";
+import type { LogEvent } from "../audit/format.js";
+import { limitHeapGrowth } from "../runtime/heap.js";
+import type { Logger } from "../runtime/logger.js";
+import { canDecide, openService, type Assignment } from "../decide/service.js";
+import { createApp, type Overview } from "../http/app.js";
+import { listen } from "../listen/listener.js";
+import { Metrics } from "../http/metrics.js";
+import type { Bundle } from "../../core/policy/bundle.js";
+import { Policy } from "../../core/policy/policy.js";
+
+export type MetricSnapshot = MetricObjectWithValues<MetricValue<string>>[];
+
+/** What the primary can ask of a worker, in its own process or in another. */
+export interface Worker {
+  ready(): Promise<boolean>;
+  metrics(): Promise<MetricSnapshot>;
+  install(bundle: Bundle): Promise<void>;
+  record(event: LogEvent): Promise<void>;
+  stop(): Promise<void>;
+}
+
+export async function startWorker(
+  assignment: Assignment,
+  overview: Overview,
+  logger: Logger,
+): Promise<Worker & { url: string }> {
+  limitHeapGrowth();
+  const service = await openService(assignment, logger);
+  const recordPolicy = (): void => {
+    const { revision, bundle } = service.policy;
+    service.log.record({ type: "policy", revision, site_files: bundle.site_files, replaced: bundle.replaced });
+  };
+  recordPolicy();
+  let stopping: Promise<void> | undefined;
+  const isReady = (): boolean => !stopping && canDecide(service);
+  const metrics = new Metrics(isReady);
+  const listener = await listen(createApp({ service, overview, metrics, logger }), assignment.config, logger).catch(
+    async (error: unknown) => {
+      await service.close();
+      throw error;
+    },
+  );
+  return {
+    url: listener.url,
+    ready: () => Promise.resolve(isReady()),
+    metrics: () => metrics.registry.getMetricsAsJSON(),
+    install(edited) {
+      service.policy = new Policy(edited, service.policy.settings);
+      recordPolicy();
+      return Promise.resolve();
+    },
+    record(event) {
+      service.log.record(event);
+      return Promise.resolve();
+    },
+    stop: () => (stopping ??= listener.close().then(() => service.close())),
+  };
+}

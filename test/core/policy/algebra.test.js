@@ -1,0 +1,204 @@
+// The algebra's laws on seeded random grants, against a plain reading of the rules that shares nothing with the Rego.
+import { BlockList, isIP } from "node:net";
+import { expect, test } from "@jest/globals";
+import fc from "fast-check";
+import { builtInBundle } from "../../../dist/core/policy/bundle.js";
+import { Policy } from "../../../dist/core/policy/policy.js";
+import { DEFAULT_CONFIG, judgeCase, settingsForCases } from "../../../dist/service/rules/cases.js";
+
+const RUNS = { seed: 20270102, numRuns: 400 };
+const base = { phase: "send", at: "1800000000", client: "c", issuer: "i", principal: "p", task: { actions: [] } };
+const zones = { internal: ["*.corp.example", "10.0.0.0/9", "fd00::/8"] };
+const policy = new Policy(builtInBundle(), settingsForCases({ config: { zones }, cases: [base] }, DEFAULT_CONFIG));
+const judge = (example) => judgeCase(policy, { ...base, ...example });
+
+const HOSTS = [
+  "corp.example",
+  "db.corp.example",
+  "a.db.corp.example",
+  "xcorp.example",
+  "10.127.0.1",
+  "10.128.0.1",
+  "[fd00::1]",
+  "[fe80::1]",
+];
+const PATHS = ["/", "/a", "/a/b", "/a/bc", "/ab", "/a/b/c", "/é ü"];
+const PLAIN = ["crm.read", "crm.x.read", "crmx.read", "crm.Read", "__proto__"];
+const ORDER = ["none", "internal", "any"];
+const scope = fc.constantFrom(
+  ...PLAIN,
+  "crm.*",
+  "crm.x.*",
+  "fs:read:*",
+  "fs:write:/a",
+  ...PATHS.map((path) => `fs:read:${path}`),
+  ...[...HOSTS, "*", "*.example", "*.corp.example", "*.db.corp.example", "internal"].map(
+    (host) => `net:egress:${host}`,
+  ),
+);
+const member = fc.constantFrom("a", "b", "1", 1, 2.5, true, false);
+const constraint = fc
+  .oneof(
+    fc.record({ key: fc.constant("max_n"), max: fc.constantFrom(0, 1, 2.5, 10) }),
+    fc.record({ key: fc.constant("max_n"), min: fc.constantFrom(0, 1, 2.5) }),
+    fc.record({ key: fc.constant("v"), one_of: fc.uniqueArray(member) }),
+    fc.record({ key: fc.constant("v"), not_one_of: fc.uniqueArray(member, { maxLength: 2 }) }),
+    fc.record({ key: fc.constant("s"), prefix: fc.constantFrom("", "a", "ab", "b") }),
+    fc.record({
+      key: fc.constant("r"),
+      rank: fc.constantFrom(...ORDER),
+      order: fc.constantFrom(ORDER, ORDER.toReversed()),
+    }),
+  )
+  .map((drawn) => ({ ...drawn }));
+const grant = fc.record({
+  scopes: fc.uniqueArray(scope, { maxLength: 9, size: "max" }),
+  constraints: fc.uniqueArray(constraint, { selector: (bound) => Object.keys(bound).join(), maxLength: 2 }),
+});
+const action = fc
+  .tuple(
+    fc.oneof(
+      fc.record({ scope: fc.constantFrom(...PLAIN) }),
+      fc.record({ scope: fc.constant("fs:read"), resource: fc.constantFrom(...PATHS) }),
+      fc.record({ scope: fc.constant("net:egress"), resource: fc.constantFrom(...HOSTS) }),
+    ),
+    fc.record({
+      n: fc.constantFrom(0, 1, 2.5, 11, null, "1"),
+      v: fc.oneof(member, fc.constant(null)),
+      s: fc.constantFrom("abc", "b", 1),
+      r: fc.constantFrom(...ORDER, "x"),
+    }),
+  )
+  .map(([what, args]) => ({ ...what, args }));
+
+const blocks = new BlockList();
+blocks.addSubnet("10.0.0.0", 9);
+blocks.addSubnet("fd00::", 8, "ipv6");
+
+function covers(held, { scope: wanted, resource }) {
+  if (resource === undefined)
+    return (
+      held === wanted ||
+      (held.endsWith(".*") && !held.includes(":") && /^[a-z.]+$/.test(wanted) && wanted.startsWith(held.slice(0, -1)))
+    );
+  if (!held.startsWith(`${wanted}:`)) return false;
+  const granted = held.slice(wanted.length + 1);
+  if (granted === "*" || granted === resource) return true;
+  if (wanted === "fs:read") return granted === "/" || resource.startsWith(`${granted}/`);
+  const address = resource.replace(/[[\]]/g, "");
+  if (granted === "internal")
+    return isIP(address) ? blocks.check(address, `ipv${isIP(address)}`) : resource.endsWith(".corp.example");
+  return granted.startsWith("*.") && resource.endsWith(granted.slice(1));
+}
+
+function admits(bound, args) {
+  const value = args[bound.key.replace("max_", "")];
+  if ("max" in bound) return typeof value === "number" && value <= bound.max;
+  if ("min" in bound) return typeof value === "number" && value >= bound.min;
+  if ("one_of" in bound) return bound.one_of.includes(value);
+  if ("not_one_of" in bound) {
+    const list = bound.not_one_of;
+    const typed = list.length === 0 || list.some((barred) => typeof barred === typeof value);
+    return value !== null && typed && !list.map(String).includes(String(value));
+  }
+  if ("prefix" in bound) return typeof value === "string" && value.startsWith(bound.prefix);
+  return bound.order.slice(0, bound.order.indexOf(bound.rank) + 1).includes(value);
+}
+
+const permits = ({ scopes, constraints }, asked) =>
+  scopes.some((held) => covers(held, asked)) && constraints.every((bound) => admits(bound, asked.args));
+const sorted = (bound) =>
+  JSON.stringify(
+    Object.entries(bound).map(([name, value]) => [
+      name,
+      name.endsWith("one_of") ? value.map((item) => JSON.stringify(item)).sort() : value,
+    ]),
+  );
+
+async function meet(...grants) {
+  const { scopes, constraints } = (await judge({ grants })).effective;
+  return { scopes, constraints: constraints.map(sorted).sort() };
+}
+
+test("the meet is commutative and idempotent", () =>
+  fc.assert(
+    fc.asyncProperty(grant, grant, async (a, b) => {
+      expect(await meet(a, b)).toEqual(await meet(b, a));
+      expect(await meet(a, a)).toEqual(await meet(a));
+    }),
+    RUNS,
+  ));
+
+// No scope stands for the part that a zone shares with a pattern that covers only some of it, so the meet leaves that out.
+const nested = grant.map((drawn) => ({
+  ...drawn,
+  scopes: drawn.scopes.filter((held) => held !== "net:egress:*.example"),
+}));
+
+test("the meet is associative", () =>
+  // A chain folds from the left, so (b ∧ c) ∧ a is a ∧ (b ∧ c), given that it commutes.
+  fc.assert(
+    fc.asyncProperty(nested, nested, nested, async (a, b, c) =>
+      expect(await meet(a, b, c)).toEqual(await meet(b, c, a)),
+    ),
+    RUNS,
+  ));
+
+test("the meet is never wider than either side", () =>
+  fc.assert(
+    fc.asyncProperty(grant, grant, fc.array(action, { minLength: 20, maxLength: 20 }), async (a, b, actions) => {
+      const { effective } = await judge({ grants: [a, b] });
+      expect(actions.filter((asked) => permits(effective, asked) && !(permits(a, asked) && permits(b, asked)))).toEqual(
+        [],
+      );
+    }),
+    RUNS,
+  ));
+
+test("a grant and a narrow allow exactly what both permit", async () => {
+  let allowed = 0;
+  await fc.assert(
+    fc.asyncProperty(grant, grant, action, async (held, narrow, asked) => {
+      const { allow } = await judge({ phase: "act", grants: [held], narrow, task: { actions: [asked] } });
+      expect(allow).toBe(permits(held, asked) && permits(narrow, asked));
+      allowed += allow;
+    }),
+    { ...RUNS, numRuns: 3000 },
+  );
+  expect(allowed).toBeGreaterThan(30);
+});
+
+test("no chain passes an action that one of its grants forbids", async () => {
+  let passed = 0;
+  await fc.assert(
+    fc.asyncProperty(fc.array(grant, { minLength: 2, maxLength: 3 }), action, async (grants, asked) => {
+      // The scope gate alone, so that this holds even where attenuation would refuse the chain anyway.
+      const { gates } = await judge({ phase: "act", grants, task: { actions: [asked] } });
+      if (gates.scope === "pass") expect(grants.filter((held) => !permits(held, asked))).toEqual([]);
+      passed += gates.scope === "pass";
+    }),
+    { ...RUNS, numRuns: 3000 },
+  );
+  expect(passed).toBeGreaterThan(10);
+});
+
+test("many scopes cover what each of them does", () => {
+  const path = fc
+    .array(fc.constantFrom("a", "b", "c", "d", "é", "😀"), { minLength: 3, maxLength: 4 })
+    .map((segments) => `/${segments.join("/")}`);
+  return fc.assert(
+    fc.asyncProperty(
+      fc.uniqueArray(path, { minLength: 40, maxLength: 80 }),
+      fc.array(path, { minLength: 40, maxLength: 40 }),
+      async (held, wanted) => {
+        const scopes = held.map((granted) => `fs:read:${granted}`);
+        const actions = wanted.map((resource) => ({ scope: "fs:read", resource }));
+        const { reasons } = await judge({ phase: "act", grants: [{ scopes }], task: { actions } });
+        expect(reasons.map((reason) => reason.action)).toEqual(
+          [...actions.keys()].filter((index) => !scopes.some((one) => covers(one, actions[index]))),
+        );
+      },
+    ),
+    { ...RUNS, numRuns: 50 },
+  );
+});

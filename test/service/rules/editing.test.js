@@ -1,0 +1,198 @@
+import { mkdirSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "@jest/globals";
+import { startService } from "../../kit/lifecycle.js";
+import { cli, eventually, ROOT, scratch, writeFiles } from "../../kit/machine.js";
+import { Service } from "../../kit/service.js";
+
+const rule = (condition, denial = '{"code": "frozen", "message": "It is frozen"}', name = "hopgate.site") =>
+  `package ${name}\n\ndeny contains ${denial} if {\n\t${condition}\n}\n`;
+const FREEZE = rule('input.task.actions[_].scope == "crm.export"');
+const builtIn = (path) => readFileSync(join(ROOT, "policies", path), "utf8");
+const act = (service, scope, args) => service.chain.grant(["crm.*"]).act(scope, { args });
+const check = (files, command = "test") => cli(["policy", command, scratch(files), "--json"]);
+
+test("a ConfigMap's symlink swap reaches every worker, and no request fails meanwhile", async () => {
+  const directory = scratch({ "..v1/site/rule.rego": rule("false"), "..v2/site/rule.rego": FREEZE });
+  symlinkSync("..v1", join(directory, "..data"));
+  symlinkSync("..data/site", join(directory, "site"));
+  const service = await startService({ policy_dir: directory, workers: 2 });
+  const request = act(service, "crm.export");
+  const before = await service.decide(request);
+  expect([before.allow, before.gates.site]).toEqual([true, "pass"]);
+  symlinkSync("..v2", join(directory, "..next"));
+  renameSync(join(directory, "..next"), join(directory, "..data"));
+  const statuses = new Set();
+  await eventually(async () => {
+    const answers = await Promise.all(Array.from({ length: 8 }, () => service.post(request)));
+    for (const { status } of answers) statuses.add(status);
+    expect(answers.map(({ body }) => body.reasons[0]?.code)).toEqual(Array(8).fill("frozen"));
+  });
+  expect([...statuses]).toEqual([200]);
+  expect((await service.decide(request)).policy).not.toBe(before.policy);
+});
+
+test("a rejected edit leaves the last good policy, and shows in the log, the metrics and the API", async () => {
+  const directory = scratch({ "site/rule.rego": FREEZE });
+  const service = await startService({ policy_dir: directory });
+  writeFiles(directory, { "site/rule.rego": FREEZE.replace("actions", "actoins") });
+  await eventually(async () => expect(await service.metric("hopgate_policy_rejected")).toBe(1));
+  expect((await service.call("GET", "/v1/policy")).body.error.message).toMatch(/site\/rule.rego:4.*actoins/s);
+  expect(service.logged.at(-1)).toMatchObject({ level: "error", cause: expect.stringContaining("actoins") });
+  expect(await service.outcome(act(service, "crm.export"))).toBe("site/frozen");
+
+  // A directory that is gone may be a mount that failed; only one that is there and empty means no rules.
+  rmSync(directory, { recursive: true });
+  await eventually(async () =>
+    expect((await service.call("GET", "/v1/policy")).body.error.message).toMatch(/cannot be read/),
+  );
+  expect(await service.outcome(act(service, "crm.export"))).toBe("site/frozen");
+  mkdirSync(directory);
+  await eventually(async () =>
+    expect((await service.decide(act(service, "crm.export"))).gates.site).toBe("not_checked"),
+  );
+  expect(await service.metric("hopgate_policy_rejected")).toBe(0);
+});
+
+test("a cached verdict does not outlive the policy that made it, and a replaced file is logged", async () => {
+  const directory = scratch();
+  const service = await startService({ policy_dir: directory });
+  const request = service.chain
+    .grant(["crm.read", "task:delegate"], { claims: { del_max_depth: 13 } })
+    .grant(["crm.read"])
+    .act();
+  for (let sighting = 0; sighting < 3; sighting++) expect(await service.outcome(request)).toBe("allow");
+  writeFiles(directory, {
+    "depth/depth.rego": builtIn("depth/depth.rego").replace(
+      "_within_bound if input.hop.index < authority.through_hop.max_depth",
+      "_within_bound if {\n\tinput.hop.index < authority.through_hop.max_depth\n\tauthority.through_hop.max_depth != 13\n}",
+    ),
+  });
+  await eventually(async () => expect(await service.outcome(request)).toBe("depth/depth_invalid"));
+  expect(service.logged.find(({ replaced }) => replaced)).toMatchObject({
+    level: "warn",
+    replaced: ["depth/depth.rego"],
+  });
+});
+
+test("whatever a site rule denies with, or however it fails, it denies, and the next request is served", async () => {
+  const when = (name) => `input.task.actions[_].args.case == "${name}"`;
+  const service = await startService({
+    policy_dir: scratch({
+      "site/text.rego": rule(when("text"), '"Just text"', "hopgate.site.text"),
+      "site/flag.rego": `package hopgate.site.flag\n\ndeny if ${when("flag")}\n`,
+      "site/built.rego": rule(
+        `${when("built")}\n\tcode := concat("_", ["from", input.principal])`,
+        '{"code": code, "message": "Built"}',
+        "hopgate.site.built",
+      ),
+      "site/conflict.rego": `${rule("_one == 3", undefined, "hopgate.site.conflict")}\n_one := 1 if ${when("conflict")}\n\n_one := 2 if ${when("conflict")}\n`,
+      "site/greedy.rego": rule(
+        `${when("greedy")}\n\tcount(numbers.range(1, 100000000)) == 0`,
+        undefined,
+        "hopgate.site.greedy",
+      ),
+    }),
+  });
+  const outcomes = [];
+  for (const name of ["text", "flag", "built", "conflict", "greedy", "none"])
+    outcomes.push(await service.outcome(act(service, "crm.read", { case: name })));
+  expect(outcomes).toEqual([
+    "site/denied",
+    "site/denied",
+    "site/from_acct:finance@acme.example",
+    "site/policy_error",
+    "site/policy_error",
+    "allow",
+  ]);
+  expect([
+    await service.metric('hopgate_denials_total{gate="site",code="other"}'),
+    await service.metric('hopgate_denials_total{gate="site",code="policy_error"}'),
+  ]).toEqual([3, 2]);
+});
+
+test.each([
+  ["a syntax error", { "site/a.rego": "package hopgate.site\n\ndeny contains {" }, /site\/a.rego:3/],
+  ["a misspelt field", { "site/a.rego": rule("input.principle") }, /site\/a.rego:4.*input.principle/s],
+  [
+    "a misspelt field of a list's member",
+    { "site/a.rego": rule("some token in input.chain\n\ttoken.holder") },
+    /site\/a.rego:5/,
+  ],
+  ["a zone that is not configured", { "site/a.rego": rule('input.local_time["Asia/Tokyo"].hour > 1') }, /Asia\/Tokyo/],
+  [
+    "a misspelt field in a gate",
+    { "depth/depth.rego": builtIn("depth/depth.rego").replace("del_depth ==", "depth ==") },
+    /depth\/depth.rego:\d+/,
+  ],
+  [
+    "a built-in that the evaluator lacks",
+    { "site/a.rego": rule("time.now_ns() > 0") },
+    /site\/a.rego:4: the built-in time.now_ns is not available.*input.now/,
+  ],
+  [
+    "another package",
+    { "site/a.rego": "package hopgate.holder\n\n_actor_proven_too := true\n" },
+    /site\/a.rego:1: .* must be in package hopgate.site/,
+  ],
+  ["a misspelt deny", { "site/a.rego": FREEZE.replace("deny", "denny") }, /no file has a rule named deny/],
+  [
+    "data that is not there",
+    { "site/a.rego": rule("input.principal in data.blocked") },
+    /site\/a.rego:4: .* can read only/,
+  ],
+  ["a rule outside site/", { "a.rego": FREEZE }, /move it under site/],
+  [
+    "a failing Rego test",
+    {
+      "site/a.rego": FREEZE,
+      "site/a_test.rego": "package hopgate.site_test\n\ntest_it if count(data.hopgate.site.deny) == 1\n",
+    },
+    /test_it: FAIL/,
+  ],
+  [
+    "a failing case",
+    {
+      "site/a.rego": FREEZE,
+      "a.yaml":
+        "cases: [{ name: export, grants: [{ scopes: [crm.export] }], task: { actions: [{ scope: crm.export }] }, expect: [] }]",
+    },
+    /"export": expected \[\], got \[frozen\]/,
+  ],
+  [
+    "a misspelt case",
+    { "a.yaml": "cases:\n  - name: x\n    grants: [{ scopes: [] }]\n    expects: []\n" },
+    /a.yaml:4: cases\[0\].expects is not a known member; did you mean expect\?/,
+  ],
+])("policy test rejects %s, and says where", async (_, files, message) => {
+  expect(await check(files)).toMatchObject({ status: 1, json: { ok: false, error: expect.stringMatching(message) } });
+});
+
+test("files that were saved on Windows compile to the same policy", async () => {
+  const cases =
+    "cases:\n  - name: Übung\n    grants: [{ scopes: [crm.export] }]\n    task: { actions: [{ scope: crm.export }] }\n    expect: [frozen]\n";
+  const windows = (text) => `\uFEFF${text.replaceAll("\n", "\r\n")}`;
+  const [clean, saved] = await Promise.all([
+    check({ "site/règle 1.rego": FREEZE, "a.yaml": cases }),
+    check({ "site/règle 1.REGO": windows(FREEZE), "a.YML": windows(cases), "site/.#lock.rego": "x" }),
+  ]);
+  expect(clean.json).toMatchObject({ ok: true, tests: { cases: 1 } });
+  expect(saved.json).toEqual(clean.json);
+});
+
+test("the example rules pass their tests, and as a bundle they run on a server without opa", async () => {
+  const [bundle, examples] = [join(scratch(), "policy.json"), join(ROOT, "policies/examples")];
+  expect(
+    (await new Service({ time_zones: ["Europe/Berlin"] }).cli("policy", "build", examples, "--out", bundle, "--json"))
+      .json,
+  ).toMatchObject({ ok: true, tests: { rego: 1, cases: 9 } });
+  const env = { HOPGATE_OPA: "/nonexistent/opa" };
+  const service = await startService({ policy_bundle: bundle }, undefined, { env });
+  expect(await service.outcome(act(service, "crm.export"))).toBe("site/export_frozen");
+  expect(await service.metric('hopgate_denials_total{gate="site",code="export_frozen"}')).toBe(1);
+  const compiling = new Service({ policy_dir: scratch({ "site/a.rego": FREEZE }) });
+  expect(await cli(["serve", "--config", compiling.configFile], { env })).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/needs opa.*policy_bundle/),
+  });
+});
