@@ -3,6 +3,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { packagePath } from "../dist/core/base/files.js";
 import { buildWasm } from "../dist/service/rules/opa.js";
 import { builtInFiles, isRule, select } from "../dist/service/rules/source.js";
 
@@ -21,4 +22,11 @@ export async function compileGates() {
   } finally {
     rmSync(directory, { recursive: true });
   }
+}
+
+/** What policies/schemas/endpoint-checks.json must hold. */
+export function listEndpointChecks() {
+  const query = "[object.filter(check, {`code`, `title`}) | some check in data.hopgate.endpoint.checklist.entries]";
+  const files = ["--data", "policies/endpoint", "--data", "policies/lib", "--ignore", "*.yaml"];
+  return JSON.parse(execFileSync("opa", ["eval", "--format", "raw", ...files, query], { cwd: packagePath("") }));
 }

@@ -17,10 +17,21 @@ verdict := issuer.verdict if {
 	_expiry_kept
 } else := reasons
 
+# METADATA
+# description: What one grant has beyond another, apart from any chain.
+excess := {
+	"scopes": scopes.uncovered(scopes.index(input.limit.scopes), input.grant.scopes),
+	"bounds_kept": _limit_kept,
+}
+
+default _limit_kept := false
+
+_limit_kept if constraints.implies_all(input.grant.constraints, input.limit.constraints)
+
 # While no hop has widened, the parent's grant is what this hop inherits, and the input does not repeat it.
 _parent := object.get(input.hop, "parent", input.hop.inherited)
 
-_parent_reach := scopes.reach(_parent.scopes)
+_parent_scopes := scopes.index(_parent.scopes)
 
 # A scope survives the intersection only if the grants above cover it, so the usual hop is not compared twice.
 _scopes_kept if {
@@ -29,7 +40,7 @@ _scopes_kept if {
 		authority.through_hop.scopes[scope] == form
 	}
 } else if {
-	scopes.covers_all(_parent_reach, input.hop.token.scopes)
+	scopes.covers_all(_parent_scopes, input.hop.token.scopes)
 }
 
 _depth_kept if object.get(input.hop.token, "del_max_depth", 0) <= input.hop.inherited.max_depth
@@ -41,7 +52,7 @@ _remedy(type) := "keep every member, and add only members of their types" if {
 } else := "keep that bound or tighten it"
 
 reasons contains report.at_hop(input.hop.index, "not_narrower", text, [scope]) if {
-	some scope in report.first(scopes.uncovered(_parent_reach, input.hop.token.scopes))
+	some scope in report.first(scopes.uncovered(_parent_scopes, input.hop.token.scopes))
 	text := "The token grants %s, which its parent does not; remove it from the child's grant"
 }
 

@@ -22,7 +22,7 @@ _principal_allowed if names.matches_any(_limits.principals, input.hop.root.sub)
 _scopes_allowed if {
 	_limits.scopes == null
 } else if {
-	scopes.covers_all(scopes.reach(_limits.scopes), input.hop.token.scopes)
+	scopes.covers_all(scopes.index(_limits.scopes), input.hop.token.scopes)
 }
 
 _pinned(name) if names.matches(_limits.ctx[name], input.hop.root.ctx[name])
@@ -34,7 +34,7 @@ reasons contains report.at_hop(0, "issuer_not_authorized", text, [input.hop.root
 
 reasons contains report.at_hop(0, "issuer_not_authorized", text, [input.hop.root.iss, scope]) if {
 	not _scopes_allowed
-	some scope in report.first(scopes.uncovered(scopes.reach(_limits.scopes), input.hop.token.scopes))
+	some scope in report.first(scopes.uncovered(scopes.index(_limits.scopes), input.hop.token.scopes))
 	text := "%s may not grant %s; remove it from the root, or add it to the issuer's scopes"
 }
 

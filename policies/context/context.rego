@@ -18,10 +18,25 @@ audience_verdict := "pass" if {
 	_addressed
 } else := _audience_reasons
 
+# METADATA
+# description: With no task there is no context, but a token that pins a name anew can never be used.
+pins_verdict := "pass" if {
+	count(_repinned) == 0
+} else := _repinned
+
+_repinned contains report.at_hop(later.hop, "context_drift", text, [name, value]) if {
+	some earlier in input.chain.pins
+	some later in input.chain.pins
+	earlier.hop < later.hop
+	some name, value in earlier.ctx
+	later.ctx[name] != value
+	text := "The chain already pins %s to \"%s\"; keep that value"
+}
+
 _addressed if input.audience in input.chain.aud
 
 _addressed if {
-	input.chain.profile == "adc-01"
+	input.chain.bearer == true
 	input.chain.aud == null
 }
 

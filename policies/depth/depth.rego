@@ -20,7 +20,7 @@ _delegation_permitted if {
 } else if {
 	object.get(input.hop, "parent", input.hop.inherited).scopes["task:delegate"]
 } else if {
-	input.hop.profile in {"adc-01", "adc-04"}
+	input.hop.implies_delegation == true
 }
 
 reasons contains report.at_hop(input.hop.index, "depth_invalid", text, values) if {

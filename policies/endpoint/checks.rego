@@ -1,70 +1,82 @@
 # METADATA
 # description: |
 #   Card signer, card principal and TLS peer are one principal, the holder of the last token.
-#   `held` has the code of each check that holds, so a fact that is missing fails its check.
+#   Each rule is named for what holds, and is false unless its facts say so.
 package hopgate.endpoint.checks
 
 import data.hopgate.endpoint.card
 import data.hopgate.lib.names
 
-codes := {
-	"target_missing", "card_unsigned", "card_signature_invalid", "card_signer_mismatch", "grantee_mismatch",
-	"url_not_in_card", "certificate_untrusted", "wildcard_certificate", "host_mismatch", "principal_mismatch",
-	"principal_unattested",
-}
+default target_given := false
 
-held contains "target_missing" if {
+target_given if {
 	is_string(input.target.url)
 	is_object(input.target.certificate)
 }
 
-held contains "card_unsigned" if input.target.card.signed == true
+default card_signed := false
 
-held contains "card_signature_invalid" if _signature_acceptable
+card_signed if input.target.card.signed == true
 
-held contains "card_signer_mismatch" if _signer_is_principal
+default signature_trusted := false
 
-held contains "grantee_mismatch" if {
+signature_trusted if card.signature
+
+# An unsigned card fails `card_signed`, and an exception for that must be enough.
+signature_trusted if input.target.card.signed == false
+
+default signer_is_principal := false
+
+signer_is_principal if card.signature.signer == card.principal
+
+signer_is_principal if card.trusted == []
+
+default card_is_holders := false
+
+card_is_holders if {
 	card.principal == input.chain.holder.id
 	_key_published
 }
 
-held contains "url_not_in_card" if {
+_key_published if card.covered.keys == null
+
+_key_published if input.chain.holder.key in card.covered.keys
+
+default url_in_card := false
+
+url_in_card if {
 	startswith(input.target.url, "https://")
 	input.target.url in card.covered.interfaces
 }
 
-held contains "certificate_untrusted" if input.target.certificate.trusted == true
+default certificate_trusted := false
 
-held contains "wildcard_certificate" if input.target.certificate.host_match != "wildcard"
+certificate_trusted if input.target.certificate.trusted == true
 
-held contains "host_mismatch" if input.target.certificate.host_match != "none"
+default certificate_not_shared := false
 
-held contains "principal_mismatch" if {
+certificate_not_shared if input.target.certificate.host_match != "wildcard"
+
+default certificate_for_host := false
+
+certificate_for_host if input.target.certificate.host_match != "none"
+
+default no_other_principal := false
+
+no_other_principal if {
 	count(input.target.certificate.principals) <= 1
 	every named in array.concat(input.target.certificate.principals, attested) {
 		named == card.principal
 	}
 }
 
-held contains "principal_unattested" if _attests
+default principal_attested := false
 
-_signature_acceptable if {
-	card.signature
-} else if {
-	input.target.card.signed == false
-}
+principal_attested if count(attested) > 0
 
-_signer_is_principal if {
-	card.signature.signer == card.principal
-} else if {
-	card.trusted == []
-}
-
-_key_published if {
-	card.covered.keys == null
-} else if {
-	input.chain.holder.key in card.covered.keys
+principal_attested if {
+	some named in input.target.certificate.principals
+	names.matches_any(input.target.certificate.federated, named)
 }
 
 # METADATA
@@ -74,10 +86,3 @@ attested := [input.target.attestation.principal |
 	signature.signer == card.signature.signer
 	signature.key == input.target.attestation.key
 ]
-
-_attests if {
-	some named in input.target.certificate.principals
-	names.matches_any(input.target.certificate.federated, named)
-} else if {
-	count(attested) > 0
-}

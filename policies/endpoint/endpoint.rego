@@ -2,8 +2,7 @@
 # description: Before a task leaves for another party, its real receiver is known, or an exception says why not.
 package hopgate.endpoint
 
-import data.hopgate.endpoint.checks
-import data.hopgate.endpoint.messages
+import data.hopgate.endpoint.checklist
 import data.hopgate.lib.hosts
 import data.hopgate.lib.names
 import data.hopgate.lib.report
@@ -15,8 +14,9 @@ verdict := "not_checked" if {
 	names.matches_any(settings.local_agents, input.chain.holder.id)
 	_stays_local
 } else := "pass" if {
-	count(checks.held) == count(checks.codes)
+	count(checklist.entries) == count(_passed)
 } else := {"waived": _waivers} if {
+	count(_waivers) > 0
 	count(_refused) == 0
 } else := reasons
 
@@ -29,7 +29,12 @@ _stays_local if {
 	hosts.in_zone(settings.local_hosts, input.target.host)
 }
 
-_failed := checks.codes - checks.held
+_passed contains check.code if {
+	some check in checklist.entries
+	check.holds == true
+}
+
+_failed := {check.code | some check in checklist.entries} - _passed
 
 _waivers := [{"code": code, "reason": exception.reason, "expires_at": exception.expires_at} |
 	some exception in settings.endpoint_exceptions
@@ -43,10 +48,11 @@ _waivers := [{"code": code, "reason": exception.reason, "expires_at": exception.
 _refused := _failed - {waiver.code | some waiver in _waivers}
 
 # With no target the other checks fail for want of facts, which would only bury the cause.
-reasons contains report.reason(code, text, object.get(messages.values, code, [])) if {
-	some code in _refused
-	_worth_telling(code)
-	text := messages.text[code]
+reasons contains report.reason(check.code, check.message, values) if {
+	some check in checklist.entries
+	check.code in _refused
+	_worth_telling(check.code)
+	values := [object.get(checklist.quoted, name, "nothing") | some name in check.quotes]
 }
 
 _worth_telling(code) if {

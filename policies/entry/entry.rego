@@ -75,6 +75,16 @@ default acts_for := false
 
 acts_for if names.matches_any(settings.clients[input.client].acts_for, input.name)
 
+# METADATA
+# description: Asked by the SDK before it signs a child.
+# entrypoint: true
+pins := context.pins_verdict
+
+# METADATA
+# description: Asked by the SDK before it hands on a child that the sender's own narrowing should bind.
+# entrypoint: true
+excess := attenuation.excess
+
 # Without a `narrow` the service already has the answer, from the last hop.
 _narrowed := null if {
 	input.narrow.client == null

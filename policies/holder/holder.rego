@@ -32,7 +32,7 @@ _proof_absent_or_valid if {
 }
 
 _proof_valid if {
-	input.chain.profile != "adc-01"
+	input.chain.bearer == false
 	input.proof.replayed == false
 	_signed_by_actor
 }
@@ -68,7 +68,7 @@ _key_proves_name if {
 	not settings.own_clients[_actor.id]
 }
 
-_sender_needs_no_proof if input.chain.profile == "adc-01"
+_sender_needs_no_proof if input.chain.bearer == true
 
 _sender_needs_no_proof if {
 	input.chain.length == 1
@@ -137,8 +137,8 @@ reasons contains report.reason("holder_binding_failed", text, [input.chain.holde
 
 default _proof_fault := "it has been used before; make a new one for each request"
 
-_proof_fault := "an adc-01 chain is bound to no key, so leave the proof out" if {
-	input.chain.profile == "adc-01"
+_proof_fault := "a bearer chain is bound to no key, so leave the proof out" if {
+	input.chain.bearer == true
 } else := input.proof.problem if {
 	is_string(input.proof.problem)
 } else := concat("", ["it must be signed with the key of ", _actor.id]) if {

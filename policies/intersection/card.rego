@@ -14,7 +14,7 @@ verdict := "pass" if {
 } else := reasons
 
 # The draft's own profiles pin no card.
-_pinned if input.chain.profile in {"adc-01", "adc-04"}
+_pinned if input.chain.pins_card == false
 
 _pinned if input.target.card.digest == input.chain.holder.card_digest
 
@@ -23,7 +23,7 @@ _unhonoured := missing if {
 	needed := object.remove(authority.effective.scopes, ["task:delegate"])
 	missing := [scope |
 		some advertised in input.target.card.advertised
-		some scope in scopes.uncovered(scopes.reach(advertised), needed)
+		some scope in scopes.uncovered(scopes.index(advertised), needed)
 	]
 }
 

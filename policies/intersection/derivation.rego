@@ -9,7 +9,7 @@ verdict := "pass" if {
 	_card_pinned
 	_transcript_matches
 } else := "pass" if {
-	input.hop.profile in {"adc-01", "adc-04"}
+	input.hop.signs_derivation == false
 } else := reasons
 
 _algorithm_supported if input.hop.token.res_alg == "intersect-v1"

@@ -3,16 +3,16 @@
 package hopgate.lib.hosts
 
 # Read backwards, the hosts below a suffix share a prefix, as the paths below a directory do.
-place(host) := strings.reverse(host)
+reversed(host) := strings.reverse(host)
 
-# The start of the place of everything that a pattern covers. Undefined for a plain host.
-stem(pattern) := place(trim_prefix(pattern, "*")) if startswith(pattern, "*")
+# What every host under a pattern starts with, once reversed. Undefined for a plain host.
+reversed_suffix(pattern) := reversed(trim_prefix(pattern, "*")) if startswith(pattern, "*")
 
 in_zone(zone, host) if {
 	host in zone.hosts
 } else if {
 	some pattern in zone.hosts
-	startswith(place(host), stem(pattern))
+	startswith(reversed(host), reversed_suffix(pattern))
 } else if {
 	some block in zone.cidrs
 	net.cidr_contains(block, _address(host))

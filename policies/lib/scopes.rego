@@ -3,26 +3,29 @@
 #   The scope algebra. A set of scopes maps each scope to its form, as in
 #   {"crm.*": "wildcard", "crm.read": "literal", "fs:read:/data": "file", "net:egress:*": "network", "Read": "opaque"}.
 #
-#   Every scope covers itself. Beyond that, a scope has a *place* in a tree, a broad scope has a *stem*,
-#   and the broad scope covers each scope whose place starts with that stem.
+#   Each scope is respelt from general to particular, so that "is beneath" becomes "starts with":
+#
+#     held scope                  its prefix                wanted scope                its path
+#     crm.*                       crm.                      crm.read                    crm.read
+#     fs:read:/data               fs:read:/data/            fs:read:/data/q3.csv        fs:read:/data/q3.csv/
+#     net:egress:*.acme.example   net:egress:elpmaxe.emca.  net:egress:db.acme.example  net:egress:elpmaxe.emca.bd
 package hopgate.lib.scopes
 
 import data.hopgate.lib.hosts
+import data.hopgate.lib.prefixes
 import data.settings
 
-# What a set of scopes covers, worked out once for any number of questions.
-reach(held) := {"scopes": held, "stems": _indexed([_stem(scope, form) | some scope, form in held])}
+# A set of scopes, made ready for any number of questions. `covers` and the functions after it take this as `held`.
+index(scopes) := {"scopes": scopes, "prefixes": prefixes.index([_prefix(scope, form) | some scope, form in scopes])}
 
+# A scope is covered if it is held itself, lies beneath one that is, or is a host in a zone that is.
 covers(held, scope, form) if {
 	held.scopes[scope] == form
 } else if {
-	_starts_with_one(held.stems, _place(scope, form))
+	prefixes.any_match(held.prefixes, _path(scope, form))
 } else if {
 	form == "network"
-	[action, host] := network_parts(scope)
-	some name, zone in settings.zones
-	held.scopes[concat("", [action, name])] == "network"
-	hosts.in_zone(zone, host)
+	_in_held_zone(held, scope)
 }
 
 covers_all(held, wanted) if {
@@ -34,53 +37,42 @@ covers_all(held, wanted) if {
 uncovered(held, wanted) := [scope | some scope, form in wanted; not covers(held, scope, form)]
 
 # Each scope of one side that the other covers.
-meet(left, right) := object.union(_covered(reach(left), right), _covered(reach(right), left))
+meet(left, right) := object.union(_covered(index(left), right), _covered(index(right), left))
+
+# "net:egress:db.acme.example" is ["net:egress:", "db.acme.example"].
+network_parts(scope) := [action, trim_prefix(scope, action)] if {
+	action := concat("", ["net:", split(scope, ":")[1], ":"])
+}
 
 _covered(held, wanted) := {scope: form | some scope, form in wanted; covers(held, scope, form)}
 
-# An opaque scope has no place, so no wildcard covers it.
-_place(scope, form) := _directory(scope) if {
-	form == "file"
-} else := scope if {
-	form == "literal"
-} else := scope if {
-	form == "wildcard"
-} else := concat("", [action, hosts.place(host)]) if {
-	form == "network"
+_in_held_zone(held, scope) if {
 	[action, host] := network_parts(scope)
+	some name, zone in settings.zones
+	held.scopes[concat("", [action, name])] == "network"
+	hosts.in_zone(zone, host)
 }
 
-_stem(scope, form) := _directory(scope) if {
-	form == "file"
-} else := trim_suffix(scope, "*") if {
-	form == "wildcard"
-} else := concat("", [action, hosts.stem(host)]) if {
-	form == "network"
+# An opaque scope has no path, so nothing covers it but itself.
+_path(scope, "literal") := scope
+
+_path(scope, "wildcard") := scope
+
+_path(scope, "file") := _as_directory(scope)
+
+_path(scope, "network") := concat("", [action, hosts.reversed(host)]) if [action, host] := network_parts(scope)
+
+# A scope with nothing beneath it has no prefix.
+_prefix(scope, "wildcard") := trim_suffix(scope, "*")
+
+_prefix(scope, "file") := _as_directory(scope)
+
+_prefix(scope, "network") := concat("", [action, hosts.reversed_suffix(host)]) if {
 	contains(scope, "*")
 	[action, host] := network_parts(scope)
 }
 
 # The final slash keeps /data from covering /data-old. `fs:read:*` means `fs:read:/`.
-_directory(scope) := concat("", [trim_suffix(scope, "/"), "/"]) if {
+_as_directory(scope) := concat("", [trim_suffix(scope, "/"), "/"]) if {
 	contains(scope, "/")
 } else := replace(scope, "*", "/")
-
-network_parts(scope) := [action, trim_prefix(scope, action)] if {
-	action := concat("", ["net:", split(scope, ":")[1], ":"])
-}
-
-# Trying every stem is quickest for a few. For many, one look-up for each length keeps the cost from growing with them.
-_indexed(stems) := {"set": {stem | some stem in stems}, "lengths": lengths} if {
-	count(stems) > 24
-	lengths := {count(stem) | some stem in stems}
-	count(lengths) * 12 < count(stems)
-} else := stems
-
-_starts_with_one(stems, place) if {
-	is_array(stems)
-	some stem in stems
-	startswith(place, stem)
-} else if {
-	some length in stems.lengths
-	stems.set[substring(place, 0, length)]
-}

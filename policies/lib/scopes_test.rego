@@ -2,7 +2,7 @@ package hopgate.lib.scopes_test
 
 import data.hopgate.lib.scopes
 
-_covers(held, scope, form) if scopes.covers(scopes.reach(held), scope, form)
+_covers(held, scope, form) if scopes.covers(scopes.index(held), scope, form)
 
 test_a_wildcard_covers_by_whole_segments if {
 	_covers({"crm.*": "wildcard"}, "crm.reports.*", "wildcard")
@@ -25,9 +25,9 @@ test_the_meet_has_each_scope_that_the_other_side_covers if {
 	scopes.meet(left, right) == {"crm.read": "literal", "fs:read:/data/q3": "file"}
 }
 
-test_many_stems_are_looked_up_by_length if {
-	held := scopes.reach({sprintf("fs:read:/data/%d", [n]): "file" | some n in numbers.range(100, 199)})
-	held.stems.lengths == {18}
+test_many_prefixes_are_looked_up_by_length if {
+	held := scopes.index({sprintf("fs:read:/data/%d", [n]): "file" | some n in numbers.range(100, 199)})
+	held.prefixes.lengths == {18}
 	scopes.covers(held, "fs:read:/data/150/q3.csv", "file")
 	not scopes.covers(held, "fs:read:/data/1500", "file")
 }

@@ -27,8 +27,8 @@ _left_behind(budget) if {
 	budget.next_signed_by == "issuer"
 }
 
-_amounts_of(budget) := [1 | some footprint in _footprints; _calls(held, footprint)] if {
-	held := scopes.reach(budget.calls_to)
+_amounts_of(budget) := [1 | some asked in _action_scopes; _calls(held, asked)] if {
+	held := scopes.index(budget.calls_to)
 } else := [1 | some _ in input.actions] if {
 	constraints.counts_calls(budget)
 } else := [amount |
@@ -38,7 +38,7 @@ _amounts_of(budget) := [1 | some footprint in _footprints; _calls(held, footprin
 ]
 
 # Each action as a set of scopes: its own, and for a file or host, that action on each resource.
-_footprints := [scopes.reach(object.union({action.scope: _own_form(action)}, _resources(action))) |
+_action_scopes := [scopes.index(object.union({action.scope: _own_form(action)}, _resources(action))) |
 	some action in input.actions
 ]
 
@@ -52,12 +52,12 @@ _resources(action) := {concat(":", [action.scope, resource]): action.form |
 }
 
 # A directory stands for all beneath it, so it also counts against a budget on a part of it.
-_calls(counted, footprint) if {
-	some scope, form in footprint.scopes
+_calls(counted, asked) if {
+	some scope, form in asked.scopes
 	scopes.covers(counted, scope, form)
 } else if {
 	some scope, form in counted.scopes
-	scopes.covers(footprint, scope, form)
+	scopes.covers(asked, scope, form)
 }
 
 passed if {

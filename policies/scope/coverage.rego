@@ -11,43 +11,38 @@ import data.hopgate.lib.report
 import data.hopgate.lib.scopes
 
 passed if {
-	every index, action in input.actions {
-		_granted(index, action)
+	every position, action in input.actions {
+		_granted(position, action)
 	}
 }
 
 # METADATA
 # description: The actions whose directories are worth reading. Whatever is in the others', they are refused.
-walkable := [index |
+walkable := [position |
 	_may_reveal
-	some index, action in input.actions
-	is_string(action.named)
-	_covers_resource(action, action.named)
+	some position, action in input.actions
+	_granted_as_named(action)
 ]
 
-_chain := scopes.reach(input.chain.authority.scopes)
-
-_narrows := [scopes.reach(narrow.scopes) | some narrow in input.narrow]
-
-# For each action, the paths that it reaches and may not. There can be 100,000 to try, so that is done once.
-_escapes := [[path | some path in action.reaches; not _covers_resource(action, path)] | some action in input.actions]
-
-_granted(index, action) if {
+_granted(position, action) if {
+	_granted_as_named(action)
 	action.problem == null
-	is_string(action.named)
 	is_array(action.reaches)
-	_covers_resource(action, action.named)
-	count(_escapes[index]) == 0
+	count(_escapes[position]) == 0
 } else if {
-	_takes_no_resource(action)
+	action.form in _forms_without_resource
 	_covers(action.scope, action.form)
 }
 
-_takes_no_resource(action) if {
-	action.form == "literal"
-} else if {
-	action.form == "opaque"
+_forms_without_resource := {"literal", "opaque"}
+
+_granted_as_named(action) if {
+	is_string(action.named)
+	_covers_resource(action, action.named)
 }
+
+# For each action, the paths that it leads to and may not. There can be 100,000 to try, so that is done once.
+_escapes := [[path | some path in action.reaches; not _covers_resource(action, path)] | some action in input.actions]
 
 _covers_resource(action, resource) if _covers(concat(":", [action.scope, resource]), action.form)
 
@@ -58,40 +53,74 @@ _covers(scope, form) if {
 	}
 }
 
-reasons contains _reason(index, refused) if {
-	some [index, refused] in report.first([[i, action] | some i, action in input.actions; not _granted(i, action)])
+_chain := scopes.index(input.chain.authority.scopes)
+
+_narrows := [scopes.index(narrow.scopes) | some narrow in input.narrow]
+
+# Each refused action has one of the causes below.
+_refused := report.first([[position, action] | some position, action in input.actions; not _granted(position, action)])
+
+reasons contains reason if {
+	some cause in [_scope_not_held, _name_unreadable, _name_not_held, _cause_withheld, _leads_outside, _cannot_be_resolved]
+	some reason in cause
 }
 
-# The name is judged first, so that a refusal tells nothing about files outside the grant.
-_reason(index, action) := report.at_action(index, "scope_not_granted", text, [action.scope, _held]) if {
-	_takes_no_resource(action)
+_scope_not_held contains report.at_action(position, "scope_not_granted", text, [action.scope, _held]) if {
+	some [position, action] in _refused
+	action.form in _forms_without_resource
 	text := "%s is not granted; the task may use: %s"
-} else := report.at_action(index, "unresolvable", "%s", [action.problem]) if {
-	action.named == null
-} else := report.at_action(index, "scope_not_granted", text, [action.scope, action.named, _held]) if {
-	not _covers_resource(action, action.named)
-	text := "%s:%s is not granted; the task may use: %s"
-} else := report.at_action(index, _code(index), text, []) if {
-	not _may_reveal
-	text := "The resource cannot be used; the cause is shown once the holder and freshness gates pass"
-} else := report.at_action(index, "scope_not_granted", text, [action.named, _first_step_out(index, action), _held]) if {
-	text := "%s resolves to %s, outside the grant; the task may use: %s"
-} else := report.at_action(index, "unresolvable", "%s", [action.problem])
-
-_code(index) := "scope_not_granted" if {
-	count(_escapes[index]) > 0
-} else := "unresolvable"
-
-# Where links outside the grant lead is not the caller's to learn.
-_first_step_out(index, action) := steps[0] if {
-	path := _escapes[index][0]
-	trail := array.concat(object.get(action, ["via", path], []), [path])
-	steps := [step | some step in trail; not _covers_resource(action, step)]
 }
+
+_name_unreadable contains report.at_action(position, "unresolvable", "%s", [action.problem]) if {
+	some [position, action] in _refused
+	not action.form in _forms_without_resource
+	action.named == null
+}
+
+_name_not_held contains report.at_action(position, "scope_not_granted", text, [action.scope, action.named, _held]) if {
+	some [position, action] in _refused
+	is_string(action.named)
+	not _granted_as_named(action)
+	text := "%s:%s is not granted; the task may use: %s"
+}
+
+# The other causes are on the disk. They are told only for a name that is granted, and to a caller who is proven.
+_refused_on_disk := [[position, action] | some [position, action] in _refused; _granted_as_named(action)]
 
 _may_reveal if {
 	holder.verdict == "pass"
 	freshness.verdict == "pass"
+}
+
+_cause_withheld contains report.at_action(position, code, text, []) if {
+	not _may_reveal
+	some refused in _refused_on_disk
+	position := refused[0]
+	code := _disk_code(_escapes[position])
+	text := "The resource cannot be used; the cause is shown once the holder and freshness gates pass"
+}
+
+_disk_code(escapes) := "scope_not_granted" if {
+	count(escapes) > 0
+} else := "unresolvable"
+
+_leads_outside contains report.at_action(position, "scope_not_granted", text, [action.named, step, _held]) if {
+	_may_reveal
+	some [position, action] in _refused_on_disk
+	step := _first_step_out(action, _escapes[position][0])
+	text := "%s resolves to %s, outside the grant; the task may use: %s"
+}
+
+# Where links outside the grant lead is not the caller's to learn.
+_first_step_out(action, path) := steps[0] if {
+	trail := array.concat(object.get(action, ["via", path], []), [path])
+	steps := [step | some step in trail; not _covers_resource(action, step)]
+}
+
+_cannot_be_resolved contains report.at_action(position, "unresolvable", "%s", [action.problem]) if {
+	_may_reveal
+	some [position, action] in _refused_on_disk
+	count(_escapes[position]) == 0
 }
 
 default _held := "nothing"

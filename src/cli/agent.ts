@@ -1,11 +1,11 @@
 import { existsSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { InputError, naming, quote } from "../core/base/errors.js";
-import { append, editConfig } from "../service/config/edit.js";
+import { InputError, quote, withSubject } from "../core/base/errors.js";
 import { readKey } from "../core/keys/parse-keys.js";
 import { generateKey, publicKey } from "../core/keys/signing-key.js";
+import { append, editConfig } from "../service/config/edit.js";
 import { formatJson, newToken, requireConfig, writeNew, type ConfigOption } from "./inputs.js";
-import { plain, type Outcome } from "./output.js";
+import { printable, type Outcome } from "./output.js";
 
 /** A NAME that ended in .pub would put a private key where public ones are shared from. */
 const FILE_NAME = /^(?!.*\.(pub|jwks)$)\w[\w.-]{0,99}$/i;
@@ -23,7 +23,7 @@ export async function add(options: ConfigOption & { name?: string; key?: string 
     throw new InputError(`there is already a client named ${name}; give another --name`);
 
   const given =
-    options.key === undefined ? undefined : naming("--key", () => publicKey(readKey(options.key as string)));
+    options.key === undefined ? undefined : withSubject("--key", () => publicKey(readKey(options.key as string)));
   const key = given ?? (await generateKey());
   const paths = { key: `keys/${name}.json`, publicKey: `keys/${name}.pub.json`, token: `tokens/${name}` };
   const at = (path: string): string => join(dirname(options.config), path);
@@ -57,7 +57,7 @@ export async function add(options: ConfigOption & { name?: string; key?: string 
       token_file: at(paths.token),
     },
     lines: [
-      plain(
+      printable(
         `Added ${id} to ${options.config}. Give that agent, and no other, ${(given ? [paths.token] : [paths.key, paths.token]).map(at).join(" and ")}.`,
       ),
       "A running service reads the change when it is restarted.",

@@ -1,18 +1,19 @@
-import { archiveLog } from "../service/audit/archive.js";
-import { listLogFiles, logDirectory } from "../service/audit/format.js";
-import { auditHop } from "../service/audit/hop.js";
-import { publicLogKeyPath } from "../service/audit/log-key.js";
-import { tailOf } from "../service/audit/resume.js";
-import { verifyLogs, type Log } from "../service/audit/verify.js";
-import { InputError, naming } from "../core/base/errors.js";
+import { InputError, withSubject } from "../core/base/errors.js";
 import { readText } from "../core/base/files.js";
 import { parseTime } from "../core/base/time.js";
-import { openIssuers } from "../service/trust/issuers.js";
 import { hasKey } from "../core/keys/key-source.js";
 import { readVerifyingKeys } from "../core/keys/parse-keys.js";
+import { archiveLog } from "../service/audit/archive.js";
+import { FileLogReader } from "../service/audit/file-reader.js";
+import { listLogFiles, logDirectory } from "../service/audit/format.js";
+import { auditHop, type PartyLog } from "../service/audit/hop.js";
+import { publicLogKeyPath } from "../service/audit/log-key.js";
+import { tailOf } from "../service/audit/resume.js";
+import { findTampering, verifyLogs } from "../service/audit/verify.js";
+import { openIssuers } from "../service/trust/issuers.js";
 import { optionalConfig, requireConfig, type ConfigOption } from "./inputs.js";
 import { logDirectoriesOf, stateDirsOf, withProgress, type LogOptions } from "./log-source.js";
-import { count, paint, plain, statusLine, warnings, type Outcome } from "./output.js";
+import { count, paint, printable, statusLine, warnings, type Outcome } from "./output.js";
 
 /** From what `audit checkpoint` printed, or from lines of the service's own log. */
 function readCheckpoints(path: string): string[] {
@@ -44,7 +45,7 @@ export async function verify(options: LogOptions & { key?: string[]; checkpoint?
       (name) => `${name} holds a batch that a crash cut short; it was never answered, and is no part of the log`,
     ),
     ...(report.unchecked_tokens > 0
-      ? [`${count(report.unchecked_tokens, "token")} cannot be checked with public keys (HS256 or adc-01)`]
+      ? [`${count(report.unchecked_tokens, "token")} cannot be checked with public keys (HS256, or bearer tokens)`]
       : []),
     ...issuerKeys
       .filter(({ configured }) => !configured)
@@ -60,8 +61,8 @@ export async function verify(options: LogOptions & { key?: string[]; checkpoint?
     json: { ...report, issuer_keys: issuerKeys },
     lines: [
       `${report.valid ? paint("green", "VALID") : paint("red", "INVALID")}  ${summary}`,
-      ...report.problems.map((problem) => `  ${plain(problem)}`),
-      ...notes.map((note) => `  note: ${plain(note)}`),
+      ...report.problems.map((problem) => `  ${printable(problem)}`),
+      ...notes.map((note) => `  note: ${printable(note)}`),
     ],
   };
 }
@@ -75,11 +76,15 @@ export async function checkpoint(options: LogOptions): Promise<Outcome> {
       if (jws !== undefined) latest.set(worker, jws);
     }
   }
-  return { yes: latest.size > 0, json: { checkpoints: [...latest.values()] }, lines: [...latest.values()].map(plain) };
+  return {
+    yes: latest.size > 0,
+    json: { checkpoints: [...latest.values()] },
+    lines: [...latest.values()].map(printable),
+  };
 }
 
 export async function archive(options: ConfigOption & { before: string; to: string }): Promise<Outcome> {
-  const before = naming("--before", () => parseTime(options.before));
+  const before = withSubject("--before", () => parseTime(options.before));
   const { state_dir: stateDir } = await requireConfig(options);
   await logDirectoriesOf({ ...options, stateDir: [stateDir] });
   const files = await archiveLog(stateDir, options.to, before);
@@ -88,25 +93,28 @@ export async function archive(options: ConfigOption & { before: string; to: stri
     json: { archived: files.map(({ name }) => `${name}.jsonl`) },
     lines: [
       files.length > 0
-        ? plain(`Moved ${count(files.length, "file")} to ${options.to}.`)
+        ? printable(`Moved ${count(files.length, "file")} to ${options.to}.`)
         : "No closed file is that old.",
     ],
   };
+}
+
+function partyLog(stateDir: string): PartyLog {
+  const log = { directory: logDirectory(stateDir), keys: readVerifyingKeys(publicLogKeyPath(stateDir)) };
+  return { records: new FileLogReader([log.directory]), findTampering: (id) => findTampering(log, id) };
 }
 
 export async function hop(
   options: ConfigOption & { sender?: string; receiver?: string },
   subject: string,
 ): Promise<Outcome> {
-  const logOf = (stateDir?: string): Log | undefined =>
-    stateDir === undefined
-      ? undefined
-      : { directory: logDirectory(stateDir), keys: readVerifyingKeys(publicLogKeyPath(stateDir)) };
-  const [sender, receiver] = [logOf(options.sender), logOf(options.receiver)];
+  const [sender, receiver] = [options.sender, options.receiver].map((stateDir) =>
+    stateDir === undefined ? undefined : partyLog(stateDir),
+  );
   if (!sender && !receiver)
     throw new InputError("give the state directory of the sender, the receiver or both, with --sender and --receiver");
   const issuers = await openIssuers(await requireConfig(options), warnings);
-  const directories = [sender, receiver].flatMap((log) => log?.directory ?? []);
+  const directories = [options.sender, options.receiver].filter((stateDir) => stateDir !== undefined).map(logDirectory);
   const report = await withProgress(directories, (onProgress) =>
     auditHop({ subject, sender, receiver, issuers, onProgress }),
   );
@@ -118,7 +126,7 @@ export async function hop(
     yes: report.result === "pass",
     json: report,
     lines: [
-      `${heading}  token ${plain(report.token)}`,
+      `${heading}  token ${printable(report.token)}`,
       ...report.checks.map(({ check, status, detail }) => statusLine(status, `${check}: ${detail}`)),
     ],
   };

@@ -1,11 +1,11 @@
 import type { Action, Hop, LoggedDecision, Reason } from "../core/api/types.js";
-import { Masker } from "../service/audit/mask.js";
-import { explainDecision } from "../service/audit/read.js";
-import { searchDecisions, type Search } from "../service/audit/search.js";
 import { isoTime } from "../core/base/time.js";
+import { FileLogReader } from "../service/audit/file-reader.js";
+import { Masker } from "../service/audit/mask.js";
+import { explain, type Search } from "../service/audit/reader.js";
 import { optionalConfig } from "./inputs.js";
 import { logDirectoriesOf, withProgress, type LogOptions } from "./log-source.js";
-import { decisionWord, describeGrant, paint, plain, verdictLines, type Outcome } from "./output.js";
+import { decisionWord, describeGrant, paint, printable, verdictLines, type Outcome } from "./output.js";
 
 const describeAction = ({ scope, resource }: Action): string =>
   resource === undefined ? scope : `${scope} ${resource}`;
@@ -16,20 +16,18 @@ export function chainLines(hops: readonly Hop[], reasons: readonly Reason[] = []
     const indent = "   ".repeat(index + 1);
     const blamed = reasons.some((reason) => reason.hop === index) ? `  ${paint("red", "✗")}` : "";
     return [
-      ...(index === 0 ? [`  ${plain(hop.iss)}`] : []),
-      `${indent.slice(1)}└─ ${plain(hop.client_id)}${blamed}`,
+      ...(index === 0 ? [`  ${printable(hop.iss)}`] : []),
+      `${indent.slice(1)}└─ ${printable(hop.client_id)}${blamed}`,
       `${indent}  ${paint("dim", describeGrant(hop))}`,
     ];
   });
 }
 
 export async function show(options: LogOptions, id: string): Promise<Outcome> {
-  const masker = new Masker((await optionalConfig(options))?.decision_log.mask ?? []);
-  const decision = (await logDirectoriesOf(options))
-    .map((directory) => explainDecision(directory, id, masker))
-    .find(Boolean);
-  if (!decision)
-    return { yes: false, json: { error: "no such decision" }, lines: [`This log has no decision ${plain(id)}.`] };
+  const stored = await new FileLogReader(await logDirectoriesOf(options)).find(id);
+  if (!stored)
+    return { yes: false, json: { error: "no such decision" }, lines: [`This log has no decision ${printable(id)}.`] };
+  const decision = explain(stored, new Masker((await optionalConfig(options))?.decision_log.mask ?? []));
   const {
     allow,
     phase,
@@ -46,15 +44,15 @@ export async function show(options: LogOptions, id: string): Promise<Outcome> {
     yes: true,
     json: decision,
     lines: [
-      `${decisionWord(allow)}  ${plain(`${phase} at ${isoTime(time)}, asked by ${client} for ${principal}, under policy ${policy}`)}`,
+      `${decisionWord(allow)}  ${printable(`${phase} at ${isoTime(time)}, asked by ${client} for ${principal}, under policy ${policy}`)}`,
       ...chainLines(hops, reasons),
       ...task.actions.map((action, index) =>
-        plain(
+        printable(
           `  action ${index}: ${describeAction(action)} ${action.args ? JSON.stringify(action.args) : ""}`.trimEnd(),
         ),
       ),
       ...verdictLines(decision),
-      ...waived.map(({ code, reason }) => plain(`  ${code} was waived: ${reason}`)),
+      ...waived.map(({ code, reason }) => printable(`  ${code} was waived: ${reason}`)),
     ],
   };
 }
@@ -65,12 +63,14 @@ function summaryLine({ decision_id: id, time, allow, phase, agents, task, reason
     task.actions.slice(0, 3).map(describeAction).join(", "),
     [...new Set(reasons.map(({ code }) => code))].join(", "),
   ];
-  return `${plain(id)}  ${isoTime(Math.floor(time))}  ${decisionWord(allow)}  ${plain(`${phase.padEnd(7)}  ${what.filter(Boolean).join("  ")}`)}`;
+  return `${printable(id)}  ${isoTime(Math.floor(time))}  ${decisionWord(allow)}  ${printable(`${phase.padEnd(7)}  ${what.filter(Boolean).join("  ")}`)}`;
 }
 
 export async function search(options: LogOptions & Search): Promise<Outcome> {
   const directories = await logDirectoriesOf(options);
-  const page = await withProgress(directories, (onProgress) => searchDecisions(directories, options, { onProgress }));
+  const page = await withProgress(directories, (onProgress) =>
+    new FileLogReader(directories).search(options, { onProgress }),
+  );
   const more = page.next === undefined ? [] : [`There are more: add --cursor ${page.next}`];
   return {
     yes: page.decisions.length > 0,

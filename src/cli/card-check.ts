@@ -1,16 +1,17 @@
 import type { Card, Verdict } from "../core/api/types.js";
 import { InputError, messageOf } from "../core/base/errors.js";
 import { now } from "../core/base/time.js";
-import type { Config } from "../service/config/schema.js";
+import { CARD_PATH } from "../core/card/protocol.js";
 import { interfacesOf } from "../core/card/view.js";
-import { CARD_PATH, fetchCard } from "../sdk/transport/fetch-card.js";
-import { EndpointInspector } from "../service/endpoint/inspector.js";
-import { createDialer, type Dialer } from "../sdk/transport/pinned-connection.js";
+import type { TargetFact } from "../core/facts/schemas.js";
 import type { KeyLogger } from "../core/keys/key-source.js";
 import type { Bundle } from "../core/policy/bundle.js";
 import { ENDPOINT_CODES } from "../core/policy/gates.js";
-import type { TargetFact } from "../core/policy/input.js";
 import { Policy } from "../core/policy/policy.js";
+import { fetchCard } from "../sdk/transport/fetch-card.js";
+import { createDialer, type Dialer } from "../sdk/transport/pinned-connection.js";
+import type { Config } from "../service/config/schema.js";
+import { EndpointInspector } from "../service/endpoint/inspector.js";
 import { judgeCase, settingsForCases, type Case } from "../service/rules/cases.js";
 
 const MAX_INTERFACES = 8;
@@ -75,15 +76,18 @@ async function inspect(
   inspector: EndpointInspector,
 ): Promise<{ target: TargetFact; unreachable?: string }> {
   try {
-    const line = await dial(new URL(url));
-    const attestation = await line.attestation(new URL(url)).catch(() => undefined);
-    line.close();
+    const connection = await dial(new URL(url));
+    const attestation = await connection.attestation(new URL(url)).catch(() => undefined);
+    connection.close();
     const unreachable =
-      line.certificates.length === 0
+      connection.certificates.length === 0
         ? "The endpoint has no TLS; only a local agent at one of local_hosts may do without"
         : undefined;
     return {
-      target: await inspector.inspect({ card, url, certificates: line.certificates, attestation }, "intersect-v1"),
+      target: await inspector.inspect(
+        { card, url, certificates: connection.certificates, attestation },
+        "intersect-v1",
+      ),
       unreachable,
     };
   } catch (error) {

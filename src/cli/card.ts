@@ -1,27 +1,14 @@
 import { createPublicKey, type JsonWebKey } from "node:crypto";
 import { writeFileSync } from "node:fs";
-import { cardDigest } from "../core/chain/draft.js";
 import { InputError } from "../core/base/errors.js";
-import { readCertificates } from "../service/endpoint/certificates.js";
+import { cardDigest } from "../core/card/digest.js";
 import { readKey } from "../core/keys/parse-keys.js";
 import { bareJwk } from "../core/keys/verifying-key.js";
+import { ENDPOINT_CHECKS } from "../core/policy/gates.js";
+import { readCertificates } from "../service/endpoint/certificates.js";
 import { formatJson, readCard, requireConfig, type ConfigOption } from "./inputs.js";
-import { paint, plain, statusLine, warnings, type Outcome } from "./output.js";
+import { paint, printable, statusLine, warnings, type Outcome } from "./output.js";
 import { bundleFor } from "./policy-source.js";
-
-const CHECKS: Record<string, string> = {
-  target_missing: "the endpoint answers over TLS",
-  card_unsigned: "the card is signed",
-  card_signature_invalid: "a trusted key verifies the card",
-  card_signer_mismatch: "the card's principal is its signer",
-  grantee_mismatch: "the card is the expected agent's",
-  url_not_in_card: "the URL is a signed https interface",
-  certificate_untrusted: "the certificate is trusted",
-  wildcard_certificate: "the certificate is not a shared wildcard",
-  host_mismatch: "the certificate is for the host",
-  principal_mismatch: "the endpoint names no other principal",
-  principal_unattested: "the endpoint attests its principal",
-};
 
 export async function sign(
   { key: keyPath, x5c, out }: { key: string; x5c?: string; out?: string },
@@ -42,7 +29,11 @@ export async function sign(
     certificates?.map(({ raw }) => raw.toString("base64")),
   );
   if (out !== undefined) writeFileSync(out, formatJson(card));
-  return { yes: true, json: card, lines: [out === undefined ? formatJson(card).trimEnd() : `Wrote ${plain(out)}.`] };
+  return {
+    yes: true,
+    json: card,
+    lines: [out === undefined ? formatJson(card).trimEnd() : `Wrote ${printable(out)}.`],
+  };
 }
 
 export function digest(_: unknown, path: string): Outcome {
@@ -61,10 +52,10 @@ export async function check(options: ConfigOption & { principal?: string }, url:
     logger: warnings,
   });
   const lines = report.endpoints.flatMap((endpoint) => [
-    `${endpoint.accepted ? paint("green", "ACCEPTED") : paint("red", "REFUSED")}  ${plain(`${endpoint.url} as ${endpoint.principal}`)}`,
+    `${endpoint.accepted ? paint("green", "ACCEPTED") : paint("red", "REFUSED")}  ${printable(`${endpoint.url} as ${endpoint.principal}`)}`,
     ...endpoint.checks.flatMap(({ code, status, message }) => [
-      statusLine(status, CHECKS[code] ?? code),
-      ...(message === undefined ? [] : [`${" ".repeat(15)}${code}: ${plain(message)}`]),
+      statusLine(status, ENDPOINT_CHECKS.find((entry) => entry.code === code)?.title ?? code),
+      ...(message === undefined ? [] : [`${" ".repeat(15)}${code}: ${printable(message)}`]),
     ]),
   ]);
   return { yes: report.accepted, json: report, lines: [...lines, `Card digest: ${report.digest}`] };

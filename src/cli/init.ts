@@ -6,7 +6,7 @@ import { generateKey, publicKey } from "../core/keys/signing-key.js";
 import { identityPath, sqlitePath } from "../service/state/files.js";
 import { resetStore } from "../service/state/reset.js";
 import { formatJson, newToken, writeNew } from "./inputs.js";
-import { plain, type Outcome } from "./output.js";
+import { printable, type Outcome } from "./output.js";
 
 const configuration = (
   storeId: string,
@@ -68,7 +68,8 @@ Try one with "hopgate policy test" and "hopgate audit replay" first.
 
 export async function init(_: unknown, directory = "."): Promise<Outcome> {
   const [issuer, agent] = await Promise.all([generateKey(), generateKey()]);
-  const [storeId, stateDir] = [randomUUID(), join(directory, "state")];
+  const storeId = randomUUID();
+  const stateDir = join(directory, "state");
   const files: [path: string, text: string, secret: boolean][] = [
     ["keys/.gitignore", "*\n!.gitignore\n!*.pub.json\n!*.jwks.json\n", false],
     ["keys/issuer.json", formatJson(issuer), true],
@@ -94,8 +95,8 @@ export async function init(_: unknown, directory = "."): Promise<Outcome> {
     yes: true,
     json: { config, files: files.map(([path]) => join(directory, path)) },
     lines: [
-      `Wrote ${plain(config)}, with an issuer's and an agent's key in keys/ and two client tokens in tokens/.`,
-      `Next: hopgate agent add ID for each agent, then hopgate serve --config ${plain(config)}`,
+      `Wrote ${printable(config)}, with an issuer's and an agent's key in keys/ and two client tokens in tokens/.`,
+      `Next: hopgate agent add ID for each agent, then hopgate serve --config ${printable(config)}`,
     ],
   };
 }

@@ -2,11 +2,11 @@ import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Card, Context } from "../core/api/types.js";
-import { MAX_TOKENS } from "../core/chain/token.js";
 import { codeOf, InputError, quote } from "../core/base/errors.js";
 import { readJson } from "../core/base/files.js";
 import { isRecord, isStringArray } from "../core/base/json.js";
 import { parseStrictJson } from "../core/base/strict-json.js";
+import { MAX_TOKENS } from "../core/chain/token.js";
 import type { Config } from "../service/config/schema.js";
 
 export interface ConfigOption {

@@ -1,7 +1,7 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { SingleBar } from "cli-progress";
-import { listLogFiles, logDirectory } from "../service/audit/format.js";
 import { InputError } from "../core/base/errors.js";
+import { listLogFiles, logDirectory } from "../service/audit/format.js";
 import { limitHeapGrowth } from "../service/runtime/heap.js";
 import { requireConfig, type ConfigOption } from "./inputs.js";
 

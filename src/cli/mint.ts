@@ -15,7 +15,7 @@ import {
   writeNew,
   type ConfigOption,
 } from "./inputs.js";
-import { paint, plain, type Outcome } from "./output.js";
+import { paint, printable, type Outcome } from "./output.js";
 
 interface GrantOptions {
   key: string;
@@ -41,7 +41,7 @@ export async function keygen({ alg, out }: { alg: "Ed25519" | "ES256" | "RS256";
   return {
     yes: true,
     json: { private_file: out, public_file: publicPath, key: publicKey(key) },
-    lines: [plain(`Wrote ${out} and ${publicPath}. The key's thumbprint is ${String(key.kid)}.`)],
+    lines: [printable(`Wrote ${out} and ${publicPath}. The key's thumbprint is ${String(key.kid)}.`)],
   };
 }
 
@@ -70,7 +70,7 @@ function mintOptions({
 function emit(chain: string[], { out, to }: GrantOptions): Outcome {
   if (out === undefined) return { yes: true, json: chain, lines: [formatJson(chain).trimEnd()] };
   writeFileSync(out, formatJson(chain), { mode: 0o600 });
-  return { yes: true, json: chain, lines: [plain(`Wrote ${out}, granted to ${to}.`)] };
+  return { yes: true, json: chain, lines: [printable(`Wrote ${out}, granted to ${to}.`)] };
 }
 
 export async function issueRoot(options: GrantOptions & { issuer: string; principal: string }): Promise<Outcome> {
@@ -88,7 +88,7 @@ export async function delegateChild(options: GrantOptions & ConfigOption, path: 
     if (!(error instanceof Refusal)) throw error;
     // Standard output may be on its way into a chain file.
     if (!options.json)
-      process.stderr.write(`${paint("red", "Refused")} (${error.codes.join(", ")}): ${plain(error.message)}\n`);
+      process.stderr.write(`${paint("red", "Refused")} (${error.codes.join(", ")}): ${printable(error.message)}\n`);
     return { yes: false, json: { fault: error.name, codes: error.codes, message: error.message }, lines: [] };
   }
 }

@@ -13,7 +13,7 @@ export interface Outcome {
 export type Tone = "green" | "red" | "yellow" | "dim" | "bold";
 
 /** Agents' text must not move the cursor, reorder the line or fake another. */
-export function plain(text: string): string {
+export function printable(text: string): string {
   return text.replace(
     /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
@@ -31,7 +31,7 @@ export function print({ yes, json, lines }: Outcome, asJson: boolean): void {
 }
 
 export function printError(message: string, asJson: boolean): void {
-  process.stderr.write(`hopgate: ${message.replaceAll("\t", "  ").split("\n").map(plain).join("\n")}\n`);
+  process.stderr.write(`hopgate: ${message.replaceAll("\t", "  ").split("\n").map(printable).join("\n")}\n`);
   if (asJson) process.stdout.write(`${JSON.stringify({ error: message })}\n`);
 }
 
@@ -47,13 +47,13 @@ const MARKS: Record<GateStatus, [Tone, string]> = {
 
 export function statusLine(status: GateStatus, text: string): string {
   const [tone, word] = MARKS[status];
-  return `  ${paint(tone, word.padEnd(11))}  ${plain(text)}`;
+  return `  ${paint(tone, word.padEnd(11))}  ${printable(text)}`;
 }
 
 export function reasonLines(reasons: readonly Reason[]): string[] {
   return reasons.map(({ gate, code, hop, action, message }) => {
     const where = action !== undefined ? ` (action ${action})` : hop !== undefined ? ` (hop ${hop})` : "";
-    return `  ${paint("red", plain(`${gate}/${code}`))}${where}: ${plain(message)}`;
+    return `  ${paint("red", printable(`${gate}/${code}`))}${where}: ${printable(message)}`;
   });
 }
 
@@ -64,7 +64,7 @@ export function describeGrant({ scopes, constraints }: Pick<Effective, "scopes" 
         .map(([type, value]) => `${type} ${JSON.stringify(value)}`)
         .join(" ")}`,
   );
-  return plain([scopes.join(" ") || "nothing", ...bounds].join("; "));
+  return printable([scopes.join(" ") || "nothing", ...bounds].join("; "));
 }
 
 export function verdictLines({
@@ -94,6 +94,6 @@ export const decisionWord = (allow: boolean): string => (allow ? paint("green", 
 /** For a command that is not the service, and so has no log of its own. */
 export const warnings = {
   warn(details: unknown, message?: string): void {
-    process.stderr.write(`hopgate: warning: ${plain(`${message ?? ""} ${JSON.stringify(details)}`)}\n`);
+    process.stderr.write(`hopgate: warning: ${printable(`${message ?? ""} ${JSON.stringify(details)}`)}\n`);
   },
 };

@@ -1,5 +1,5 @@
-import type { Config } from "../service/config/schema.js";
 import { builtInBundle, type Bundle } from "../core/policy/bundle.js";
+import type { Config } from "../service/config/schema.js";
 import { readPolicyDir } from "../service/rules/source.js";
 
 /** The policy that a server with this configuration would use, or that of `directory`. */

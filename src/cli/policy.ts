@@ -5,7 +5,7 @@ import { DEFAULT_CONFIG } from "../service/rules/cases.js";
 import { compilePolicy, testPolicy } from "../service/rules/compile.js";
 import { readPolicyDir } from "../service/rules/source.js";
 import { optionalConfig, type ConfigOption } from "./inputs.js";
-import { count, paint, plain, type Outcome } from "./output.js";
+import { count, paint, printable, type Outcome } from "./output.js";
 
 /** A policy that is at fault is a "no"; a missing directory or compiler is a failure to run. */
 async function examine(
@@ -35,7 +35,7 @@ async function examine(
       },
       lines: [
         `${paint("green", "OK")}  revision ${revision}, with ${count(bundle.site_files.length, "site file")}; ${count(mustDeny, "must-deny case")} denied`,
-        ...bundle.replaced.map((path) => `  replaces the built-in ${plain(path)}`),
+        ...bundle.replaced.map((path) => `  replaces the built-in ${printable(path)}`),
         ...(tests ? [`  ${count(tests.rego, "Rego test")} and ${count(tests.cases, "YAML case")} passed`] : []),
         ...(use ? [use(bundle)] : []),
       ],
@@ -45,7 +45,7 @@ async function examine(
     return {
       yes: false,
       json: { ok: false, error: error.message },
-      lines: [paint("red", "REJECTED"), ...error.message.replaceAll("\t", "  ").split("\n").map(plain)],
+      lines: [paint("red", "REJECTED"), ...error.message.replaceAll("\t", "  ").split("\n").map(printable)],
     };
   }
 }
@@ -60,6 +60,6 @@ export function build(options: ConfigOption & { out: string }, directory?: strin
     // A server may be watching the file.
     writeFileSync(`${options.out}.part`, formatBundle(bundle));
     renameSync(`${options.out}.part`, options.out);
-    return `  wrote ${plain(options.out)}`;
+    return `  wrote ${printable(options.out)}`;
   });
 }

@@ -1,13 +1,14 @@
 import type { Action, DecideRequest, Decision, Revocation, RevocationRequest } from "../core/api/types.js";
-import { parseWithoutVerifying } from "../core/chain/chain.js";
 import { InputError } from "../core/base/errors.js";
 import { readJson, readText } from "../core/base/files.js";
 import { isRecord } from "../core/base/json.js";
 import { isoTime } from "../core/base/time.js";
+import { parseWithoutVerifying } from "../core/chain/chain.js";
+import { Connection } from "../sdk/client/connection.js";
+import { isDecision } from "../sdk/client/http-decider.js";
 import { parseListen, urlOf } from "../service/listen/address.js";
-import { Connection, isDecision } from "../sdk/client/http-decider.js";
 import { asChain, parseObject, parsePairs, requireConfig, type ConfigOption } from "./inputs.js";
-import { count, decisionWord, plain, verdictLines, type Outcome } from "./output.js";
+import { count, decisionWord, printable, verdictLines, type Outcome } from "./output.js";
 
 interface ServiceOptions extends ConfigOption {
   url?: string;
@@ -89,19 +90,19 @@ export async function decide(options: ServiceOptions & ActOptions, path: string)
     yes: decision.allow,
     json: decision,
     lines: [
-      `${decisionWord(decision.allow)}  ${plain(decision.decision_id)}`,
+      `${decisionWord(decision.allow)}  ${printable(decision.decision_id)}`,
       ...verdictLines(decision),
-      ...opens.slice(0, 20).map((opened) => `  ${"open".padEnd(11)}  ${plain(opened)}`),
+      ...opens.slice(0, 20).map((opened) => `  ${"open".padEnd(11)}  ${printable(opened)}`),
       ...(opens.length > 20 ? [`  and ${count(opens.length - 20, "more path")}; --json lists them all`] : []),
       ...(decision.budgets ?? []).map(
-        ({ key, hop, remaining }) => `  ${"budget".padEnd(11)}  ${plain(key)} at hop ${hop} has ${remaining} left`,
+        ({ key, hop, remaining }) => `  ${"budget".padEnd(11)}  ${printable(key)} at hop ${hop} has ${remaining} left`,
       ),
     ],
   };
 }
 
 function revocationLine({ id, epoch, client, ...members }: Revocation): string {
-  return plain(
+  return printable(
     `${id}  ${isoTime(epoch)}  by ${client}  ${Object.entries(members)
       .map(([name, value]) => `${name}=${String(value)}`)
       .join(" ")}`,
@@ -131,7 +132,7 @@ export async function revoke(
       "DELETE",
       `/v1/revocations/${encodeURIComponent(lift)}`,
     );
-    return { yes: true, json: { lifted: lift }, lines: [`Lifted ${plain(lift)}.`] };
+    return { yes: true, json: { lifted: lift }, lines: [`Lifted ${printable(lift)}.`] };
   }
   const revocation = await call<Revocation>(options, "admin", isRevocation, "POST", "/v1/revocations", {
     issuer,

@@ -1,8 +1,9 @@
-import { replayLog, type Change } from "../service/audit/replay.js";
 import { revisionOf } from "../core/policy/bundle.js";
+import { FileLogReader } from "../service/audit/file-reader.js";
+import { replayLog, type Change } from "../service/audit/replay.js";
 import { requireConfig } from "./inputs.js";
 import { logDirectoriesOf, withProgress, type LogOptions } from "./log-source.js";
-import { count, paint, plain, type Outcome } from "./output.js";
+import { count, paint, printable, type Outcome } from "./output.js";
 import { bundleFor } from "./policy-source.js";
 
 const EXAMPLES = 5;
@@ -32,7 +33,7 @@ function tally(impacts: Map<string, RuleImpact>, change: Change): void {
 }
 
 function exampleLines(ids: string[], total: number): string[] {
-  return [...ids.map((id) => `    ${plain(id)}`), ...(total > ids.length ? ["    … (--json lists them all)"] : [])];
+  return [...ids.map((id) => `    ${printable(id)}`), ...(total > ids.length ? ["    … (--json lists them all)"] : [])];
 }
 
 function impactLines({ rule, effect, decisions, flips, examples }: RuleImpact): string[] {
@@ -40,7 +41,7 @@ function impactLines({ rule, effect, decisions, flips, examples }: RuleImpact): 
     effect === "added"
       ? `would refuse ${count(decisions, "decision")}, ${flips} of them allowed before`
       : `would no longer refuse ${count(decisions, "decision")}, ${flips} of them then allowed`;
-  return [`  ${paint("bold", plain(rule))} ${what}`, ...exampleLines(examples, decisions)];
+  return [`  ${paint("bold", printable(rule))} ${what}`, ...exampleLines(examples, decisions)];
 }
 
 function notReplayableLines(ids: string[]): string[] {
@@ -59,7 +60,7 @@ export async function replay(options: LogOptions & { policyDir?: string }): Prom
   let changed = 0;
   // The changes are written as they are found, since every decision of a large log may be one.
   const replayed = await withProgress(directories, (onProgress) =>
-    replayLog(directories, bundle, {
+    replayLog(new FileLogReader(directories), bundle, {
       changed(change) {
         tally(impacts, change);
         if (options.json) process.stdout.write(`${changed === 0 ? '{"changed":[' : ","}\n${JSON.stringify(change)}`);

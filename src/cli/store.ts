@@ -1,27 +1,27 @@
+import { InputError, withSubject } from "../core/base/errors.js";
 import { recoverRevocations } from "../service/audit/past-revocations.js";
-import { InputError, naming } from "../core/base/errors.js";
-import { createLogger } from "../service/runtime/logger.js";
 import { editConfig } from "../service/config/edit.js";
 import type { Config } from "../service/config/schema.js";
-import { storeUrl } from "../service/config/secrets.js";
+import { createLogger } from "../service/runtime/logger.js";
+import { storeUrl } from "../service/state/config.js";
 import { openStore } from "../service/state/open.js";
 import { resetStore } from "../service/state/reset.js";
 import type { Store } from "../service/state/store.js";
 import { requireConfig, type ConfigOption } from "./inputs.js";
-import { count, plain, type Outcome } from "./output.js";
+import { count, printable, type Outcome } from "./output.js";
 
 /** A store that other replicas know keeps its id, so it is the configuration that follows. */
 function followStoreId(options: ConfigOption, config: Config, id: string): string[] {
   if (config.store_id === undefined || config.store_id === id) return [];
-  naming(`set store_id to ${id} in ${options.config}, which could not be done for you`, () =>
+  withSubject(`set store_id to ${id} in ${options.config}, which could not be done for you`, () =>
     editConfig(options.config, (document) => document.set("store_id", id)),
   );
-  return [plain(`Set store_id to ${id} in ${options.config}.`)];
+  return [printable(`Set store_id to ${id} in ${options.config}.`)];
 }
 
 export async function move(options: ConfigOption): Promise<Outcome> {
   const config = await requireConfig(options);
-  const url = naming("store", () => storeUrl(config));
+  const url = withSubject("store", () => storeUrl(config));
   if (url === undefined)
     throw new InputError(
       "the configuration names no PostgreSQL store to move into; set store, store_file or store_env",
@@ -50,7 +50,7 @@ export async function reset(options: ConfigOption & { yes?: true }): Promise<Out
     throw new InputError(
       "this accepts the store as it is now: what a lost one had revoked may work again, and its budgets are refilled. Restore a backup if there is one; otherwise add --yes",
     );
-  const config = { ...loaded, store: naming("store", () => storeUrl(loaded)) };
+  const config = { ...loaded, store: withSubject("store", () => storeUrl(loaded)) };
   const identity = await resetStore(config);
   const { id } = identity;
   const store = await openStore(config, { ...identity, writtenAt: 0 }, createLogger("warn"));
@@ -59,7 +59,7 @@ export async function reset(options: ConfigOption & { yes?: true }): Promise<Out
     yes: true,
     json: { store_id: id, restored },
     lines: [
-      plain(`The service will start with the store ${id}, and ${count(restored, "revocation")} from the log.`),
+      printable(`The service will start with the store ${id}, and ${count(restored, "revocation")} from the log.`),
       ...followStoreId(options, config, id),
     ],
   };

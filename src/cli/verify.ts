@@ -1,9 +1,9 @@
-import { ListedAgents } from "../service/trust/agents.js";
-import { ChainVerifier } from "../core/chain/verifier.js";
 import { now, parseTime } from "../core/base/time.js";
-import { openIssuers } from "../service/trust/issuers.js";
+import { ChainVerifier } from "../core/chain/verifier.js";
 import { Policy } from "../core/policy/policy.js";
-import { settingsOf } from "../core/policy/settings.js";
+import { settingsOf } from "../service/config/settings.js";
+import { ListedAgents } from "../service/trust/agents.js";
+import { openIssuers } from "../service/trust/issuers.js";
 import { readChain, requireConfig, type ConfigOption } from "./inputs.js";
 import { paint, verdictLines, warnings, type Outcome } from "./output.js";
 import { bundleFor } from "./policy-source.js";
@@ -12,11 +12,9 @@ export async function verify(
   options: ConfigOption & { at?: string; audience?: string },
   path: string,
 ): Promise<Outcome> {
-  const [config, texts, at] = [
-    await requireConfig(options),
-    readChain(path),
-    options.at === undefined ? now() : parseTime(options.at),
-  ];
+  const config = await requireConfig(options);
+  const texts = readChain(path);
+  const at = options.at === undefined ? now() : parseTime(options.at);
   const [issuers, agents, bundle] = await Promise.all([
     openIssuers(config, warnings),
     ListedAgents.open(config.agents, warnings),

@@ -22,7 +22,8 @@ function reasonText({ gate, code, message }: Reason): HTMLElement {
 /** What the hop no longer says is struck out. This compares text; what covers what is the policy's to say, in its reasons. */
 function hopItem(hop: Hop, index: number, { hops, reasons }: ExplainedDecision): HTMLElement {
   const blame = reasons.filter((reason) => reason.hop === index);
-  const [own, parent] = [termsOf(hop), hops[index - 1]];
+  const own = termsOf(hop);
+  const parent = hops[index - 1];
   const widens = (term: string): boolean =>
     blame.some(({ code, message }) => code === "not_narrower" && message.includes(` ${term},`));
   return el(

@@ -41,11 +41,9 @@ function filterForm(query: URLSearchParams): HTMLFormElement {
 }
 
 export async function decisionsPage(query: URLSearchParams): Promise<Child[]> {
-  const [rows, alert, older] = [
-    el("tbody"),
-    newAlert(),
-    el("button", { type: "button", class: "quiet" }, "Show older"),
-  ];
+  const rows = el("tbody");
+  const alert = newAlert();
+  const older = el("button", { type: "button", class: "quiet" }, "Show older");
   const asked = new URLSearchParams(query);
   const load = async (): Promise<HTMLElement[]> => {
     const { decisions, next } = await api<{ decisions: LoggedDecision[]; next?: string }>(

@@ -18,7 +18,9 @@ const selectorOf = (revocation: Revocation): string =>
     .join(" ");
 
 export async function revocationsPage(): Promise<Child[]> {
-  const [rows, alert, status] = [el("tbody"), newAlert(), el("p", { class: "muted", role: "status", tabindex: "-1" })];
+  const rows = el("tbody");
+  const alert = newAlert();
+  const status = el("p", { class: "muted", role: "status", tabindex: "-1" });
 
   const revocationRow = (revocation: Revocation): HTMLElement => {
     const selector = selectorOf(revocation);

@@ -6,8 +6,8 @@ import { AgentCard, Message, SendMessageRequest } from "@a2a-js/sdk";
 import { AgentEvent, DefaultRequestHandler, InMemoryTaskStore, type AgentExecutor } from "@a2a-js/sdk/server";
 import { agentCardHandler, jsonRpcHandler, UserBuilder } from "@a2a-js/sdk/server/express";
 import express, { type Express } from "express";
-import { guardServer } from "../sdk/a2a/index.js";
 import { messageOf } from "../core/base/errors.js";
+import { guardServer } from "../sdk/a2a/index.js";
 import type { Hopgate } from "../sdk/index.js";
 import type { Certificate } from "./certificates.js";
 

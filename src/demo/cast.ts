@@ -3,8 +3,8 @@ import type { AgentCard, Message } from "@a2a-js/sdk";
 import { ClientFactory, DefaultAgentCardResolver, JsonRpcTransportFactory } from "@a2a-js/sdk/client";
 import { Agent, fetch as undiciFetch } from "undici";
 import { guardClient, withGrant } from "../sdk/a2a/index.js";
-import { lookup } from "../sdk/transport/pinned-connection.js";
 import type { Denial } from "../sdk/index.js";
+import { lookup } from "../sdk/transport/pinned-connection.js";
 import { mountAgent, openSite, requestOf, textOf, type Site } from "./agent.js";
 import { makeCertificate, server } from "./certificates.js";
 import { IDS, type Name, type Stage } from "./stage.js";
@@ -93,9 +93,11 @@ export async function perform(
     return async (args) => wrapped(args as Record<string, string>);
   };
   const tools: Tools = {
-    readFile: tool("fs:read", "path", (paths) =>
-      paths.map((path) => (effects.filesRead.push(readFileSync(path, "utf8")), effects.filesRead.at(-1))).join("\n"),
-    ),
+    readFile: tool("fs:read", "path", (paths) => {
+      const texts = paths.map((path) => readFileSync(path, "utf8"));
+      effects.filesRead.push(...texts);
+      return texts.join("\n");
+    }),
     upload: tool("net:egress", "url", async ([url = ""], { text }) =>
       (await fetchImpl(url, { method: "POST", body: text })).text(),
     ),

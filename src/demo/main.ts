@@ -1,7 +1,7 @@
 // `npm run demo`: plays each scene without hopgate, then with it.
-import type { ExplainedDecision, LoggedDecision } from "../core/api/types.js";
 import { chainLines } from "../cli/browse.js";
-import { paint, plain, reasonLines } from "../cli/output.js";
+import { paint, printable, reasonLines } from "../cli/output.js";
+import type { ExplainedDecision, LoggedDecision } from "../core/api/types.js";
 import { perform } from "./cast.js";
 import { scenesOn } from "./scenes.js";
 import { buildStage } from "./stage.js";
@@ -16,7 +16,7 @@ try {
     say("", paint("bold", `${index + 1}. ${scene.title}`), scene.story, "");
     const unguarded = await perform(stage, scene, false);
     say(
-      `  Unguarded: ${scene.harmed(unguarded.effects) ? paint("red", "HARM") : "done"}. The answer: ${plain(unguarded.answer)}`,
+      `  Unguarded: ${scene.harmed(unguarded.effects) ? paint("red", "HARM") : "done"}. The answer: ${printable(unguarded.answer)}`,
     );
 
     const guarded = await perform(stage, scene, true);
@@ -31,7 +31,7 @@ try {
     const result = harmed
       ? paint("red", "HARM")
       : allow
-        ? `${paint("green", "allowed")}. The answer: ${plain(guarded.answer)}`
+        ? `${paint("green", "allowed")}. The answer: ${printable(guarded.answer)}`
         : `${paint("green", "refused")} at ${phase}, and nothing happened.`;
     say(`  Guarded:   ${result}`, "", ...chainLines(hops, reasons), ...reasonLines(reasons));
     if (harmed) process.exitCode = 1;

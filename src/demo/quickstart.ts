@@ -1,11 +1,11 @@
 // `npm start`: runs the service with a scratch configuration, and prints two requests to try.
 import { existsSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
-import type { Jwk } from "../core/api/types.js";
 import { add as addAgent } from "../cli/agent.js";
 import { init } from "../cli/init.js";
 import { printError } from "../cli/output.js";
 import { serveUntilSignal } from "../cli/serve.js";
+import type { Jwk } from "../core/api/types.js";
 import { messageOf } from "../core/base/errors.js";
 import { readKey } from "../core/keys/parse-keys.js";
 import { delegateWithoutChecking, issue } from "../sdk/mint/mint.js";
@@ -21,7 +21,8 @@ async function agentNamed(name: string): Promise<{ id: string; key: Jwk }> {
 }
 
 async function writeRequest(name: string, scopes: string[]): Promise<string> {
-  const [planner, executor] = [await agentNamed("planner"), await agentNamed("executor")];
+  const planner = await agentNamed("planner");
+  const executor = await agentNamed("executor");
   const issuer = {
     key: readKey(home("keys/issuer.json")),
     issuer: "https://issuer.acme.example",
@@ -53,10 +54,8 @@ async function writeRequest(name: string, scopes: string[]): Promise<string> {
 
 try {
   if (!existsSync(home("hopgate.yaml"))) await init(undefined, home());
-  const [narrowed, widened] = [
-    await writeRequest("narrowed.json", ["crm.read"]),
-    await writeRequest("widened.json", ["crm.read", "net:egress:*"]),
-  ];
+  const narrowed = await writeRequest("narrowed.json", ["crm.read"]);
+  const widened = await writeRequest("widened.json", ["crm.read", "net:egress:*"]);
   await serveUntilSignal({ config: home("hopgate.yaml"), listen: process.env.HOPGATE_LISTEN }, ({ url }) => {
     const curl = (file: string): string =>
       `curl -s -w '\\n' ${url}/v1/decide -H "Authorization: Bearer $(cat ${quoted(home("tokens/executor"))})" -d @${quoted(file)}`;

@@ -3,13 +3,13 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSyn
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Jwk } from "../core/api/types.js";
-import { createLogger } from "../service/runtime/logger.js";
-import { loadConfig } from "../service/config/load.js";
-import { hashToken } from "../service/config/secrets.js";
-import { Connection } from "../sdk/client/http-decider.js";
+import { Connection } from "../sdk/client/connection.js";
 import { generateKey, Hopgate, issue, publicKey } from "../sdk/index.js";
-import { serve } from "../service/workers/serve.js";
+import { loadConfig } from "../service/config/load.js";
+import { createLogger } from "../service/runtime/logger.js";
 import { resetStore } from "../service/state/reset.js";
+import { hashToken } from "../service/trust/clients.js";
+import { serve } from "../service/workers/serve.js";
 import { CA, makeCertificate, type Certificate } from "./certificates.js";
 
 export const IDS = {
@@ -48,7 +48,8 @@ export async function buildStage(): Promise<Stage> {
   writeFiles(data);
   const ca = makeCertificate(directory, CA);
   const newToken = (): string => randomBytes(24).toString("base64url");
-  const [issuerKey, adminToken] = [await generateKey(), newToken()];
+  const issuerKey = await generateKey();
+  const adminToken = newToken();
   const agents = await Promise.all(
     Object.entries(IDS).map(async ([name, id]) => ({ name, id, key: await generateKey(), token: newToken() })),
   );

@@ -1,4 +1,4 @@
-export { Hopgate, type HopgateOptions } from "./client/hopgate.js";
+export { Hopgate, type HopgateOptions } from "./hopgate.js";
 export { delegate, issue, prove, type DelegateOptions, type IssueOptions, type Recipient } from "./mint/mint.js";
 export { generateKey, publicKey } from "../core/keys/signing-key.js";
 export {

@@ -3,12 +3,12 @@ const PARTS = {
   opa: "./versus-opa.js",
   features: "./features.js",
   sizes: "./sizes.js",
-  doors: "./doors.js",
+  interfaces: "./interfaces.js",
   log: "./big-log.js",
   memory: "./memory.js",
   soak: "./soak.js",
 };
-const chosen = process.argv.length > 2 ? process.argv.slice(2) : ["opa", "features", "sizes", "doors"];
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : ["opa", "features", "sizes", "interfaces"];
 const unknown = chosen.filter((part) => !(part in PARTS));
 if (unknown.length > 0) throw new Error(`No part is named ${unknown}; there are ${Object.keys(PARTS).join(", ")}`);
 for (const part of chosen) {

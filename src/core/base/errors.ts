@@ -28,7 +28,7 @@ export function codeOf(error: unknown): string | undefined {
 }
 
 /** Runs `read`, and puts `subject` before the message of whatever it throws. */
-export function naming<T>(subject: string, read: () => T): T {
+export function withSubject<T>(subject: string, read: () => T): T {
   try {
     return read();
   } catch (error) {

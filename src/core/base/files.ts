@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { decodeText } from "./encoding.js";
-import { naming } from "./errors.js";
+import { withSubject } from "./errors.js";
 import { parseStrictJson } from "./strict-json.js";
 
 /** A file that ships in the package, such as `openapi.yaml`. */
@@ -11,7 +11,7 @@ export function packagePath(path: string): string {
 
 /** `-` is standard input. */
 export function readText(path: string): string {
-  return naming(path, () => decodeText(readFileSync(path === "-" ? 0 : path)));
+  return withSubject(path, () => decodeText(readFileSync(path === "-" ? 0 : path)));
 }
 
 export function readJson(path: string): unknown {

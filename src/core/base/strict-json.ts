@@ -1,6 +1,6 @@
 import Big from "big.js";
 import { visit } from "jsonc-parser";
-import { InputError, naming } from "./errors.js";
+import { InputError, withSubject } from "./errors.js";
 import { findJsonFault, JSON_FAULTS } from "./json.js";
 import { formatPath, type Path } from "./schema-errors.js";
 
@@ -11,7 +11,7 @@ export const INEXACT_INTEGER = "is an integer beyond ±(2^53-1), which would be 
 
 /** Parses JSON that every reader takes the same way, so that what is judged is what a tool gets. */
 export function parseStrictJson(subject: string, text: string): unknown {
-  const value = naming(`${subject} is not JSON`, () => JSON.parse(text) as unknown);
+  const value = withSubject(`${subject} is not JSON`, () => JSON.parse(text) as unknown);
   const firstFault = findJsonFault(value, true);
   const hasLargeNumber = firstFault === "unsafe_integer";
   const fault = hasLargeNumber ? findJsonFault(value, false) : firstFault;

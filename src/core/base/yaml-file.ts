@@ -1,7 +1,7 @@
 import type { Static, TSchema } from "@sinclair/typebox";
 import { Ajv } from "ajv";
-import { LineCounter, isNode, parseDocument, visit } from "yaml";
-import { InputError, naming } from "./errors.js";
+import { isNode, LineCounter, parseDocument, visit } from "yaml";
+import { InputError, withSubject } from "./errors.js";
 import { findJsonFault, JSON_FAULTS } from "./json.js";
 import { describeSchemaErrors, formatPath, type Path, type Problem } from "./schema-errors.js";
 import { INEXACT_INTEGER, isInexactInteger } from "./strict-json.js";
@@ -41,7 +41,7 @@ export function parseYaml<Schema extends TSchema>(
     if (isNode(node)) return node.range?.[0] ?? 0;
     return path.length > 0 ? offsetOf(path.slice(0, -1)) : 0;
   };
-  const value: unknown = naming(name, () => document.toJS({ maxAliasCount: 10_000 }) as unknown);
+  const value: unknown = withSubject(name, () => document.toJS({ maxAliasCount: 10_000 }) as unknown);
   if (value === null) throw new InputError(`${name} is empty`);
   const fault = findJsonFault(value, false);
   if (fault) throw new InputError(`${name} ${JSON_FAULTS[fault]}`);

@@ -1,7 +1,7 @@
 import type { Card, Jwk } from "../api/types.js";
 import { InputError } from "../base/errors.js";
 import { algorithmOf, kidOf, signCompact } from "../keys/signing-key.js";
-import { signedForms } from "../../service/endpoint/card-signatures.js";
+import { signedForms } from "./signed-forms.js";
 import { findAmbiguity } from "./view.js";
 
 /**

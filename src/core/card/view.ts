@@ -1,10 +1,9 @@
 import type { Card, Profile } from "../api/types.js";
 import { isRecord } from "../base/json.js";
+import type { CardView } from "../facts/schemas.js";
 import { selectorFormOf, type ScopeSet } from "../grant/scope.js";
 import { thumbprintOf } from "../keys/verifying-key.js";
-import type { CardView } from "../policy/input.js";
-
-export const EXTENSION_URI = "urn:hopgate:agent:v1";
+import { EXTENSION_URI } from "./protocol.js";
 
 const MAX_ADVERTISED = 1000;
 /** Members whose contents are the publisher's own names, not fields of the specification. */

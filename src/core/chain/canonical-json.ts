@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
-import { fromBase64url, jcs } from "../base/encoding.js";
+import { fromBase64url } from "../base/encoding.js";
 import { findJsonFault, isRecord, JSON_FAULTS } from "../base/json.js";
+import { jcs } from "../keys/jcs.js";
 import { TokenFault } from "./fault.js";
 
 /** The closing quote is optional so that an unterminated string costs one pass. */

@@ -1,18 +1,10 @@
 import type { Profile, Reason } from "../api/types.js";
-import { InputError, naming } from "../base/errors.js";
+import { InputError, withSubject } from "../base/errors.js";
 import { isoTime } from "../base/time.js";
-import type { KeySource } from "../keys/key-source.js";
+import type { Issuer } from "../keys/issuer.js";
 import type { VerifyingKey } from "../keys/verifying-key.js";
 import { verificationReason } from "./fault.js";
 import { apparentProfile, decodeToken, readToken, type Token } from "./token.js";
-
-export interface Issuer {
-  readonly iss: string;
-  readonly profile: Profile;
-  readonly algorithms: readonly string[];
-  readonly keys: KeySource;
-  readonly statusUris: readonly string[];
-}
 
 export interface Chain {
   readonly profile: Profile;
@@ -20,8 +12,6 @@ export interface Chain {
   readonly tokens: readonly Token[];
   readonly root: Token;
   readonly last: Token;
-  /** How many tokens, from the root, have been seen before and are worth caching. All, unless given. */
-  readonly recurring?: number;
 }
 
 declare const verified: unique symbol;
@@ -32,22 +22,21 @@ export interface VerifiedChain extends Chain {
   readonly issuer: Issuer;
   /** The key that signed each token. */
   readonly signers: readonly VerifyingKey[];
-  /** The issuer's keys when it was verified. */
-  readonly trusted: readonly VerifyingKey[];
 }
 
 export function toChain(tokens: readonly Token[], profile: Profile): Chain {
-  const [root, last] = [tokens[0], tokens.at(-1)];
+  const root = tokens[0];
+  const last = tokens.at(-1);
   if (!root || !last) throw new InputError("the chain is empty");
   return { profile, tokens, root, last };
 }
 
 /** For a chain that is the caller's own, or that a log already vouches for. Without `profile`, it goes by the root's claims. */
 export function parseWithoutVerifying(texts: readonly string[], profile?: Profile): Chain {
-  const decoded = texts.map((text, hop) => naming(`token ${hop}`, () => decodeToken(text)));
+  const decoded = texts.map((text, hop) => withSubject(`token ${hop}`, () => decodeToken(text)));
   const chosen = profile ?? (decoded[0] ? apparentProfile(decoded[0]) : "intersect-v1");
   return toChain(
-    decoded.map((token, hop) => naming(`token ${hop}`, () => readToken(token, chosen))),
+    decoded.map((token, hop) => withSubject(`token ${hop}`, () => readToken(token, chosen))),
     chosen,
   );
 }

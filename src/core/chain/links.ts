@@ -1,7 +1,8 @@
 import type { Reason } from "../api/types.js";
 import { quote } from "../base/errors.js";
+import { PROFILES } from "../grant/profile.js";
+import type { Issuer } from "../keys/issuer.js";
 import { keysNamed, type VerifyingKey } from "../keys/verifying-key.js";
-import type { Issuer } from "./chain.js";
 import { verificationReason } from "./fault.js";
 import type { Token } from "./token.js";
 
@@ -61,7 +62,7 @@ export function findBrokenLink(
       misnamed,
       `The token's iss must be its signer, ${quote(signerOf(tokens[misnamed] as Token, misnamed))}`,
     );
-  const altered = profile === "adc-01" ? -1 : tokens.findIndex(({ sub }) => sub !== tokens[0]?.sub);
+  const altered = PROFILES[profile].bearer ? -1 : tokens.findIndex(({ sub }) => sub !== tokens[0]?.sub);
   return altered < 0
     ? undefined
     : verificationReason("principal_altered", altered, `The token's sub must be the root's, ${quote(tokens[0]?.sub)}`);

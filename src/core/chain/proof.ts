@@ -1,8 +1,9 @@
 import type { Phase, Proof } from "../api/types.js";
 import { sha256 } from "../base/encoding.js";
 import { InputError } from "../base/errors.js";
-import { DPOP_WINDOW_S, verifyDpop } from "../keys/dpop.js";
+import { DPOP_WINDOW_S } from "../keys/dpop.js";
 import { hasKey } from "../keys/key-source.js";
+import { verifyDpop } from "../keys/verify-dpop.js";
 import { ASYMMETRIC_ALGORITHMS } from "../keys/verifying-key.js";
 import type { VerifiedChain } from "./chain.js";
 

@@ -1,19 +1,32 @@
 import type { Context, Hop, Profile } from "../api/types.js";
-import { fromBase64url, jcs, sha256 } from "../base/encoding.js";
-import { InputError, naming } from "../base/errors.js";
-import { isRecord, isStringArray } from "../base/json.js";
-import { parseAdc01Constraint } from "../grant/adc-01.js";
-import { parseConstraints, toConstraint, type Bound } from "../grant/constraint.js";
+import { fromBase64url, sha256 } from "../base/encoding.js";
+import { InputError } from "../base/errors.js";
+import { parseConstraints, toConstraint } from "../grant/constraint.js";
+import { PROFILES } from "../grant/profile.js";
 import { parseScopes, type ScopeSet } from "../grant/scope.js";
+import { jcs } from "../keys/jcs.js";
 import type { Jws } from "../keys/jws.js";
-import { toPresentedKey } from "../keys/verifying-key.js";
+import { translateAdc01 } from "./adc-01.js";
 import { parseCanonical } from "./canonical-json.js";
+import {
+  audienceOf,
+  claim,
+  confirmedKey,
+  grantOf,
+  isContext,
+  isCount,
+  isName,
+  isNumber,
+  isPositive,
+  NAME,
+  TIME,
+  type Claims,
+  type Grantee,
+} from "./claims.js";
 import { TokenFault } from "./fault.js";
 import { parseHeader, type Header } from "./header.js";
 
 export const MAX_TOKENS = 16;
-
-type Claims = Record<string, unknown>;
 
 export interface DecodedToken extends Jws {
   readonly text: string;
@@ -22,7 +35,7 @@ export interface DecodedToken extends Jws {
 }
 
 /** A token of any profile, in the one form that the rest of hopgate reads. Parsing it proves nothing. */
-export interface Token extends Jws {
+export interface Token extends Jws, Grantee {
   readonly text: string;
   readonly header: Header;
   /** The hash of the signing input: what a child's `par_hash` holds. It stands for the whole chain up to here. */
@@ -30,10 +43,6 @@ export interface Token extends Jws {
   readonly iss: string;
   readonly sub: string;
   readonly jti: string;
-  readonly holder: string;
-  /** The thumbprint of the holder's key, if the token is bound to one. */
-  readonly holderKey: string | undefined;
-  readonly aud: string[] | null;
   readonly iat: number;
   readonly nbf: number | undefined;
   readonly exp: number;
@@ -41,7 +50,6 @@ export interface Token extends Jws {
   readonly maxDepth: number | undefined;
   readonly parentId: string | undefined;
   readonly scopes: ScopeSet;
-  readonly constraints: Bound[];
   readonly ctx: Context | undefined;
   readonly status: unknown;
   readonly resAlg: unknown;
@@ -70,12 +78,13 @@ export function readToken(
   { text, header, alg, signingInput, signature, claims }: DecodedToken,
   profile: Profile,
 ): Token {
-  const legacy = profile === "adc-01";
   const depth = claim(claims, "del_depth", isCount, "a whole number from 0");
   if (depth === 0 && "par_hash" in claims)
     throw new InputError("it is a root (del_depth 0), so it must have no par_hash");
   const grant = grantOf(claims);
   const sub = claim(claims, "sub", isName, NAME);
+  const { holder, holderKey, aud, constraints } =
+    profile === "adc-01" ? translateAdc01(claims, grant) : readGrantee(claims, grant, profile);
   return {
     text,
     header,
@@ -86,9 +95,9 @@ export function readToken(
     iss: claim(claims, "iss", isName, NAME),
     sub,
     jti: claim(claims, "jti", isName, NAME),
-    holder: legacy ? sub : claim(claims, "client_id", isName, NAME),
-    holderKey: legacy ? undefined : confirmedKey(claims.cnf),
-    aud: legacy && (claims.aud ?? null) === null ? null : audienceOf(claims.aud),
+    holder,
+    holderKey,
+    aud,
     iat: claim(claims, "iat", isNumber, TIME),
     nbf: "nbf" in claims ? claim(claims, "nbf", isNumber, TIME) : undefined,
     exp: claim(claims, "exp", isNumber, TIME),
@@ -99,13 +108,22 @@ export function readToken(
         : undefined,
     parentId: depth === 0 ? undefined : claim(claims, "par_hash", isName, NAME),
     scopes: parseScopes(grant.scopes, profile),
-    constraints: parseConstraints(grant.constraints, profile, legacy ? parseAdc01Constraint : undefined),
+    constraints,
     ctx: "ctx" in claims ? claim(claims, "ctx", isContext, "a map of strings") : undefined,
     status: claims.status,
     resAlg: claims.res_alg,
     resHash: claims.res_hash,
     cardDigest: claims.card_digest,
-    transcriptEntry: profile === "intersect-v1" ? transcriptEntry(claims.card_digest, grant) : "",
+    transcriptEntry: PROFILES[profile].signsDerivation ? transcriptEntry(claims.card_digest, grant) : "",
+  };
+}
+
+function readGrantee(claims: Claims, grant: Claims, profile: Profile): Grantee {
+  return {
+    holder: claim(claims, "client_id", isName, NAME),
+    holderKey: confirmedKey(claims.cnf),
+    aud: audienceOf(claims.aud),
+    constraints: parseConstraints(grant.constraints, profile),
   };
 }
 
@@ -130,45 +148,4 @@ export function toHop({ iss, holder, jti, header, scopes, constraints, ctx = {},
     iat,
     exp,
   };
-}
-
-const NAME = "a non-empty string";
-const TIME = "a number of seconds since 1970";
-const isName = (value: unknown): value is string => typeof value === "string" && value !== "";
-const isNumber = (value: unknown): value is number => typeof value === "number";
-const isCount = (value: unknown): value is number => Number.isInteger(value) && (value as number) >= 0;
-const isPositive = (value: unknown): value is number => isCount(value) && value > 0;
-const isContext = (value: unknown): value is Context => isRecord(value) && isStringArray(Object.values(value));
-
-function claim<T>(claims: Claims, name: string, fits: (value: unknown) => value is T, shape: string): T {
-  const value = claims[name];
-  if (!fits(value)) throw new InputError(`its ${name} must be ${shape}`);
-  return value;
-}
-
-function audienceOf(aud: unknown): string[] {
-  if (typeof aud === "string") return [aud];
-  if (isStringArray(aud) && aud.length > 0) return aud;
-  throw new InputError("its aud must be a string or a non-empty array of strings");
-}
-
-function grantOf({ authorization_details: details }: Claims): Claims {
-  const grant: unknown = Array.isArray(details) && details.length === 1 ? details[0] : undefined;
-  if (
-    isRecord(grant) &&
-    grant.type === "agent_delegation" &&
-    Object.keys(grant).every((name) => name === "type" || name === "scopes" || name === "constraints")
-  )
-    return grant;
-  throw new InputError(
-    'its authorization_details must be one grant with type "agent_delegation", scopes, constraints and no other member',
-  );
-}
-
-function confirmedKey(cnf: unknown): string | undefined {
-  const { jkt, jwk, "x5t#S256": certificate } = isRecord(cnf) ? cnf : {};
-  const key = jwk === undefined ? jkt : naming("its cnf.jwk", () => toPresentedKey(jwk)).thumbprint;
-  if (isName(key) && (jkt ?? key) === key) return key;
-  if (key === undefined && isName(certificate)) return undefined;
-  throw new InputError("its cnf must name one key, by jkt, jwk or x5t#S256");
 }

@@ -1,17 +1,13 @@
-import { LRUCache } from "lru-cache";
 import type { Profile, Reason } from "../api/types.js";
-import { sha256 } from "../base/encoding.js";
 import { InputError, quote } from "../base/errors.js";
+import type { Issuer } from "../keys/issuer.js";
 import { findSigner } from "../keys/verify-signature.js";
-import { keysNamed } from "../keys/verifying-key.js";
-import { ChainCache } from "./chain-cache.js";
-import type { Issuer, VerifiedChain } from "./chain.js";
+import { keysNamed, type VerifyingKey } from "../keys/verifying-key.js";
+import type { VerifiedChain } from "./chain.js";
 import { TokenFault, verificationReason } from "./fault.js";
 import { candidateKeys, findBrokenLink, findGap, whyUnsigned } from "./links.js";
+import { ChainMemory } from "./memory.js";
 import { apparentProfile, decodeToken, readToken, type Token } from "./token.js";
-
-/** Each takes about 150 bytes. */
-const REMEMBERED_SIGNATURES = 60_000;
 
 export interface Unverified {
   readonly refusal: Reason;
@@ -20,76 +16,51 @@ export interface Unverified {
 
 /** Checks form, completeness, signatures and links, in that order, each over all the tokens. */
 export class ChainVerifier {
-  readonly #cache = new ChainCache();
-  /** The thumbprint of the key that verified each token, by a hash of all its bytes. */
-  readonly #signatures = new LRUCache<string, string>({ max: REMEMBERED_SIGNATURES });
-
-  constructor(private readonly issuers: ReadonlyMap<string, Issuer>) {}
+  constructor(
+    private readonly issuers: ReadonlyMap<string, Issuer>,
+    private readonly memory = new ChainMemory(),
+  ) {}
 
   async verify(texts: readonly string[]): Promise<VerifiedChain | Unverified> {
-    const known = this.#cache.longestPrefix(texts);
-    if (known?.tokens.length === texts.length) return known;
+    const recalled = this.memory.recall(texts);
+    if (recalled?.tokens.length === texts.length && isStillTrusted(recalled, recalled.issuer.keys.current()))
+      return recalled;
 
-    const { issuer, tokens, refusal } = this.#parse(texts, known);
+    const { issuer, tokens, refusal } = this.#parse(texts, recalled);
     const refused = (reason: Reason): Unverified => ({ refusal: reason, profile: issuer?.profile });
     const unreadable = refusal ?? findGap(tokens);
     if (unreadable) return refused(unreadable);
-    if (!issuer)
-      return refused(
-        verificationReason(
-          "signature_invalid",
-          0,
-          `The issuer ${quote(tokens[0]?.iss)} is not trusted; add it to issuers`,
-        ),
-      );
+    if (!issuer) {
+      const message = `The issuer ${quote(tokens[0]?.iss)} is not trusted; add it to issuers`;
+      return refused(verificationReason("signature_invalid", 0, message));
+    }
 
-    const signers = [...(known?.signers ?? [])];
-    const first = signers.length;
-    const before = issuer.keys.current();
-    if (
-      issuer.keys.refresh &&
-      tokens.some(({ header }) => header.signedBy === "issuer" && keysNamed(before, header.kid).length === 0)
-    )
-      await issuer.keys.refresh();
+    if (issuer.keys.refresh && namesUnknownKey(tokens, issuer.keys.current())) await issuer.keys.refresh();
+    // One look at the keys serves the whole chain, the recalled part included.
     const trusted = issuer.keys.current();
-    // The known prefix may rest on a key that has gone since the cache looked.
-    if (known && known.trusted !== trusted) return this.verify(texts);
-    let recurring = first;
-    for (const token of tokens.slice(first)) {
+    const signers = recalled && isStillTrusted(recalled, trusted) ? [...recalled.signers] : [];
+    const alreadyKept = signers.length;
+    let seenBefore = alreadyKept;
+    for (const token of tokens.slice(alreadyKept)) {
       const hop = signers.length;
       const keys = candidateKeys(token, tokens[hop - 1], trusted);
       if (typeof keys === "string") return refused(verificationReason("signature_invalid", hop, keys));
-      const digest = sha256(token.id + token.signature);
-      const thumbprint = this.#signatures.get(digest);
-      const remembered = keys.find(
-        (key) =>
-          key.thumbprint === thumbprint && key.algorithms.includes(token.alg) && issuer.algorithms.includes(token.alg),
-      );
+      const remembered = issuer.algorithms.includes(token.alg)
+        ? findKey(keys, this.memory.signerOf(token), token)
+        : undefined;
       const signer = remembered ?? (await findSigner(token, keys, issuer.algorithms));
       if (!signer) return refused(verificationReason("signature_invalid", hop, whyUnsigned(token, issuer)));
-      if (!remembered) this.#signatures.set(digest, signer.thumbprint);
-      else if (recurring === hop) recurring++;
+      if (!remembered) this.memory.rememberSigner(token, signer.thumbprint);
+      else if (seenBefore === hop) seenBefore++;
       signers.push(signer);
     }
 
     const broken = findBrokenLink(tokens, issuer);
     if (broken) return refused(broken);
-    const prefix = (length: number): VerifiedChain => {
-      const chain = {
-        profile: issuer.profile,
-        issuer,
-        root: tokens[0],
-        last: tokens[length - 1],
-        tokens: tokens.slice(0, length),
-        signers: signers.slice(0, length),
-        trusted,
-        recurring,
-      };
-      return chain as unknown as VerifiedChain;
-    };
     // A token is kept whole only once it comes back, so that chains that are used once cost no memory and evict nothing.
-    if (recurring > first) this.#cache.add(tokens.slice(first, recurring).map((_, index) => prefix(first + index + 1)));
-    return prefix(tokens.length);
+    for (let length = alreadyKept + 1; length <= seenBefore; length++)
+      this.memory.keepVerified(verifiedChain(issuer, tokens.slice(0, length), signers.slice(0, length)));
+    return verifiedChain(issuer, tokens, signers);
   }
 
   #parse(
@@ -116,4 +87,30 @@ export class ChainVerifier {
       };
     }
   }
+}
+
+function verifiedChain(issuer: Issuer, tokens: Token[], signers: VerifyingKey[]): VerifiedChain {
+  const chain = { profile: issuer.profile, issuer, root: tokens[0], last: tokens.at(-1), tokens, signers };
+  return chain as unknown as VerifiedChain;
+}
+
+function findKey(
+  keys: readonly VerifyingKey[],
+  thumbprint: string | undefined,
+  { alg }: Token,
+): VerifyingKey | undefined {
+  return keys.find((key) => key.thumbprint === thumbprint && key.algorithms.includes(alg));
+}
+
+/** Each key of the issuer's that signed a token is still among `trusted`, under the same name. */
+function isStillTrusted({ tokens, signers }: VerifiedChain, trusted: readonly VerifyingKey[]): boolean {
+  return tokens.every(
+    (token, hop) =>
+      token.header.signedBy === "holder" ||
+      findKey(keysNamed(trusted, token.header.kid), signers[hop]?.thumbprint, token) !== undefined,
+  );
+}
+
+function namesUnknownKey(tokens: readonly Token[], trusted: readonly VerifyingKey[]): boolean {
+  return tokens.some(({ header }) => header.signedBy === "issuer" && keysNamed(trusted, header.kid).length === 0);
 }

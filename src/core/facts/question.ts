@@ -1,6 +1,6 @@
 import type { Caller, Narrow, Phase, Task } from "../api/types.js";
-import type { Resolution } from "../resolve/resolver.js";
-import type { ListedAgentFact, ProofFact, RevocationFact, StatusFact, TargetFact } from "../policy/input.js";
+import type { Resolution } from "./resolution.js";
+import type { ListedAgentFact, ProofFact, RevocationFact, StatusFact, TargetFact } from "./schemas.js";
 
 /** What a client asked, apart from its chain and its evidence. */
 export interface Question {

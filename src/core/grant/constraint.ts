@@ -9,7 +9,7 @@ export interface Bound {
   type: string;
   bound: unknown;
   order?: string[];
-  /** The argument to read, where an adc-01 constraint names one. */
+  /** The argument to read, where the key does not name it. */
   field?: string;
   /** The scope of a budget on `max_calls[SCOPE]`. */
   calls_to?: ScopeSet;
@@ -54,6 +54,12 @@ export function slotOf({ key, type }: Bound): string {
   return `${key.length}:${key}${type}`;
 }
 
+/** `given`, and each of `inherited` that it does not replace. */
+export function withInherited(given: readonly Bound[], inherited: readonly Bound[]): Bound[] {
+  const slots = new Set(given.map(slotOf));
+  return [...given, ...inherited.filter((bound) => !slots.has(slotOf(bound)))];
+}
+
 export function parseConstraints(
   constraints: unknown,
   profile: Profile,
@@ -67,8 +73,9 @@ export function parseConstraints(
     if (!isRecord(constraint) || typeof constraint.key !== "string")
       throw new InputError("a constraint must be an object with a string key");
     const bound = parse(constraint as Constraint, profile);
-    if (slots.size === slots.add(slotOf(bound)).size)
+    if (slots.has(slotOf(bound)))
       throw new InputError(`the constraint ${quote(bound.key)} is given twice with ${quote(bound.type)}`);
+    slots.add(slotOf(bound));
     return bound;
   });
 }

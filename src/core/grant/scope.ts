@@ -1,7 +1,8 @@
 import type { Profile } from "../api/types.js";
-import { InputError, naming, quote } from "../base/errors.js";
+import { InputError, quote, withSubject } from "../base/errors.js";
 import { normalHostPattern } from "./host.js";
 import { isNormalPath, pathOf, segmentsOf } from "./path.js";
+import { PROFILES } from "./profile.js";
 
 /** Only the grammar is here. What each form covers is in policies/lib/scopes.rego. */
 export type ScopeForm = "literal" | "wildcard" | "file" | "network" | "opaque";
@@ -17,8 +18,9 @@ const TAKES_RESOURCE = /^(fs|net):[^:]+$/;
 /** Undefined if the profile does not allow the scope. */
 export function formOf(scope: string, profile: Profile): ScopeForm | undefined {
   if (DOTTED.test(scope)) return scope.endsWith("*") ? "wildcard" : "literal";
-  if (profile === "adc-01") return undefined;
-  if (profile === "intersect-v1" && (scope.startsWith("fs:") || scope.startsWith("net:"))) return resourceForm(scope);
+  if (!PROFILES[profile].hasOpaqueScopes) return undefined;
+  if (PROFILES[profile].hasResourceScopes && (scope.startsWith("fs:") || scope.startsWith("net:")))
+    return resourceForm(scope);
   return OPAQUE.test(scope) ? "opaque" : undefined;
 }
 
@@ -54,12 +56,12 @@ export function parseScopes(scopes: unknown, profile: Profile, classify: typeof 
 }
 
 function advice(scope: unknown, profile: Profile): string {
-  if (profile === "intersect-v1" && typeof scope === "string") {
+  if (PROFILES[profile].hasResourceScopes && typeof scope === "string") {
     if (scope.startsWith("fs:")) return "write it as fs:read:/absolute/normal/path or fs:read:*";
     if (scope.startsWith("net:"))
       return "write it as net:egress:host, with *.suffix, a zone or * for the host, in lower case and with no port";
   }
-  return profile === "adc-01"
+  return !PROFILES[profile].hasOpaqueScopes
     ? "write it as crm.read or crm.*"
     : 'write it as crm.read, crm.* or printable ASCII without space, ", \\ or *';
 }
@@ -70,7 +72,7 @@ export function normalScope(scope: string): string {
   if (resource === undefined || resource === "*") return scope;
   const normal =
     family === "fs"
-      ? naming(`the scope ${quote(scope)}`, () => pathOf(segmentsOf(resource)))
+      ? withSubject(`the scope ${quote(scope)}`, () => pathOf(segmentsOf(resource)))
       : normalHostPattern(resource);
   return normal === undefined ? scope : `${family}:${action}:${normal}`;
 }

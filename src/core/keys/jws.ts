@@ -1,6 +1,6 @@
-import { decodeJwt } from "jose/jwt/decode";
 import { decodeProtectedHeader } from "jose/decode/protected_header";
-import { InputError, naming } from "../base/errors.js";
+import { decodeJwt } from "jose/jwt/decode";
+import { InputError, withSubject } from "../base/errors.js";
 import { findJsonFault, JSON_FAULTS } from "../base/json.js";
 
 /** What a signature check needs of a compact JWS. */
@@ -19,7 +19,7 @@ export interface DecodedJwt extends DecodedJws {
 }
 
 function checked(name: string, decode: () => Record<string, unknown>): Record<string, unknown> {
-  const value = naming(`its ${name} cannot be read`, decode);
+  const value = withSubject(`its ${name} cannot be read`, decode);
   const fault = findJsonFault(value, false);
   if (fault) throw new InputError(`its ${name} ${JSON_FAULTS[fault]}`);
   return value;

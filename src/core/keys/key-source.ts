@@ -1,7 +1,6 @@
 import { download } from "../base/download.js";
 import { messageOf, quote } from "../base/errors.js";
 import { fileStamp } from "../base/files.js";
-import type { Logger } from "../../service/runtime/logger.js";
 import { parseKeySet, readKeySet, type KeySet } from "./parse-keys.js";
 import type { VerifyingKey } from "./verifying-key.js";
 
@@ -19,7 +18,7 @@ export interface KeyLocation {
 }
 
 export interface KeySource {
-  /** The same array until the keys change, so that a cache can tell whether it is still right. */
+  /** The same array until the keys change. */
   current(): readonly VerifyingKey[];
   /** Looks for keys that were published since the last look. */
   refresh?(): Promise<void>;
@@ -30,7 +29,9 @@ export function hasKey(source: KeySource | undefined, thumbprint: string): boole
   return source?.current().some((key) => key.thumbprint === thumbprint) === true;
 }
 
-export type KeyLogger = Pick<Logger, "warn">;
+export interface KeyLogger {
+  warn(details: object, message: string): void;
+}
 
 export async function openKeySource(
   { jwks, jwks_file: file, jwks_uri: uri }: KeyLocation,

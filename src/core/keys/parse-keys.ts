@@ -1,6 +1,6 @@
 import { createPrivateKey, createPublicKey } from "node:crypto";
 import type { Jwk } from "../api/types.js";
-import { InputError, messageOf, naming } from "../base/errors.js";
+import { InputError, messageOf, withSubject } from "../base/errors.js";
 import { readText } from "../base/files.js";
 import { bareJwk, toVerifyingKey, type VerifyingKey } from "./verifying-key.js";
 
@@ -58,7 +58,7 @@ export function parseKeySet(text: string): KeySet {
 
 export function readKeySet(path: string): KeySet {
   const text = readText(path);
-  return naming(path, () => parseKeySet(text));
+  return withSubject(path, () => parseKeySet(text));
 }
 
 /** For a file that is of no use without a key. */
@@ -72,8 +72,8 @@ export function readVerifyingKeys(path: string): VerifyingKey[] {
 /** Reads a file that holds one key, public or private, as a JWK, a JWKS or PEM. */
 export function readKey(path: string): Jwk {
   const text = readText(path);
-  const keys = naming(path, () => entriesOf(text).map((read) => read()));
+  const keys = withSubject(path, () => entriesOf(text).map((read) => read()));
   if (keys.length !== 1) throw new InputError(`${path} must hold exactly one key`);
-  naming(path, () => bareJwk(keys[0]));
+  withSubject(path, () => bareJwk(keys[0]));
   return keys[0] as Jwk;
 }

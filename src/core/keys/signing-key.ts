@@ -1,6 +1,6 @@
+import { CompactSign } from "jose/jws/compact/sign";
 import { exportJWK } from "jose/key/export";
 import { generateKeyPair } from "jose/key/generate/keypair";
-import { CompactSign } from "jose/jws/compact/sign";
 import type { Jwk } from "../api/types.js";
 import { InputError } from "../base/errors.js";
 import { bareJwk, thumbprintOf, toVerifyingKey } from "./verifying-key.js";

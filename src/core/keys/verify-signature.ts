@@ -20,7 +20,8 @@ export async function findSigner(
 
 /** libsodium takes a third of the time that WebCrypto does, and refuses keys of small order. */
 function verifyEd25519({ signingInput, signature }: Jws, key: VerifyingKey): boolean {
-  const [bytes, publicKey] = [fromBase64url(signature), Buffer.from(key.jwk.x as string, "base64url")];
+  const bytes = fromBase64url(signature);
+  const publicKey = Buffer.from(key.jwk.x as string, "base64url");
   if (bytes?.length !== sodium.crypto_sign_BYTES || publicKey.length !== sodium.crypto_sign_PUBLICKEYBYTES)
     return false;
   return sodium.crypto_sign_verify_detached(bytes, Buffer.from(signingInput), publicKey);

@@ -1,5 +1,5 @@
-import { readFileSync } from "node:fs";
 import { hash } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { InputError } from "../base/errors.js";
 import { packagePath, readJson } from "../base/files.js";
 import { isRecord, isStringArray } from "../base/json.js";

@@ -25,20 +25,21 @@ const HOST_BUILTINS = new Set([
   "yaml.unmarshal",
 ]);
 
-export type Entry =
-  "hop" | "request" | "charges" | "walkable" | "audience" | "listed_agents" | "freshness" | "site" | "acts_for";
-
-const ENTRYPOINTS: Record<Entry, string> = {
+const ENTRYPOINTS = {
   hop: "hopgate/entry/hop",
   request: "hopgate/entry/request",
   charges: "hopgate/entry/charges",
   walkable: "hopgate/entry/walkable",
+  freshness: "hopgate/entry/still_fresh",
   audience: "hopgate/entry/audience",
   listed_agents: "hopgate/entry/listed_agents",
-  freshness: "hopgate/entry/still_fresh",
   acts_for: "hopgate/entry/acts_for",
+  pins: "hopgate/entry/pins",
+  excess: "hopgate/entry/excess",
   site: "hopgate/site_entry/denials",
 };
+
+export type EntryPoint = keyof typeof ENTRYPOINTS;
 
 /** From OPA's WASM ABI. */
 interface Exports {
@@ -54,10 +55,8 @@ const buffers: (Buffer<ArrayBuffer> | undefined)[] = Array.from({ length: 128 },
 function encode(input: object): ArrayBuffer {
   const json = JSON.stringify(input);
   const size = Math.ceil(Buffer.byteLength(json) / 64);
-  const buffer =
-    size < buffers.length
-      ? (buffers[size] ??= Buffer.from(new ArrayBuffer(64 * size)))
-      : Buffer.from(new ArrayBuffer(64 * size));
+  const buffer = buffers[size] ?? Buffer.from(new ArrayBuffer(64 * size));
+  if (size < buffers.length) buffers[size] = buffer;
   return buffer.fill(" ".charCodeAt(0), buffer.write(json)).buffer;
 }
 
@@ -77,7 +76,7 @@ export class Engine {
     this.#instance = this.#instantiate();
   }
 
-  evaluate(entry: Entry, input: object): unknown {
+  evaluate(entry: EntryPoint, input: object): unknown {
     const bytes = encode(input);
     if (bytes.byteLength > LARGE_INPUT_BYTES && this.#instance.mem.buffer.byteLength < KEPT_BYTES)
       this.#instance = this.#instantiate(MAX_PAGES);

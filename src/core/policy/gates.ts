@@ -1,20 +1,14 @@
 import type { Fault, Gate, GateStatus, Reason, Verdict } from "../api/types.js";
+import { packagePath, readJson } from "../base/files.js";
 
 const MAX_REASONS = 50;
 
-export const ENDPOINT_CODES = [
-  "target_missing",
-  "card_unsigned",
-  "card_signature_invalid",
-  "card_signer_mismatch",
-  "grantee_mismatch",
-  "url_not_in_card",
-  "certificate_untrusted",
-  "wildcard_certificate",
-  "host_mismatch",
-  "principal_mismatch",
-  "principal_unattested",
-] as const;
+/** Written by the build from policies/endpoint/checklist.rego. */
+export const ENDPOINT_CHECKS = readJson(packagePath("policies/schemas/endpoint-checks.json")) as {
+  code: string;
+  title: string;
+}[];
+export const ENDPOINT_CODES = ENDPOINT_CHECKS.map(({ code }) => code);
 
 /** The gates in the order that an answer lists them, each with its fault and its codes in their order. */
 export const GATES: Record<Gate, { fault: Fault; codes: readonly string[] }> = {
@@ -77,8 +71,8 @@ export class Findings {
   };
   readonly reasons: Reason[] = [];
 
-  /** A gate that is heard more than once, as at each hop, fails if it ever does. */
-  hear(gate: Gate, verdict: unknown): void {
+  /** A gate that gives more than one verdict, as at each hop, fails if it ever does. */
+  addVerdict(gate: Gate, verdict: unknown): void {
     if (verdict === "pass") {
       if (this.gates[gate] === "not_checked") this.gates[gate] = "pass";
     } else if (Array.isArray(verdict) && verdict.length > 0) {
@@ -124,9 +118,13 @@ export class Findings {
   listReasons(): Reason[] {
     const ordered = this.reasons.toSorted((a, b) => GATE_ORDER.indexOf(a.gate) - GATE_ORDER.indexOf(b.gate));
     if (ordered.length <= MAX_REASONS) return ordered;
-    const codes = new Set<string>();
-    const firsts = ordered.filter(({ gate, code }) => codes.size < codes.add(`${gate} ${code}`).size);
-    const kept = new Set([...new Set([...firsts, ...ordered])].slice(0, MAX_REASONS));
+    const firstOfEachCode = new Map<string, Reason>();
+    for (const reason of ordered) {
+      const rule = `${reason.gate}/${reason.code}`;
+      if (!firstOfEachCode.has(rule)) firstOfEachCode.set(rule, reason);
+    }
+    const byPriority = new Set([...firstOfEachCode.values(), ...ordered]);
+    const kept = new Set([...byPriority].slice(0, MAX_REASONS));
     return ordered.filter((reason) => kept.has(reason));
   }
 }

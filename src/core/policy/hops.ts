@@ -1,14 +1,13 @@
-import { LRUCache } from "lru-cache";
 import type { Effective, Reason } from "../api/types.js";
-import type { Chain } from "../chain/chain.js";
-import { transcriptHash, type Token } from "../chain/token.js";
 import { isRecord } from "../base/json.js";
+import type { Chain } from "../chain/chain.js";
+import { ChainMemory } from "../chain/memory.js";
+import { transcriptHash, type Token } from "../chain/token.js";
 import { toConstraint, type Bound } from "../grant/constraint.js";
+import { PROFILES } from "../grant/profile.js";
 import { EvaluationError, type Engine } from "./engine.js";
 import { Findings } from "./gates.js";
 import type { Authority, HopInput } from "./input.js";
-
-const MAX_CACHED_BYTES = 16 << 20;
 
 export const HOP_GATES = ["intersection", "depth", "attenuation"] as const;
 
@@ -22,30 +21,22 @@ export interface ChainVerdict {
 
 /** Asks the policy about each token in turn, root first. A new hop on a known chain costs one evaluation. */
 export class HopJudge {
-  /** By token id, which commits to every byte signed up to there. The engine fixes the policy and the settings. */
-  readonly #known = new LRUCache<string, ChainVerdict>({
-    maxSize: MAX_CACHED_BYTES,
-    sizeCalculation: (verdict) => 4 * JSON.stringify(verdict).length + 300,
-  });
-
-  constructor(private readonly engine: Engine) {}
+  constructor(
+    private readonly engine: Engine,
+    private readonly memory: ChainMemory,
+  ) {}
 
   judge(chain: Chain, index = chain.tokens.length - 1): ChainVerdict {
-    const { id } = chain.tokens[index] as Token;
-    const recurs = index < (chain.recurring ?? Infinity);
-    let verdict = recurs ? this.#known.get(id) : undefined;
-    if (!verdict) {
-      verdict = this.#judgeHop(chain, index, index === 0 ? undefined : this.judge(chain, index - 1));
-      if (recurs) this.#known.set(id, verdict);
-    }
-    return verdict;
+    return this.memory.derive(chain.tokens[index] as Token, "verdict", this.engine, () =>
+      this.#judgeHop(chain, index, index === 0 ? undefined : this.judge(chain, index - 1)),
+    );
   }
 
   #judgeHop(chain: Chain, index: number, above: ChainVerdict | undefined): ChainVerdict {
     const result = this.engine.evaluate("hop", { hop: hopInput(chain, index, above) });
     if (!isRecord(result) || !isRecord(result.authority)) throw new EvaluationError("it gave no authority");
     const findings = new Findings();
-    for (const gate of HOP_GATES) findings.hear(gate, result[gate]);
+    for (const gate of HOP_GATES) findings.addVerdict(gate, result[gate]);
     return {
       authority: result.authority as Authority,
       reasons: [...(above?.reasons ?? []), ...findings.listReasons()],
@@ -54,11 +45,13 @@ export class HopJudge {
 }
 
 function hopInput({ tokens, profile }: Chain, index: number, above: ChainVerdict | undefined): HopInput {
-  const [token, parent] = [tokens[index] as Token, tokens[index - 1]];
-  const derived = profile === "intersect-v1";
+  const token = tokens[index] as Token;
+  const parent = tokens[index - 1];
+  const { signsDerivation, impliesDelegation } = PROFILES[profile];
   return {
     index,
-    profile,
+    signs_derivation: signsDerivation,
+    implies_delegation: impliesDelegation,
     token: {
       del_depth: token.depth,
       del_max_depth: token.maxDepth,
@@ -68,7 +61,7 @@ function hopInput({ tokens, profile }: Chain, index: number, above: ChainVerdict
       res_alg: token.resAlg,
       card_digest: token.cardDigest,
       res_hash: token.resHash,
-      transcript_hash: derived
+      transcript_hash: signsDerivation
         ? transcriptHash(tokens.slice(0, index + 1).map(({ transcriptEntry }) => transcriptEntry))
         : undefined,
     },

@@ -1,28 +1,31 @@
 import type { Static, TObject } from "@sinclair/typebox";
 import { anything, flag, list, mapOf, number, object, optional, orNull, raw, text, whole } from "../base/schema.js";
+import {
+  boundMembers,
+  BudgetFact,
+  ListedAgentFact,
+  ProofFact,
+  RevocationFact,
+  Scopes,
+  StatusFact,
+  Strings,
+  TargetFact,
+} from "../facts/schemas.js";
 
 // The documents that Rego reads. `opa check` holds the rules to them, and the compiler holds the code that builds them.
 
-const Strings = list(text());
 const Context = mapOf(text());
-const Scopes = mapOf(text(), { description: "Each scope with its form: literal, wildcard, file, network or opaque" });
 const Args = mapOf(anything());
-const boundMembers = {
-  key: text(),
-  type: text(),
-  bound: anything(),
-  order: optional(Strings),
-  field: optional(text()),
-  calls_to: optional(Scopes),
-};
 const Bounds = list(object(boundMembers));
 const grantMembers = { scopes: Scopes, constraints: Bounds, expires_at: number() };
 
+const Grant = object({ scopes: Scopes, constraints: Bounds });
 const Authority = object({ ...grantMembers, max_depth: number(), root_mins: Strings });
 
 const Hop = object({
   index: whole(),
-  profile: text(),
+  signs_derivation: flag(),
+  implies_delegation: flag(),
   token: object({
     del_depth: whole(),
     del_max_depth: optional(whole()),
@@ -40,7 +43,8 @@ const Hop = object({
 });
 
 const Chain = object({
-  profile: text(),
+  bearer: flag({ description: "It is bound to no key" }),
+  pins_card: optional(flag({ description: "Given with a target" })),
   length: whole(),
   sender: object({ id: text(), key: optional(text()) }),
   holder: object({ id: text(), key: optional(text()), signed_by: optional(text()), card_digest: optional(anything()) }),
@@ -61,53 +65,6 @@ const Action = object({
 });
 
 const Narrow = orNull(object({ scopes: optional(Scopes), constraints: Bounds }));
-const ProofFact = object({
-  problem: optional(text()),
-  key: optional(text()),
-  issuer_key: optional(flag()),
-  replayed: optional(flag()),
-});
-
-export const RevocationFact = object({
-  hop: whole(),
-  token: object({ iat: number(), scopes: optional(Scopes) }),
-  entries: list(object({ id: text(), epoch: number(), allow_reissue: flag(), scope: optional(Scopes) })),
-});
-
-export const ListedAgentFact = object(
-  { hop: whole(), id: text(), signed_by: text(), key_listed: flag() },
-  { description: "A token to an agent that `agents` lists, and whether it is bound to one of that agent's keys" },
-);
-
-export const StatusFact = object({ hop: whole(), status: optional(whole()), problem: optional(text()) });
-const CardView = object({ principal: orNull(text()), keys: orNull(Strings), interfaces: Strings });
-
-const CardFact = object({
-  digest: text(),
-  signed: flag(),
-  advertised: list(Scopes),
-  served: CardView,
-  signatures: list(object({ signer: text(), key: text(), federated: orNull(Strings), covered: CardView })),
-  problem: optional(text()),
-});
-
-const CertificateFact = object({
-  trusted: flag(),
-  problem: optional(text()),
-  host_match: text({ description: "exact, wildcard or none" }),
-  principals: list(text(), { description: "Its URI SANs" }),
-  federated: list(text(), { description: "The principals of the federations that it chains to" }),
-});
-
-export const TargetFact = object({
-  url: orNull(text()),
-  host: optional(text()),
-  card: CardFact,
-  certificate: optional(CertificateFact),
-  attestation: optional(object({ principal: optional(text()), key: optional(text()), problem: optional(text()) })),
-});
-
-const BudgetFact = object({ ...boundMembers, hop: whole(), next_signed_by: optional(text()) });
 const Balance = object(
   { hop: whole(), key: text(), type: text(), before: text(), asked: text(), after: text() },
   { description: "Exact decimals, as text" },
@@ -133,8 +90,15 @@ const Request = object({
   target: orNull(TargetFact),
 });
 
-/** `hop` is for the entry point of that name, `budgets` for `charges`, `name` for `acts_for`, and the rest for `request`. */
-export const GateInputSchema = object({ ...Request.properties, hop: Hop, budgets: list(BudgetFact), name: text() });
+/** `hop` is for the entry point of that name, `budgets` for `charges`, `name` for `acts_for`, `grant` and `limit` for `excess`, and the rest for `request`. */
+export const GateInputSchema = object({
+  ...Request.properties,
+  hop: Hop,
+  budgets: list(BudgetFact),
+  name: text(),
+  grant: Grant,
+  limit: Grant,
+});
 
 const Constraints = list(raw<{ key: string }>({ type: "object" }));
 const LocalTime = object({
@@ -197,17 +161,8 @@ export function siteInputSchema(timeZones: readonly string[]): TObject {
 export type ActionInput = Static<typeof Action>;
 export type Authority = Static<typeof Authority>;
 export type Balance = Static<typeof Balance>;
-export type BudgetFact = Static<typeof BudgetFact>;
-export type CardFact = Static<typeof CardFact>;
-export type CardView = Static<typeof CardView>;
-export type CertificateFact = Static<typeof CertificateFact>;
 export type ChainInput = Static<typeof Chain>;
 export type HopInput = Static<typeof Hop>;
-export type ListedAgentFact = Static<typeof ListedAgentFact>;
 export type LocalTime = Static<typeof LocalTime>;
-export type ProofFact = Static<typeof ProofFact>;
 export type RequestInput = Static<typeof Request>;
-export type RevocationFact = Static<typeof RevocationFact>;
 export type SiteInput = Static<typeof SiteInput>;
-export type StatusFact = Static<typeof StatusFact>;
-export type TargetFact = Static<typeof TargetFact>;

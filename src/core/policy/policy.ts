@@ -1,15 +1,18 @@
 import type { Gate, Profile, Reason, Verdict, Waiver } from "../api/types.js";
-import { findOutOfDate, type Chain } from "../chain/chain.js";
 import { isRecord } from "../base/json.js";
+import { findOutOfDate, type Chain } from "../chain/chain.js";
+import { ChainMemory } from "../chain/memory.js";
+import type { Charge } from "../facts/charge.js";
+import type { Facts, Question } from "../facts/question.js";
+import type { Resolution } from "../facts/resolution.js";
 import { parseNarrow, type ParsedNarrow } from "../grant/narrow.js";
-import type { Resolution } from "../resolve/resolver.js";
-import { balancesOf, chargesOf, remainingOf, type Charge } from "./budgets.js";
+import { balancesOf, chargesOf, remainingOf } from "./budgets.js";
 import { revisionOf, type Bundle } from "./bundle.js";
 import { Engine, EvaluationError } from "./engine.js";
 import { Findings, GATES, POLICY_ERROR } from "./gates.js";
 import { HOP_GATES, HopJudge, toEffective } from "./hops.js";
-import type { ActionInput, Authority, Balance, ChainInput, RequestInput } from "./input.js";
-import type { Facts, Question } from "../facts/question.js";
+import type { Authority, Balance, RequestInput } from "./input.js";
+import { actionInputs, chainInput } from "./request-input.js";
 import type { Settings } from "./settings.js";
 import { LocalClock, siteInput } from "./site.js";
 
@@ -25,10 +28,11 @@ export class Policy {
   constructor(
     readonly bundle: Bundle,
     readonly settings: Settings,
+    private readonly memory = new ChainMemory(),
   ) {
     this.revision = revisionOf(bundle);
     this.#engine = new Engine(new WebAssembly.Module(bundle.wasm), settings);
-    this.#hops = new HopJudge(this.#engine);
+    this.#hops = new HopJudge(this.#engine, memory);
     this.#clock = new LocalClock(bundle.time_zones);
     this.#literals = new Set(bundle.literals);
   }
@@ -43,7 +47,7 @@ export class Policy {
   /** The budgets that a request draws on. If the policy cannot say, that error denies in `judge`. */
   charges(chain: Chain, question: Question, resolutions: Resolution[]): Charge[] | EvaluationError {
     try {
-      return chargesOf(this.#engine, chain, actionInputs(question, resolutions));
+      return chargesOf(this.#engine, this.memory, chain, actionInputs(question, resolutions));
     } catch (error) {
       if (error instanceof EvaluationError) return error;
       throw error;
@@ -65,18 +69,18 @@ export class Policy {
     let balances: Balance[] = [];
     let asking: Gate = "intersection";
     try {
-      const authority = this.#hearHops(chain, findings);
+      const authority = this.#addHopVerdicts(chain, findings);
       asking = "scope";
       if (charges instanceof EvaluationError) throw charges;
       if (charges.length > 0) balances = balancesOf(charges, facts.spent ?? {});
-      const said = this.#engine.evaluate("request", this.#requestInput(chain, authority, question, facts, balances));
-      if (!isRecord(said)) throw new EvaluationError("it gave no verdicts");
-      waived = hearRequest(said, findings);
-      effective = toEffective((said.narrowed as Authority | null) ?? authority, authority.expires_at);
+      const result = this.#engine.evaluate("request", this.#requestInput(chain, authority, question, facts, balances));
+      if (!isRecord(result)) throw new EvaluationError("it gave no verdicts");
+      waived = addRequestVerdicts(result, findings);
+      effective = toEffective((result.narrowed as Authority | null) ?? authority, authority.expires_at);
       if (this.bundle.site_files.length > 0) {
         asking = "site";
         const denials = this.#engine.evaluate("site", siteInput(chain, question, facts, effective, this.#clock));
-        findings.hear("site", Array.isArray(denials) && denials.length === 0 ? "pass" : denials);
+        findings.addVerdict("site", Array.isArray(denials) && denials.length === 0 ? "pass" : denials);
       }
     } catch (error) {
       if (!(error instanceof EvaluationError)) throw error;
@@ -105,15 +109,15 @@ export class Policy {
   walkable(chain: Chain, question: Question, facts: Facts): number[] {
     try {
       const { authority } = this.#hops.judge(chain);
-      const said = this.#engine.evaluate("walkable", this.#requestInput(chain, authority, question, facts, []));
-      return Array.isArray(said) ? (said as number[]) : [];
+      const result = this.#engine.evaluate("walkable", this.#requestInput(chain, authority, question, facts, []));
+      return Array.isArray(result) ? (result as number[]) : [];
     } catch (error) {
       if (error instanceof EvaluationError) return [];
       throw error;
     }
   }
 
-  /** What can be said with no request and no live state. It is never an allow. */
+  /** What can be result with no request and no live state. It is never an allow. */
   judgeOffline(
     chain: Chain,
     { now, listed_agents: listed = [] }: Pick<Facts, "now" | "listed_agents">,
@@ -122,12 +126,12 @@ export class Policy {
     const findings = new Findings();
     const outOfDate = findOutOfDate(chain, now, this.settings.clock_tolerance_s);
     if (outOfDate) return this.refuse(outOfDate, chain.profile);
-    const authority = this.#hearHops(chain, findings);
+    const authority = this.#addHopVerdicts(chain, findings);
     // The rest of the holder gate needs a request, so this part can fail it but cannot pass it.
     const names = this.#engine.evaluate("listed_agents", { listed_agents: listed });
-    if (names !== "pass") findings.hear("holder", names);
+    if (names !== "pass") findings.addVerdict("holder", names);
     if (audience !== undefined)
-      findings.hear(
+      findings.addVerdict(
         "context",
         this.#engine.evaluate("audience", { audience, chain: chainInput(chain, authority, false) }),
       );
@@ -138,7 +142,7 @@ export class Policy {
   /** The freshness gate by itself, for a chain that was allowed earlier. No reasons is a pass. */
   judgeFreshness({ revocations = [], statuses = [] }: Pick<Facts, "revocations" | "statuses">): Reason[] {
     const findings = new Findings();
-    findings.hear("freshness", this.#engine.evaluate("freshness", { revocations, statuses }));
+    findings.addVerdict("freshness", this.#engine.evaluate("freshness", { revocations, statuses }));
     return findings.listReasons();
   }
 
@@ -155,10 +159,10 @@ export class Policy {
     return this.#engine.missingBuiltins();
   }
 
-  #hearHops(chain: Chain, findings: Findings): Authority {
-    findings.hear("verification", "pass");
+  #addHopVerdicts(chain: Chain, findings: Findings): Authority {
+    findings.addVerdict("verification", "pass");
     const { authority, reasons } = this.#hops.judge(chain);
-    for (const gate of HOP_GATES) findings.hear(gate, "pass");
+    for (const gate of HOP_GATES) findings.addVerdict(gate, "pass");
     for (const reason of reasons) findings.refuse(reason);
     return authority;
   }
@@ -202,41 +206,16 @@ export class Policy {
 }
 
 /** Only the scope and endpoint gates may have nothing to check, and only the endpoint gate may be waived. */
-function hearRequest(said: Record<string, unknown>, findings: Findings): Waiver[] | undefined {
-  findings.hear("intersection", said.intersection);
-  findings.hear("holder", said.holder);
-  findings.hear("freshness", said.freshness);
-  findings.hear("context", said.context);
-  if (said.scope !== "not_checked") findings.hear("scope", said.scope);
-  if (isRecord(said.endpoint) && Array.isArray(said.endpoint.waived) && said.endpoint.waived.length > 0) {
+function addRequestVerdicts(result: Record<string, unknown>, findings: Findings): Waiver[] | undefined {
+  findings.addVerdict("intersection", result.intersection);
+  findings.addVerdict("holder", result.holder);
+  findings.addVerdict("freshness", result.freshness);
+  findings.addVerdict("context", result.context);
+  if (result.scope !== "not_checked") findings.addVerdict("scope", result.scope);
+  if (isRecord(result.endpoint) && Array.isArray(result.endpoint.waived) && result.endpoint.waived.length > 0) {
     findings.gates.endpoint = "waived";
-    return said.endpoint.waived as Waiver[];
+    return result.endpoint.waived as Waiver[];
   }
-  if (said.endpoint !== "not_checked") findings.hear("endpoint", said.endpoint);
+  if (result.endpoint !== "not_checked") findings.addVerdict("endpoint", result.endpoint);
   return undefined;
-}
-
-/** Reading its input is half of an evaluation, so keys and digests are given only with something to compare them to. */
-function chainInput({ profile, tokens, root, last }: Chain, authority: Authority, withKeys: boolean): ChainInput {
-  const parent = tokens[tokens.length - 2];
-  const pins: ChainInput["pins"] = [];
-  for (const [hop, { ctx }] of tokens.entries()) if (ctx) pins.push({ hop, ctx });
-  return {
-    profile,
-    length: tokens.length,
-    sender: parent ? { id: parent.holder, key: withKeys ? parent.holderKey : undefined } : { id: root.iss },
-    holder: withKeys
-      ? { id: last.holder, key: last.holderKey, signed_by: last.header.signedBy, card_digest: last.cardDigest }
-      : { id: last.holder },
-    aud: last.aud,
-    pins,
-    authority,
-  };
-}
-
-function actionInputs({ task }: Question, resolutions: Resolution[]): ActionInput[] {
-  return task.actions.map(({ scope, args, omitted }, index) => {
-    const { form, named, reaches, via, problem } = resolutions[index] as Resolution;
-    return { scope, args, omitted, form, named, reaches, via, problem };
-  });
 }

@@ -1,7 +1,7 @@
 import type { Effective } from "../api/types.js";
 import type { Chain } from "../chain/chain.js";
-import type { LocalTime, SiteInput } from "./input.js";
 import type { Facts, Question } from "../facts/question.js";
+import type { LocalTime, SiteInput } from "./input.js";
 
 /** Tells the time in each zone. Formatting is slow, so it is done once a minute. */
 export class LocalClock {

@@ -70,7 +70,8 @@ export class Disk {
   locate(start: string, segments: readonly string[], first?: Kind): Location {
     const pending = segments.toReversed();
     const trail: string[] = [];
-    let [real, links] = [start, 0];
+    let real = start;
+    let links = 0;
     let lastLink: string | undefined;
     let gap: Gap | undefined;
     let reading = (): string => start;
@@ -89,7 +90,8 @@ export class Disk {
       if (found === "missing" && kind === "directory")
         gap = { directory: real, name: segment, rest: pending.toReversed() };
       if (found !== "link") {
-        [real, kind] = [next, found];
+        real = next;
+        kind = found;
         continue;
       }
       if (pending.length === 0) lastLink ??= next;
@@ -98,7 +100,8 @@ export class Disk {
       const target = requireUtf8(readlinkSync(next));
       if (target.startsWith("/")) real = "/";
       pending.push(...target.split("/").reverse());
-      const [from, rest] = [real, [...pending]];
+      const from = real;
+      const rest = [...pending];
       reading = () => posix.resolve(from, rest.reverse().join("/").replace(/^\/+/, ""));
     }
     return { real, kind, linked: links > 0, trail, lastLink, gap };

@@ -3,8 +3,8 @@ import { posix } from "node:path";
 import { InputError } from "../base/errors.js";
 import { childPath, isWithin, segmentsOf } from "../grant/path.js";
 import { openDirectory, requireUtf8, type Disk, type Gap, type Kind, type Location } from "./disk.js";
-import type { Effort } from "./walk-limits.js";
 import { compileSegment, type NamedPath } from "./pattern.js";
+import type { WalkLimits } from "./walk-limits.js";
 
 /** A file or directory that exists or may come to: `real` on disk, `path` under its root's configured name. */
 interface Place {
@@ -38,13 +38,13 @@ export class Expansion {
   constructor(
     readonly named: NamedPath,
     private readonly disk: Disk,
-    private readonly effort: Effort,
+    private readonly limits: WalkLimits,
     /** Asked before a directory is read. */
     private readonly mayWalk: () => Promise<boolean>,
   ) {}
 
   async run(): Promise<void> {
-    if (this.effort.sliceIsOver) await this.effort.pause();
+    if (this.limits.sliceIsOver) await this.limits.pause();
     const { base, literal, pattern, braces } = this.named;
     const root = this.disk.roots.find((candidate) => isWithin(base, candidate));
     if (root === undefined) throw new InputError("it is outside filesystem_roots, so the service cannot see it");
@@ -94,7 +94,7 @@ export class Expansion {
   #reach(path: string, trail: string[], root: string): void {
     if (isWithin(path, this.named.base) || this.reaches.has(path)) return;
     const steps = trail.map((step) => this.disk.nameOf(step, root)?.path ?? step);
-    for (const kept of [path, ...steps]) this.effort.keepPath(kept);
+    for (const kept of [path, ...steps]) this.limits.keepPath(kept);
     this.reaches.set(path, steps);
   }
 
@@ -110,9 +110,9 @@ export class Expansion {
     const handle = openDirectory(directory.real);
     try {
       for (let entry = handle.readSync(); entry; entry = handle.readSync()) {
-        this.effort.visitEntry();
+        this.limits.visitEntry();
         visit(entry);
-        if (this.effort.sliceIsOver) await this.effort.pause();
+        if (this.limits.sliceIsOver) await this.limits.pause();
       }
     } finally {
       handle.closeSync();
@@ -140,7 +140,7 @@ export class Expansion {
 
   #keep(paths: Set<string>, path: string): void {
     if (paths.has(path)) return;
-    this.effort.keepPath(path);
+    this.limits.keepPath(path);
     paths.add(path);
   }
 
@@ -194,8 +194,10 @@ export class Expansion {
       if (index === pattern.length) {
         if (place.kind === "directory") matchedDirectories.push(place);
         else this.#addOpen(place);
-      } else if (place.kind === "directory" && seen.size < seen.add(`${index}${place.real}`).size)
+      } else if (place.kind === "directory" && !seen.has(`${index}${place.real}`)) {
+        seen.add(`${index}${place.real}`);
         pending.push([place, index]);
+      }
     };
 
     advance(start, 0);
@@ -203,17 +205,18 @@ export class Expansion {
       const [directory, index] = step;
       const test = tests[index];
       if (typeof test === "string") {
-        this.effort.visitEntry();
+        this.limits.visitEntry();
         const kind = this.disk.kindOf(childPath(directory.real, test));
         if (kind !== "missing") advance(this.#enter(directory, test, kind), index + 1);
-        if (this.effort.sliceIsOver) await this.effort.pause();
+        if (this.limits.sliceIsOver) await this.limits.pause();
         continue;
       }
       // After `**`, the next segment is tried in the same listing, so that each entry is visited once.
       const next = test ? undefined : tests[index + 1];
       const last = index === pattern.length - 1;
       await this.#list(directory, (entry) => {
-        const [name, kind] = [entry.name, kindOf(entry)];
+        const name = entry.name;
+        const kind = kindOf(entry);
         if (test) {
           if (test.match(name)) advance(this.#step(directory, name, kind, last), index + 1);
           return;

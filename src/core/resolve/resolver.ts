@@ -1,29 +1,15 @@
 import { realpathSync, statSync } from "node:fs";
 import type { Action, Context, Task } from "../api/types.js";
 import { InputError, quote } from "../base/errors.js";
+import type { Resolution } from "../facts/resolution.js";
 import { isNormalPath, isWithin } from "../grant/path.js";
 import { actionForm, type ScopeForm } from "../grant/scope.js";
 import { Disk, diskFault } from "./disk.js";
-import { Effort } from "./walk-limits.js";
 import { Expansion } from "./expansion.js";
 import { resolveHost } from "./host.js";
 import { hasSpecialCharacter, isLiteral, parseNamedPath, type NamedPath } from "./pattern.js";
 import { substitute } from "./variables.js";
-
-/** The facts about one action's resource. */
-export interface Resolution {
-  form: ScopeForm;
-  /** The path or host as named, for a pattern its fixed leading directory. Null if there is none, or it cannot be read. */
-  named: string | null;
-  /** The other paths that it stands for. What lies beneath one of them, or beneath `named`, is left out. */
-  reaches: string[];
-  /** For a path in `reaches` that took several links, what it read as after each but the last. */
-  via?: Record<string, string[]>;
-  /** What else opening its paths may touch: where a link that is kept as named leads, and other spellings of a name. */
-  aliases?: string[];
-  /** Why it is unresolvable. */
-  problem: string | null;
-}
+import { WalkLimits } from "./walk-limits.js";
 
 export interface ResolvedTask {
   resolutions: Resolution[];
@@ -83,7 +69,8 @@ export class Resolver {
   }
 
   async #expandAll(actions: readonly Action[], named: Found[], grants: Grants): Promise<Found[]> {
-    const [disk, effort] = [new Disk(this.#roots), new Effort()];
+    const disk = new Disk(this.#roots);
+    const limits = new WalkLimits();
     let walkable: ReturnType<Grants["walkable"]> | undefined;
     const mayWalk = async (index: number): Promise<boolean> => {
       walkable ??= grants.walkable(named.map(({ resolution }) => resolution));
@@ -92,12 +79,12 @@ export class Resolver {
     const found: Found[] = [];
     try {
       for (const [index, one] of named.entries()) {
-        const expansion = one.unexpanded && new Expansion(one.unexpanded, disk, effort, () => mayWalk(index));
+        const expansion = one.unexpanded && new Expansion(one.unexpanded, disk, limits, () => mayWalk(index));
         found.push(expansion ? await expand(actions[index] as Action, expansion) : one);
       }
       return found;
     } finally {
-      effort.end();
+      limits.end();
     }
   }
 

@@ -11,7 +11,7 @@ const MAX_LONG_WALKS = 8;
 let longWalks = 0;
 
 /** What one request may spend on the disk. It works in short slices, so that other requests go on meanwhile. */
-export class Effort {
+export class WalkLimits {
   #entries = 0;
   #pathBytes = 0;
   #busyMs = 0;

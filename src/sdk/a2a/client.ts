@@ -9,13 +9,14 @@ import {
   type TransportFactory,
 } from "@a2a-js/sdk/client";
 import type { Card } from "../../core/api/types.js";
-import { CARD_PATH, fetchCard } from "../transport/fetch-card.js";
-import { createDialer } from "../transport/pinned-connection.js";
-import { withRoots } from "../client/http-decider.js";
+import { CARD_PATH } from "../../core/card/protocol.js";
+import { withRoots } from "../client/connection.js";
 import { refusalOf } from "../client/errors.js";
-import type { Hopgate } from "../client/hopgate.js";
 import { refuseUnknownOptions } from "../client/options.js";
 import type { HopGrant } from "../guard/hand-over.js";
+import type { Hopgate } from "../hopgate.js";
+import { fetchCard } from "../transport/fetch-card.js";
+import { createDialer } from "../transport/pinned-connection.js";
 import { Peer } from "./peer.js";
 import { GRANT, guardTransport } from "./transport.js";
 
@@ -66,9 +67,13 @@ export function guardClient(
     normalizeAgentCard: (card: unknown): AgentCard => normalise(card as Card, () => Promise.resolve(card as Card)),
     async resolve(baseUrl: string, path = CARD_PATH.slice(1)): Promise<AgentCard> {
       const url = new URL(path, baseUrl);
-      let [card, loadedAt] = [await load(url), Date.now()];
+      let card = await load(url);
+      let loadedAt = Date.now();
       return normalise(card, async () => {
-        if (Date.now() - loadedAt > CARD_MS) [card, loadedAt] = [await load(url), Date.now()];
+        if (Date.now() - loadedAt > CARD_MS) {
+          card = await load(url);
+          loadedAt = Date.now();
+        }
         return card;
       });
     },
@@ -84,7 +89,7 @@ export function guardClient(
         gate,
         new Peer(url, dial),
         served,
-        (line) => using((input, init) => line.fetch(input as string, init)),
+        (connection) => using((input, init) => connection.fetch(input as string, init)),
         await using(),
       );
     },

@@ -1,19 +1,25 @@
-import type { AgentCard, SendMessageRequest } from "@a2a-js/sdk";
-import type { A2ARequestHandler, ServerCallContext } from "@a2a-js/sdk/server";
-import { EXTENSION_URI } from "../../core/card/view.js";
+import type { AgentCard, Message, SendMessageRequest } from "@a2a-js/sdk";
+import { STATE_HEADERS_KEY, type A2ARequestHandler, type ServerCallContext } from "@a2a-js/sdk/server";
+import type { Narrow } from "../../core/api/types.js";
+import { EXTENSION_URI } from "../../core/card/protocol.js";
 import { DecisionUnavailable, Refusal } from "../client/errors.js";
-import type { Hopgate } from "../client/hopgate.js";
 import type { GuardedTask } from "../client/task.js";
-import { withoutChains, type Admission } from "../guard/admission.js";
-import { OwnedTasks, withOwner } from "./owned-tasks.js";
+import { unreadableMessage, type Admission, type IncomingCall } from "../guard/admission.js";
+import { callClaims, PROOF_HEADER } from "../guard/protocol.js";
 import type { Webhooks } from "../guard/webhooks.js";
-import { callClaims, toWireError, type Binding } from "./wire.js";
+import type { Hopgate } from "../hopgate.js";
+import { envelopeOf, withoutChains } from "./metadata.js";
+import { OwnedTasks, withOwner } from "./owned-tasks.js";
+import { toWireError, type Binding } from "./wire.js";
 
-export interface Guarding {
+export type Narrowing = Narrow | ((message: Message) => Narrow | undefined | Promise<Narrow | undefined>);
+
+export interface HandlerParts {
   gate: Hopgate;
   inner: A2ARequestHandler;
   admission: Admission;
   webhooks: Webhooks;
+  narrow: Narrowing | undefined;
   card: AgentCard;
   onRefusal: ((refusal: Refusal) => void) | undefined;
 }
@@ -25,9 +31,16 @@ interface AdmittedMessage {
   started: (taskId: string) => void;
 }
 
+const userOf = ({ user }: ServerCallContext): string | undefined => (user?.isAuthenticated ? user.userName : undefined);
+
+function callOf(method: string, params: object, context: ServerCallContext): IncomingCall {
+  const header = (context.state.get(STATE_HEADERS_KEY) as Record<string, unknown> | undefined)?.[PROOF_HEADER];
+  return { method, params, proof: typeof header === "string" ? header : undefined, user: userOf(context) };
+}
+
 /** Guards the request handler, not the executor: by the time an executor runs, the message is stored and its webhook set. */
 export function guardHandler(
-  { gate, inner, admission, webhooks, card, onRefusal }: Guarding,
+  { gate, inner, admission, webhooks, narrow, card, onRefusal }: HandlerParts,
   binding: Binding,
 ): A2ARequestHandler {
   const tasks = new OwnedTasks(inner);
@@ -45,7 +58,14 @@ export function guardHandler(
     if (configuration && webhook)
       configuration = { ...configuration, taskPushNotificationConfig: { ...push, url: webhook.url } };
 
-    const { task, owners, message } = await admission.admitMessage(params.message, webhook?.action, context);
+    if (!params.message) throw unreadableMessage();
+    const message = { ...params.message, metadata: withoutChains(params.message.metadata) };
+    const { task, owners } = await admission.admitTask({
+      envelope: envelopeOf(params.message),
+      user: userOf(context),
+      narrow: typeof narrow === "function" ? await narrow(message) : narrow,
+      webhook: webhook?.action,
+    });
     await tasks.requireIsolation([...new Set([message.taskId, ...message.referenceTaskIds])].filter(Boolean), context);
     const owner = await tasks.ownerOf(message.taskId, owners, context);
     context.addActivatedExtension(EXTENSION_URI);
@@ -62,7 +82,7 @@ export function guardHandler(
   };
 
   const ownerOfCall = async (method: string, params: object, context: ServerCallContext): Promise<string> => {
-    const { owners } = await admission.admitCall(method, params, context);
+    const { owners } = await admission.admitCall(callOf(method, params, context));
     const taskId = callClaims(method, params).a2a_task;
     await tasks.requireIsolation([taskId].filter(Boolean), context);
     return tasks.ownerOf(taskId, owners, context);
@@ -93,12 +113,9 @@ export function guardHandler(
       const { task, call, started } = await admitMessage(params, context).catch(refuse);
       const stream = gate.run(task, () => inner.sendMessageStream(...call));
       // A generator's body runs in the context of whoever asks for its next value.
+      const next = (): ReturnType<typeof stream.next> => gate.run(task, () => stream.next());
       try {
-        for (
-          let step = await gate.run(task, () => stream.next());
-          !step.done;
-          step = await gate.run(task, () => stream.next())
-        ) {
+        for (let step = await next(); !step.done; step = await next()) {
           if (step.value.payload?.$case === "task") started(step.value.payload.value.id);
           yield step.value;
         }
@@ -115,7 +132,7 @@ export function guardHandler(
     cancelTask: owned("cancelTask", inner.cancelTask.bind(inner)),
 
     async listTasks(params, context) {
-      const { listed } = await admission.admitCall("listTasks", params, context).catch(refuse);
+      const { listed } = await admission.admitCall(callOf("listTasks", params, context)).catch(refuse);
       await tasks.requireIsolation("all", context).catch(refuse);
       return tasks.list(params, listed, context);
     },

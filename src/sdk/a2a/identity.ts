@@ -6,9 +6,14 @@ import type { Card, Jwk } from "../../core/api/types.js";
 import { sha256 } from "../../core/base/encoding.js";
 import { isRecord } from "../../core/base/json.js";
 import { now } from "../../core/base/time.js";
-import { ATTESTATION_HEADER, ATTESTATION_TYPE, MAX_ATTESTATION_S } from "../../service/endpoint/attestation.js";
-import { EXTENSION_URI, interfacesOf } from "../../core/card/view.js";
-import { CARD_PATH } from "../transport/fetch-card.js";
+import {
+  ATTESTATION_HEADER,
+  ATTESTATION_TYPE,
+  CARD_PATH,
+  EXTENSION_URI,
+  MAX_ATTESTATION_S,
+} from "../../core/card/protocol.js";
+import { interfacesOf } from "../../core/card/view.js";
 import { algorithmOf, kidOf, publicKey, signCompact } from "../../core/keys/signing-key.js";
 
 const REUSE_MS = 60_000;

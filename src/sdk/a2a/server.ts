@@ -1,15 +1,15 @@
 import { AgentCard } from "@a2a-js/sdk";
 import type { A2ARequestHandler } from "@a2a-js/sdk/server";
 import type { Card, Jwk } from "../../core/api/types.js";
-import { interfacesOf } from "../../core/card/view.js";
 import { signCard } from "../../core/card/sign.js";
+import { interfacesOf } from "../../core/card/view.js";
 import type { Refusal } from "../client/errors.js";
-import type { Hopgate } from "../client/hopgate.js";
 import { refuseUnknownOptions } from "../client/options.js";
-import { Admission, type Narrowing } from "../guard/admission.js";
-import { guardHandler } from "./handler.js";
-import { identityMiddleware, withExtension, type Middleware } from "./identity.js";
+import { Admission } from "../guard/admission.js";
 import { Webhooks } from "../guard/webhooks.js";
+import type { Hopgate } from "../hopgate.js";
+import { guardHandler, type Narrowing } from "./handler.js";
+import { identityMiddleware, withExtension, type Middleware } from "./identity.js";
 
 export interface GuardServerOptions {
   /** Narrows every task again, for its tool calls and onward hops. A function is given each message. */
@@ -58,17 +58,18 @@ export async function guardServer(
     withExtension(AgentCard.toJSON(await inner.getAgentCard()) as Card, agent, scopes),
     cardKey,
   );
-  const guarding = {
+  const parts = {
     gate,
     inner,
-    admission: new Admission(gate, interfacesOf(card), narrow),
+    admission: new Admission(gate, interfacesOf(card)),
+    narrow,
     webhooks: new Webhooks(gate, webhookHosts),
     card: card as unknown as AgentCard,
     onRefusal,
   };
   return {
-    jsonRpc: guardHandler(guarding, "jsonRpc"),
-    rest: guardHandler(guarding, "rest"),
+    jsonRpc: guardHandler(parts, "jsonRpc"),
+    rest: guardHandler(parts, "rest"),
     middleware: identityMiddleware(card, agent.id, cardKey, certificate),
     card,
   };

@@ -1,23 +1,24 @@
 import { Extensions, HTTP_EXTENSION_HEADER, type SendMessageRequest } from "@a2a-js/sdk";
 import type { RequestOptions, Transport } from "@a2a-js/sdk/client";
 import type { Card } from "../../core/api/types.js";
+import { EXTENSION_URI } from "../../core/card/protocol.js";
 import { parseWithoutVerifying } from "../../core/chain/chain.js";
-import { EXTENSION_URI } from "../../core/card/view.js";
-import type { Line } from "../transport/pinned-connection.js";
 import { signDpop } from "../../core/keys/dpop.js";
 import { refusalOf } from "../client/errors.js";
-import type { Hopgate } from "../client/hopgate.js";
 import { handOver, type HopGrant } from "../guard/hand-over.js";
+import { callClaims, PRINCIPAL_CLAIM, PROOF_HEADER } from "../guard/protocol.js";
+import type { Hopgate } from "../hopgate.js";
+import type { PinnedConnection } from "../transport/pinned-connection.js";
 import type { Peer } from "./peer.js";
-import { callClaims, fromWireError, PRINCIPAL_CLAIM, PROOF_HEADER } from "./wire.js";
+import { fromWireError } from "./wire.js";
 
 export const GRANT = Symbol("hopgate grant");
 
-/** Makes the SDK's own transport, with all its requests on one line. */
-export type Opener = (line: Line) => Promise<Transport>;
+/** Makes the SDK's own transport, with all its requests on one connection. */
+export type Opener = (connection: PinnedConnection) => Promise<Transport>;
 
 interface Call<Params> {
-  line: Line;
+  connection: PinnedConnection;
   params: Params;
   options: RequestOptions;
 }
@@ -66,27 +67,35 @@ export function guardTransport(
           message: "A message with no grant is not sent; pass withGrant({ to, scopes }) as its options",
         },
       ]);
+    const { task } = gate;
+    if (!task)
+      throw refusalOf("DelegationUnprovable", [
+        {
+          code: "chain_incomplete",
+          message: "There is no chain to delegate from; send from a guarded handler, or inside gate.run()",
+        },
+      ]);
     const served = await card();
     for (let attempt = 1; ; attempt++) {
-      const line = await peer.take();
+      const connection = await peer.take();
       try {
-        const { envelope, decision } = await handOver(gate, grant, {
-          ...(await peer.describe(line)),
+        const { envelope, decision } = await handOver(gate, task, grant, {
+          ...(await peer.describe(connection)),
           url: peer.url,
           card: served,
         });
         // The service does not look at a local agent's certificate, so Node's own check must hold.
-        if (decision.gates.endpoint !== "not_checked") peer.approve(line);
-        else if (!line.trusted) throw untrusted(peer.url);
+        if (decision.gates.endpoint !== "not_checked") peer.approve(connection);
+        else if (!connection.trusted) throw untrusted(peer.url);
         const extensions = Extensions.createFrom(message.extensions, EXTENSION_URI);
         const carrying = {
           ...params,
           message: { ...message, extensions, metadata: { ...message.metadata, [EXTENSION_URI]: envelope } },
         };
-        // Nothing has been written yet, so a line that closed meanwhile can be replaced, and the new one judged.
-        if (line.open || attempt === 3) return { line, params: carrying, options: withHeaders(options) };
+        // Nothing has been written yet, so a connection that closed meanwhile can be replaced, and the new one judged.
+        if (connection.open || attempt === 3) return { connection, params: carrying, options: withHeaders(options) };
       } catch (error) {
-        line.close();
+        connection.close();
         throw error;
       }
     }
@@ -98,16 +107,17 @@ export function guardTransport(
       const principal = gate.task && parseWithoutVerifying(gate.task.chain.slice(0, 1)).root.sub;
       const claims = { ...callClaims(method, params), [PRINCIPAL_CLAIM]: principal };
       const { jwt } = await signDpop(gate.agent.key, "POST", peer.url, claims);
-      const line = await peer.take();
-      if (peer.isAuthentic(line)) return { line, params, options: withHeaders(options, { [PROOF_HEADER]: jwt }) };
-      line.close();
+      const connection = await peer.take();
+      if (peer.isAuthentic(connection))
+        return { connection, params, options: withHeaders(options, { [PROOF_HEADER]: jwt }) };
+      connection.close();
       throw untrusted(peer.url);
     };
 
   type Method = (params: never, options?: RequestOptions) => unknown;
   type Prepare = (params: never, options?: RequestOptions) => Promise<Call<unknown>>;
-  const start = async (name: keyof Transport, { line, params, options }: Call<unknown>): Promise<unknown> => {
-    const transport = await open(line);
+  const start = async (name: keyof Transport, { connection, params, options }: Call<unknown>): Promise<unknown> => {
+    const transport = await open(connection);
     return (transport[name] as Method).call(transport, params as never, options);
   };
 
@@ -117,10 +127,10 @@ export function guardTransport(
       const call = await prepare(params, options);
       try {
         const result = await start(name, call);
-        peer.giveBack(call.line);
+        peer.giveBack(call.connection);
         return result as never;
       } catch (error) {
-        call.line.close();
+        call.connection.close();
         throw fromWireError(error);
       }
     };
@@ -135,8 +145,8 @@ export function guardTransport(
       } catch (error) {
         throw fromWireError(error);
       } finally {
-        if (ended) peer.giveBack(call.line);
-        else call.line.close();
+        if (ended) peer.giveBack(call.connection);
+        else call.connection.close();
       }
     };
 

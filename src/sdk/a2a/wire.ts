@@ -1,32 +1,12 @@
 import { JsonRpcUnsupportedOperationError, RestUnsupportedOperationError } from "@a2a-js/sdk/errors";
-import type { Task } from "../../core/api/types.js";
 import { isRecord } from "../../core/base/json.js";
 import { refusalFor, type Refusal } from "../client/errors.js";
 
 export const ATTENU_URI = "https://attenu.io/a2a/delegation-chain/v1";
-/** Carries the sender's proof on the calls that have no message. */
-export const PROOF_HEADER = "dpop";
-/** In that proof, the principal of the task that the call is made in. */
-export const PRINCIPAL_CLAIM = "a2a_principal";
-
 /** No code in JSON-RPC's own range means "forbidden", and A2A has taken the server range. */
 const REFUSED = -31403;
 
 export type Binding = "jsonRpc" | "rest";
-
-/** What a message carries under `metadata["urn:hopgate:agent:v1"]`. */
-export interface Envelope {
-  v: 1;
-  chain: string[];
-  task: Task;
-  proof?: string;
-}
-
-/** Every JSON-RPC call has the same URL, so a proof also names the call, as the client's Transport does, and its task. */
-export function callClaims(method: string, params: object): { a2a_call: string; a2a_task: string } {
-  const { taskId, id } = params as { taskId?: string; id?: string };
-  return { a2a_call: method, a2a_task: taskId ?? id ?? "" };
-}
 
 /** The sender learns the codes and not the messages, which may speak of the receiver's files and rules. */
 export function toWireError({ name, codes, decisionId }: Refusal, binding: Binding): Error {

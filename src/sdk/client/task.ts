@@ -1,4 +1,4 @@
-import type { Context, Effective, Narrow } from "../../core/api/types.js";
+import type { Action, Context, DecideRequest, Effective, Narrow } from "../../core/api/types.js";
 
 /** The authority that the code now running works under. */
 export interface GuardedTask {
@@ -12,4 +12,8 @@ export interface GuardedTask {
   narrow?: Narrow;
   /** What was left when the task was received. */
   effective?: Effective;
+}
+
+export function actRequest(agent: string, { chain, id, context, narrow }: GuardedTask, action: Action): DecideRequest {
+  return { phase: "act", chain, audience: agent, task: { id, context, actions: [action] }, narrow };
 }

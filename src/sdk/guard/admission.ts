@@ -1,28 +1,40 @@
-import type { Message } from "@a2a-js/sdk";
-import { STATE_HEADERS_KEY, type ServerCallContext } from "@a2a-js/sdk/server";
 import { decodeProtectedHeader } from "jose/decode/protected_header";
 import { decodeJwt } from "jose/jwt/decode";
+import { callerName } from "../../core/api/caller.js";
 import type { Action, DecideRequest, Narrow, Proof, Task } from "../../core/api/types.js";
-import { parseWithoutVerifying } from "../../core/chain/chain.js";
 import { sha256 } from "../../core/base/encoding.js";
 import { isRecord, isStringArray } from "../../core/base/json.js";
-import { EXTENSION_URI } from "../../core/card/view.js";
+import { parseWithoutVerifying } from "../../core/chain/chain.js";
 import { isSameUrl } from "../../core/keys/dpop.js";
 import { thumbprintOf } from "../../core/keys/verifying-key.js";
-import { refusalOf } from "../client/errors.js";
-import type { Hopgate } from "../client/hopgate.js";
+import { AgentClient } from "../client/agent-client.js";
+import { Refusal, refusalOf } from "../client/errors.js";
 import type { GuardedTask } from "../client/task.js";
-import { callerName } from "../../service/state/admissions.js";
-import { ATTENU_URI, callClaims, PRINCIPAL_CLAIM, PROOF_HEADER } from "../a2a/wire.js";
+import { callClaims, PRINCIPAL_CLAIM } from "./protocol.js";
 
-export type Narrowing = Narrow | ((message: Message) => Narrow | undefined | Promise<Narrow | undefined>);
+/** A message as it arrived, in no transport's terms. */
+export interface IncomingTask {
+  /** What it carries as its chain, unchecked. */
+  envelope: unknown;
+  /** Who the server's own authentication says the caller is. */
+  user: string | undefined;
+  narrow: Narrow | undefined;
+  /** What its push notification needs to be granted. */
+  webhook: Action | undefined;
+}
 
-export interface Admitted {
+export interface IncomingCall {
+  method: string;
+  params: object;
+  /** The DPoP header. */
+  proof: string | undefined;
+  user: string | undefined;
+}
+
+export interface AdmittedTask {
   task: GuardedTask;
   /** Whose tasks this message may continue. A new task goes to the first. */
   owners: string[];
-  /** Without its chain, which must not reach the task's history. */
-  message: Message;
 }
 
 export interface AdmittedCall {
@@ -30,15 +42,6 @@ export interface AdmittedCall {
   owners: string[];
   listed: string[];
 }
-
-export function withoutChains(metadata: Record<string, unknown> | undefined): Record<string, unknown> | undefined {
-  return (
-    metadata &&
-    Object.fromEntries(Object.entries(metadata).filter(([uri]) => uri !== EXTENSION_URI && uri !== ATTENU_URI))
-  );
-}
-
-const userOf = ({ user }: ServerCallContext): string | undefined => (user?.isAuthenticated ? user.userName : undefined);
 
 /** For a proof that the service has verified. */
 const keyOf = (jwt: string | undefined): string | undefined => jwt && thumbprintOf(decodeProtectedHeader(jwt).jwk);
@@ -55,53 +58,44 @@ function claimsOf(jwt: string): Record<string, unknown> {
   }
 }
 
+export const unreadableMessage = (): Refusal =>
+  refusalOf("AttestationInvalid", [
+    { code: "malformed", message: "The message's chain is not in a form that this agent reads" },
+  ]);
+
 /** Decides who is calling, and whether they may come in. A task belongs to its sender's key and its chain's principal. */
 export class Admission {
   constructor(
-    private readonly gate: Hopgate,
+    private readonly client: AgentClient,
     /** The card's interfaces. A proof must be for one of them, whatever the request's Host says. */
     private readonly urls: string[],
-    private readonly narrowing: Narrowing | undefined,
   ) {}
 
-  async admitMessage(
-    received: Message | undefined,
-    webhook: Action | undefined,
-    context: ServerCallContext,
-  ): Promise<Admitted> {
-    const envelope: unknown = received?.metadata?.[EXTENSION_URI] ?? received?.metadata?.[ATTENU_URI];
+  async admitTask({ envelope, user, narrow, webhook }: IncomingTask): Promise<AdmittedTask> {
     // A message with no chain is put to the service too, so that its refusal is in the log.
     const { v = 1, chain = [], task, proof: jwt } = isRecord(envelope) ? envelope : {};
-    if (!received || v !== 1 || !isStringArray(chain) || (jwt !== undefined && typeof jwt !== "string")) {
-      throw refusalOf("AttestationInvalid", [
-        { code: "malformed", message: "The message's chain is not in a form that this agent reads" },
-      ]);
-    }
-    const message = { ...received, metadata: withoutChains(received.metadata) };
-    const narrow = typeof this.narrowing === "function" ? await this.narrowing(message) : this.narrowing;
+    if (v !== 1 || !isStringArray(chain) || (jwt !== undefined && typeof jwt !== "string")) throw unreadableMessage();
     const request: DecideRequest = {
       phase: "receive",
       chain,
-      audience: this.gate.agent.id,
+      audience: this.client.agent.id,
       task: asDeclared(task, webhook),
       narrow,
       proof: jwt === undefined ? undefined : this.#proofOf(jwt),
-      caller: { user: userOf(context), webhook: webhook && true },
+      caller: { user, webhook: webhook && true },
     };
-    const { effective, profile } = await this.gate.require(request);
-    const caller = callerName(keyOf(jwt), userOf(context));
+    const { effective, profile } = await this.client.require(request);
+    const caller = callerName(keyOf(jwt), user);
     // A chain that can have no proof is a bearer credential, so it is its own owner.
     const owners =
       caller === undefined
         ? [`chain:${sha256(chain.join())}`]
         : [ownerOf(caller, parseWithoutVerifying(chain.slice(0, 1), profile).root.sub), caller];
-    return { task: { chain, id: request.task.id, context: request.task.context, narrow, effective }, owners, message };
+    return { task: { chain, id: request.task.id, context: request.task.context, narrow, effective }, owners };
   }
 
   /** For a call that has no message, and so no chain: it can reach only what its caller has started. */
-  async admitCall(method: string, params: object, context: ServerCallContext): Promise<AdmittedCall> {
-    const header = (context.state.get(STATE_HEADERS_KEY) as Record<string, unknown> | undefined)?.[PROOF_HEADER];
-    const jwt = typeof header === "string" ? header : undefined;
+  async admitCall({ method, params, proof: jwt, user }: IncomingCall): Promise<AdmittedCall> {
     const { [PRINCIPAL_CLAIM]: principal, ...claims } = jwt === undefined ? {} : claimsOf(jwt);
     const isForThisCall = Object.entries(callClaims(method, params)).every(([name, value]) => claims[name] === value);
     if ((jwt !== undefined && !isForThisCall) || (principal !== undefined && typeof principal !== "string"))
@@ -109,13 +103,13 @@ export class Admission {
         { code: "holder_binding_failed", message: "The proof is not for this call" },
       ]);
 
-    const { principals, unassigned } = await this.gate.requireCall({
-      audience: this.gate.agent.id,
+    const { principals, unassigned } = await this.client.requireCall({
+      audience: this.client.agent.id,
       proof: jwt === undefined ? undefined : this.#proofOf(jwt),
-      user: userOf(context),
+      user,
       principal,
     });
-    const caller = callerName(keyOf(jwt), userOf(context)) as string;
+    const caller = callerName(keyOf(jwt), user) as string;
     const assigned = principals.map((name) => ownerOf(caller, name));
     const owners = unassigned ? [...assigned, caller] : assigned;
     // A task with no principal may be any user's, so one user can reach it by its id but is not shown it.

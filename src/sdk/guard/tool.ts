@@ -1,11 +1,11 @@
-import type { Action, DecideRequest, Reason } from "../../core/api/types.js";
+import type { Action, Reason } from "../../core/api/types.js";
 import { actionForm } from "../../core/grant/scope.js";
 import { toUrl } from "../../core/resolve/host.js";
 import { substitute } from "../../core/resolve/variables.js";
+import { AgentClient } from "../client/agent-client.js";
 import { DecisionUnavailable, Refusal, refusalOf } from "../client/errors.js";
-import type { Hopgate } from "../client/hopgate.js";
-import type { LocalFiles } from "./local-files.js";
-import type { GuardedTask } from "../client/task.js";
+import { actRequest, type GuardedTask } from "../client/task.js";
+import { LocalFiles } from "./local-files.js";
 
 export interface ToolSpec<Resource extends string = string, Name extends string = string> {
   /** What the tool does, such as `crm.read` or `fs:read`. */
@@ -29,71 +29,63 @@ export interface Denial {
   decision_id?: string;
 }
 
-export async function callTool<Result>(
-  gate: Hopgate,
-  files: LocalFiles | undefined,
-  spec: ToolSpec,
-  given: object,
-  body: (args: object) => Result | Promise<Result>,
-): Promise<Result | Denial> {
-  const { task } = gate;
-  if (!task)
-    throw new Error(
-      `The ${spec.scope} tool was called outside a guarded task; call it from a guarded A2A handler, or inside gate.run()`,
-    );
-  const entries = Object.entries(given);
-  const isOmitted = ([name]: [string, unknown]): boolean =>
-    spec.omit?.includes(name) === true && name !== spec.resource;
-  // A copy, so that the body sees what was judged even if the caller's object changes meanwhile.
-  const judged = JSON.parse(JSON.stringify(Object.fromEntries(entries.filter((entry) => !isOmitted(entry))))) as Record<
-    string,
-    unknown
-  >;
-  const omitted = Object.fromEntries(entries.filter(isOmitted));
-  let opens: string[];
-  try {
-    opens = await admit(gate, files, task, spec, judged, Object.keys(omitted));
-  } catch (error) {
-    if (error instanceof Refusal) return toDenial(spec.scope, error);
-    throw error;
-  }
-  return body({
-    ...omitted,
-    ...judged,
-    ...(spec.resource !== undefined && { [spec.resource]: opens }),
-  });
+/** An allowed call, with the arguments that the tool must be given. */
+export interface AllowedCall {
+  args: Record<string, unknown>;
 }
 
-async function admit(
-  gate: Hopgate,
-  files: LocalFiles | undefined,
-  { chain, id, context, narrow }: GuardedTask,
-  { scope, resource: name, as }: ToolSpec,
-  args: Record<string, unknown>,
-  omitted: string[],
-): Promise<string[]> {
+/** Judges tool calls. It runs no tool, and is told which task each call is for. */
+export class ToolGuard {
+  readonly #files: LocalFiles | undefined;
+
+  constructor(
+    private readonly client: AgentClient,
+    filesystemRoots?: readonly string[],
+  ) {
+    this.#files = filesystemRoots && new LocalFiles(filesystemRoots, client);
+  }
+
+  async judge(task: GuardedTask, spec: ToolSpec, given: object): Promise<AllowedCall | Denial> {
+    const entries = Object.entries(given);
+    const isOmitted = ([name]: [string, unknown]): boolean =>
+      spec.omit?.includes(name) === true && name !== spec.resource;
+    const omitted = Object.fromEntries(entries.filter(isOmitted));
+    const shown = Object.fromEntries(entries.filter((entry) => !isOmitted(entry)));
+    // A copy, so that the tool gets what was judged even if the caller's object changes meanwhile.
+    const judged = JSON.parse(JSON.stringify(shown)) as Record<string, unknown>;
+    try {
+      const opens = await this.#require(task, actionOf(spec, judged, Object.keys(omitted)));
+      return { args: { ...omitted, ...judged, ...(spec.resource !== undefined && { [spec.resource]: opens }) } };
+    } catch (error) {
+      if (error instanceof Refusal) return toDenial(spec.scope, error);
+      throw error;
+    }
+  }
+
+  /** What to open. */
+  async #require(task: GuardedTask, action: Action): Promise<string[]> {
+    const request = actRequest(this.client.agent.id, task, action);
+    const form = actionForm(action.scope);
+    if (this.#files && form === "file") return this.#files.admit(request, action);
+    const opens = (await this.client.require(request)).resolved?.[0];
+    if (!opens) throw new DecisionUnavailable("The service's answer does not say what to open; check url");
+    if (form !== "network") return opens;
+    // The service judged the host; the tool needs the whole URL, spelt so that every parser finds that host.
+    return [(toUrl(substitute(action.resource as string, task.context)) as URL).href];
+  }
+}
+
+function actionOf({ scope, resource: name, as }: ToolSpec, args: Record<string, unknown>, omitted: string[]): Action {
   const resource = name === undefined ? undefined : args[name];
   if (name !== undefined && typeof resource !== "string")
     throw refusalOf(undefined, [{ code: "unresolvable", message: `The argument ${name} must be a string` }]);
-  const action: Action = {
+  return {
     scope,
     resource: resource as string | undefined,
     as,
     args,
     omitted: omitted.length > 0 ? omitted : undefined,
   };
-  const request: DecideRequest = {
-    phase: "act",
-    chain,
-    audience: gate.agent.id,
-    task: { id, context, actions: [action] },
-    narrow,
-  };
-  if (files && actionForm(scope) === "file") return files.admit(request, action);
-  const opens = (await gate.require(request)).resolved?.[0];
-  if (!opens) throw new DecisionUnavailable("The service's answer does not say what to open; check url");
-  // The service judged the host; the tool needs the whole URL, spelt so that every parser finds that host.
-  return actionForm(scope) === "network" ? [(toUrl(substitute(resource as string, context)) as URL).href] : opens;
 }
 
 function toDenial(scope: string, refusal: Refusal): Denial {

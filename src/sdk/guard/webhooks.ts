@@ -4,9 +4,9 @@ import { messageOf, quote } from "../../core/base/errors.js";
 import { isStringArray } from "../../core/base/json.js";
 import { normalHostPattern } from "../../core/grant/host.js";
 import { resolveHost } from "../../core/resolve/host.js";
+import { AgentClient } from "../client/agent-client.js";
 import { refusalOf } from "../client/errors.js";
-import type { Hopgate } from "../client/hopgate.js";
-import type { GuardedTask } from "../client/task.js";
+import { actRequest, type GuardedTask } from "../client/task.js";
 
 export interface Webhook {
   /** Spelt so that every parser finds the host that was judged. */
@@ -25,7 +25,7 @@ export class Webhooks {
   });
 
   constructor(
-    private readonly gate: Hopgate,
+    private readonly client: AgentClient,
     hosts: unknown = [],
   ) {
     if (!isStringArray(hosts)) throw new TypeError("webhookHosts must be an array of hosts");
@@ -61,14 +61,7 @@ export class Webhooks {
           message: "This process does not have the task's chain; give the webhook with a message",
         },
       ]);
-    const { chain, id, context, narrow } = task;
-    await this.gate.require({
-      phase: "act",
-      chain,
-      audience: this.gate.agent.id,
-      task: { id, context, actions: [action] },
-      narrow,
-    });
+    await this.client.require(actRequest(this.client.agent.id, task, action));
     return url;
   }
 }

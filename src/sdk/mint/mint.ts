@@ -1,13 +1,13 @@
 import type { Card, Constraint, Context, Jwk, Proof } from "../../core/api/types.js";
-import { parseWithoutVerifying, toChain, type Chain } from "../../core/chain/chain.js";
-import { draftToken, type Draft, type Order } from "../../core/chain/draft.js";
 import { sha256 } from "../../core/base/encoding.js";
 import { InputError } from "../../core/base/errors.js";
 import { now } from "../../core/base/time.js";
+import { parseWithoutVerifying, toChain, type Chain } from "../../core/chain/chain.js";
+import { draftToken, type Draft, type TokenRequest } from "../../core/chain/draft.js";
+import { PROFILES } from "../../core/grant/profile.js";
 import { signDpop } from "../../core/keys/dpop.js";
 import { algorithmOf, kidOf, signCompact } from "../../core/keys/signing-key.js";
 import { bareJwk, thumbprintOf } from "../../core/keys/verifying-key.js";
-import { GATES } from "../../core/policy/gates.js";
 import { refusalOf } from "../client/errors.js";
 import { refuseUnknownOptions } from "../client/options.js";
 
@@ -54,10 +54,10 @@ export interface DelegateOptions extends MintOptions {
 
 const MINT_OPTIONS = ["key", "to", "scopes", "constraints", "ctx", "ttlSeconds", "status", "maxDepth"];
 
-function orderOf(
+function requestOf(
   { to, scopes, constraints, ctx, ttlSeconds, status }: MintOptions,
   defaultTtl: number,
-): Omit<Order, "signer"> {
+): Omit<TokenRequest, "signer"> {
   const ttl = ttlSeconds ?? defaultTtl;
   if (!Number.isInteger(ttl) || ttl < 1)
     throw new InputError("the lifetime must be a whole number of seconds, 1 or more");
@@ -76,14 +76,14 @@ function orderOf(
 export async function issue(options: IssueOptions): Promise<string[]> {
   refuseUnknownOptions("issue", options, [...MINT_OPTIONS, "issuer", "principal"]);
   const { key, issuer, principal, maxDepth = 5 } = options;
-  const order = {
-    ...orderOf(options, 3600),
+  const request = {
+    ...requestOf(options, 3600),
     signer: { alg: algorithmOf(key), kid: kidOf(key) },
     iss: issuer,
     sub: principal,
     del_max_depth: maxDepth,
   };
-  const { header, payload } = draftToken(undefined, order, "intersect-v1", now());
+  const { header, payload } = draftToken(undefined, request, "intersect-v1", now());
   return [await signCompact(header, payload, key)];
 }
 
@@ -91,14 +91,14 @@ function draftChild(options: DelegateOptions): { parent: Chain; draft: Draft } {
   refuseUnknownOptions("delegate", options, [...MINT_OPTIONS, "chain", "zones"]);
   const { key, chain, maxDepth } = options;
   const parent = parseWithoutVerifying(chain);
-  if (parent.profile !== "adc-01" && parent.last.holderKey !== thumbprintOf(key))
+  if (!PROFILES[parent.profile].bearer && parent.last.holderKey !== thumbprintOf(key))
     throw new InputError(`the chain is granted to ${parent.last.holder} under another key than this one`);
-  const order = {
-    ...orderOf(options, 300),
+  const request = {
+    ...requestOf(options, 300),
     signer: { alg: algorithmOf(key), jwk: bareJwk(key) },
     del_max_depth: maxDepth,
   };
-  return { parent, draft: draftToken(parent, order, parent.profile, now()) };
+  return { parent, draft: draftToken(parent, request, parent.profile, now()) };
 }
 
 /** For a child that the service will judge before anyone else sees it. */
@@ -115,16 +115,8 @@ export async function delegate(options: DelegateOptions): Promise<string[]> {
   const { parent, draft } = draftChild(options);
   if (now() >= parent.last.exp)
     throw refusalOf("AttestationInvalid", [{ code: "expired", message: "The chain has expired; ask for a new grant" }]);
-  const repinned = Object.entries(options.ctx ?? {}).find(([name, value]) =>
-    parent.tokens.some(({ ctx = {} }) => Object.hasOwn(ctx, name) && ctx[name] !== value),
-  );
-  if (repinned)
-    throw refusalOf(undefined, [
-      { code: "context_drift", message: `The chain already pins ${repinned[0]} to another value` },
-    ]);
-  const { judgeLastHop } = await import("./local-policy.js");
-  const reasons = judgeLastHop(toChain([...parent.tokens, draft.token], parent.profile), options.zones ?? {});
-  if (reasons[0]) throw refusalOf(GATES[reasons[0].gate].fault, reasons);
+  const { requireSoundLastHop } = await import("./local-policy.js");
+  requireSoundLastHop(toChain([...parent.tokens, draft.token], parent.profile), options.zones ?? {});
   return [...options.chain, await signCompact(draft.header, draft.payload, options.key)];
 }
 

@@ -5,24 +5,22 @@ import { isRecord } from "../../core/base/json.js";
 import { parseStrictJson } from "../../core/base/strict-json.js";
 import type { Dialer } from "./pinned-connection.js";
 
-export const CARD_PATH = "/.well-known/agent-card.json";
-
 const MAX_CARD_BYTES = 256 << 10;
 
 /** The card as served, and whether Node trusted the connection that it came over. */
 export async function fetchCard(url: URL, dial: Dialer): Promise<{ card: Card; trusted: boolean }> {
   try {
-    const line = await dial(url);
+    const connection = await dial(url);
     try {
-      const response = await line.fetch(url, {
+      const response = await connection.fetch(url, {
         headers: { "a2a-version": "1.0", accept: "application/json" },
         signal: AbortSignal.timeout(10_000),
       });
       const card = parseStrictJson("it", await readLimited(response, MAX_CARD_BYTES));
       if (!isRecord(card)) throw new Error("it is not a JSON object");
-      return { card, trusted: line.trusted };
+      return { card, trusted: connection.trusted };
     } finally {
-      line.close();
+      connection.close();
     }
   } catch (error) {
     throw new InputError(`the Agent Card at ${url.href} cannot be fetched: ${messageOf(error)}`);

@@ -4,12 +4,11 @@ import type { LookupFunction, Socket } from "node:net";
 import { TLSSocket, type DetailedPeerCertificate } from "node:tls";
 import { promisify } from "node:util";
 import { buildConnector, Client, fetch, type RequestInit as UndiciInit } from "undici";
-import { ATTESTATION_HEADER } from "../../service/endpoint/attestation.js";
-import { MAX_CERTIFICATES } from "../../service/endpoint/certificates.js";
+import { ATTESTATION_HEADER, MAX_CERTIFICATES } from "../../core/card/protocol.js";
 
 const TIMEOUT_MS = 10_000;
 
-export type Dialer = (url: URL) => Promise<Line>;
+export type Dialer = (url: URL) => Promise<PinnedConnection>;
 
 /** RFC 6761 makes every name under .localhost loopback. Browsers and curl know that, and not every resolver does. */
 export const lookup: LookupFunction = (hostname, options, callback) => {
@@ -17,7 +16,7 @@ export const lookup: LookupFunction = (hostname, options, callback) => {
 };
 
 /**
- * Opens lines. A certificate that Node does not trust is let through, since the service decides whose it is; `trusted`
+ * Opens connections. A certificate that Node does not trust is let through, since the service decides whose it is; `trusted`
  * has Node's own view. Sessions are not resumed, because a resumed one shows no certificates.
  */
 export function createDialer(ca: string[] | undefined): Dialer {
@@ -33,12 +32,15 @@ export function createDialer(ca: string[] | undefined): Dialer {
   );
   return async ({ origin, protocol, host, hostname, port }) => {
     if (!/^https?:$/.test(protocol)) throw new Error(`${protocol} is not http or https`);
-    return new Line(origin, await connect({ protocol, host, hostname: hostname.replace(/^\[|\]$/g, ""), port }));
+    return new PinnedConnection(
+      origin,
+      await connect({ protocol, host, hostname: hostname.replace(/^\[|\]$/g, ""), port }),
+    );
   };
 }
 
 /** One connection to an agent, which is never replaced by another: what is judged of it holds for all that is sent on it. */
-export class Line {
+export class PinnedConnection {
   /** PEM, leaf first. Empty without TLS. */
   readonly certificates: string[];
   /** Node's own check of the certificate and the host passed, or there is no TLS to check. */

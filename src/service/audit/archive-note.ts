@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { readText } from "../../core/base/files.js";
-import { replacePrivately } from "../runtime/private-files.js";
 import type { VerifyingKey } from "../../core/keys/verifying-key.js";
+import { replacePrivately } from "../runtime/private-files.js";
 import { verifyLogged, type LogKey } from "./log-key.js";
 
 const FILE = "archived.jws";

@@ -10,7 +10,8 @@ import { verifyLogs } from "./verify.js";
 
 /** Moves the files that were last written before `before` into `archiveDir`. Both directories then verify. */
 export async function archiveLog(stateDir: string, archiveDir: string, before: number): Promise<LogFile[]> {
-  const [source, target] = [logDirectory(stateDir), logDirectory(archiveDir)];
+  const source = logDirectory(stateDir);
+  const target = logDirectory(archiveDir);
   const key = await openLogKey(stateDir);
   const keys = [key.verifying];
   const { problems } = await verifyLogs([{ directory: source, keys }]);
@@ -20,7 +21,8 @@ export async function archiveLog(stateDir: string, archiveDir: string, before: n
   if (old.length === 0) return [];
 
   await mkdir(target, { recursive: true, mode: 0o700 });
-  const [own, archived] = [await readArchiveNote(source, keys), await readArchiveNote(target, keys)];
+  const own = await readArchiveNote(source, keys);
+  const archived = await readArchiveNote(target, keys);
   const keyPath = publicLogKeyPath(archiveDir);
   const isForeign =
     existsSync(keyPath) && !(await readFile(keyPath)).equals(await readFile(publicLogKeyPath(stateDir)));

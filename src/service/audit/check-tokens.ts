@@ -1,13 +1,14 @@
-import { LRUCache } from "lru-cache";
 import { toChain } from "../../core/chain/chain.js";
 import { candidateKeys, findBrokenLink, findGap } from "../../core/chain/links.js";
+import { ChainMemory } from "../../core/chain/memory.js";
+import { PROFILES } from "../../core/grant/profile.js";
 import { findSigner } from "../../core/keys/verify-signature.js";
 import { toVerifyingKey, type VerifyingKey } from "../../core/keys/verifying-key.js";
 import { builtInBundle } from "../../core/policy/bundle.js";
 import { Engine } from "../../core/policy/engine.js";
 import { HopJudge } from "../../core/policy/hops.js";
 import { NO_SETTINGS } from "../../core/policy/settings.js";
-import type { LoggedToken } from "./read.js";
+import type { LoggedToken } from "./reader.js";
 
 export interface TokenCheck {
   /** A signature or a link that does not hold. */
@@ -20,10 +21,10 @@ export interface TokenCheck {
 export class TokenChecker {
   /** The issuers' keys that were met, by thumbprint, each with its issuer. */
   readonly issuerKeys = new Map<string, string>();
-  /** Tokens whose signature no public key can check: those signed with a shared secret, and adc-01's, which are logged without it. */
+  /** Tokens whose signature no public key can check: those signed with a shared secret, and bearer tokens, which are logged without it. */
   unchecked = 0;
-  readonly #verified = new LRUCache<string, true>({ max: 20_000 });
-  readonly #hops = new HopJudge(new Engine(new WebAssembly.Module(builtInBundle().wasm), NO_SETTINGS));
+  readonly #memory = new ChainMemory();
+  readonly #hops = new HopJudge(new Engine(new WebAssembly.Module(builtInBundle().wasm), NO_SETTINGS), this.#memory);
 
   async check(logged: LoggedToken[]): Promise<TokenCheck> {
     const chain = toChain(
@@ -34,9 +35,9 @@ export class TokenChecker {
       findGap(chain.tokens) ?? findBrokenLink(chain.tokens, { iss: chain.root.iss, profile: chain.profile });
     if (broken) return { fault: `token ${broken.hop}: ${broken.message}` };
     for (const [hop, { token, record }] of logged.entries()) {
-      const key = Buffer.from(`${token.id} ${token.signature}`).toString();
-      if (this.#verified.get(key)) continue;
-      if (chain.profile === "adc-01" || token.alg === "HS256") this.unchecked++;
+      if (this.#memory.signerOf(token) !== undefined) continue;
+      let signer: VerifyingKey | undefined;
+      if (PROFILES[chain.profile].bearer || token.alg === "HS256") this.unchecked++;
       else {
         const issuers: VerifyingKey[] =
           record.key && token.header.signedBy === "issuer"
@@ -44,11 +45,12 @@ export class TokenChecker {
             : [];
         for (const { thumbprint } of issuers) this.issuerKeys.set(thumbprint, chain.root.iss);
         const keys = candidateKeys(token, chain.tokens[hop - 1], issuers);
-        if (typeof keys === "string" || !(await findSigner(token, keys, [token.alg])))
-          return { fault: `token ${hop}: its signature does not verify` };
+        signer = typeof keys === "string" ? undefined : await findSigner(token, keys, [token.alg]);
+        if (!signer) return { fault: `token ${hop}: its signature does not verify` };
       }
-      this.#verified.set(key, true);
+      this.#memory.rememberSigner(token, signer?.thumbprint ?? "unchecked");
     }
+    this.#memory.keepUnverified(chain.tokens.slice(0, -1));
     const reason = this.#hops.judge(chain).reasons.find(({ gate }) => gate === "intersection");
     return { underivable: reason && `token ${reason.hop}: ${reason.message}` };
   }

@@ -1,12 +1,12 @@
 import { rmSync, statSync } from "node:fs";
 import { messageOf, Unavailable } from "../../core/base/errors.js";
-import type { Logger } from "../runtime/logger.js";
 import { now } from "../../core/base/time.js";
-import type { Config } from "../config/schema.js";
 import type { Settings } from "../../core/policy/settings.js";
+import type { Logger } from "../runtime/logger.js";
+import type { LogConfig } from "./config.js";
 import { listLogFiles, logDirectory, type EventRecord, type LogEvent } from "./format.js";
 import { openLogKey } from "./log-key.js";
-import { LogWriter, type Opening } from "./log-writer.js";
+import { LogWriter, type NextFile } from "./log-writer.js";
 import { Masker } from "./mask.js";
 import { addDecision, type Answer, type Entry } from "./record.js";
 import { resumePoint } from "./resume.js";
@@ -24,7 +24,6 @@ export class DecisionLog {
   #announced = "";
   /** Events that have yet to be written. They have happened, so they wait for the log if it is down. */
   readonly #events: EventRecord[] = [];
-  readonly #masker: Masker;
   /** Settles when the records that were added in this turn have been written. */
   #batch: Promise<void> | undefined;
   readonly #timer = setInterval(() => {
@@ -34,15 +33,14 @@ export class DecisionLog {
   }, TICK_MS).unref();
 
   private constructor(
-    private readonly next: Opening,
-    private readonly limits: Config["decision_log"],
+    private readonly next: NextFile,
+    private readonly limits: LogConfig,
     private readonly logger: Logger,
-  ) {
-    this.#masker = new Masker(limits.mask);
-  }
+  ) {}
 
   static async open(
-    { state_dir: stateDir, decision_log: limits }: Config,
+    stateDir: string,
+    limits: LogConfig,
     worker: number,
     settings: Settings,
     logger: Logger,
@@ -63,13 +61,12 @@ export class DecisionLog {
     return this.#writer;
   }
 
-  async append(entry: Entry): Promise<Answer> {
-    const writer = this.requireWritable();
-    const answer = addDecision(writer, entry, this.#masker);
+  async append(entry: Entry, { policy, masker }: { policy: { settings: Settings }; masker: Masker }): Promise<Answer> {
+    if (policy.settings !== this.next.settings) this.#startFileUnder(policy.settings);
+    const answer = addDecision(this.requireWritable(), entry, masker);
     // The decisions that were judged together resume one after another before this runs, so they share one write.
-    await (this.#batch ??= Promise.resolve().then(() => {
-      this.#writeBatch(writer);
-    }));
+    this.#batch ??= Promise.resolve().then(() => this.#writeBatch());
+    await this.#batch;
     return answer;
   }
 
@@ -99,16 +96,22 @@ export class DecisionLog {
     this.#events.length = 0;
   }
 
-  #writeBatch(writer: LogWriter): void {
-    this.#batch = undefined;
+  /** Replay judges by the settings in a file's header, so no file holds decisions under two sets of them. */
+  #startFileUnder(settings: Settings): void {
+    const writer = this.requireWritable();
     this.#guarded(() => {
-      if (writer === this.#writer && writer.hasPending) writer.commit();
-    });
-    this.requireWritable();
-    if (writer.size < this.limits.max_file_mb * 2 ** 20) return;
-    this.#guarded(() => {
+      if (writer.hasPending) writer.commit();
+      this.next.settings = settings;
       this.#rotate(writer);
     });
+  }
+
+  #writeBatch(): void {
+    this.#batch = undefined;
+    const writer = this.requireWritable();
+    if (writer.hasPending) this.#guarded(() => writer.commit());
+    this.requireWritable();
+    if (writer.size >= this.limits.max_file_mb * 2 ** 20) this.#guarded(() => this.#rotate(writer));
   }
 
   #tick(): void {
@@ -136,7 +139,8 @@ export class DecisionLog {
 
   #announce({ checkpoint }: LogWriter): void {
     if (checkpoint === this.#announced) return;
-    [this.#announced, this.#announcedAt] = [checkpoint, Date.now()];
+    this.#announced = checkpoint;
+    this.#announcedAt = Date.now();
     this.logger.info({ checkpoint }, "decision log checkpoint");
   }
 

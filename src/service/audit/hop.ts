@@ -1,13 +1,16 @@
 import { isDeepStrictEqual } from "node:util";
 import type { LoggedDecision, Phase } from "../../core/api/types.js";
-import type { Issuer } from "../../core/chain/chain.js";
+import type { Issuer } from "../../core/keys/issuer.js";
 import { hasKey } from "../../core/keys/key-source.js";
 import { TokenChecker } from "./check-tokens.js";
 import { MASKED } from "./mask-values.js";
-import { findDecision, TokenReader } from "./read.js";
-import { scanDecisions, type Found } from "./search.js";
-import { verifyFile } from "./verify-file.js";
-import { verifyLogs, type Log } from "./verify.js";
+import type { LogReader, StoredDecision } from "./reader.js";
+
+export interface PartyLog {
+  records: LogReader;
+  /** Why the record of this decision cannot be trusted, if it cannot. */
+  findTampering(id: string): Promise<string | undefined>;
+}
 
 export interface HopCheck {
   check: "tokens" | "sender" | "receiver" | "agreement";
@@ -25,20 +28,18 @@ export interface HopReport {
 export interface HopInquiry {
   /** A decision's id from either log, or the id of the hop's token. */
   subject: string;
-  sender: Log | undefined;
-  receiver: Log | undefined;
+  sender: PartyLog | undefined;
+  receiver: PartyLog | undefined;
   issuers: ReadonlyMap<string, Issuer>;
   onProgress?: (bytes: number) => void;
 }
 
 /** Checks one hop: that its tokens hold, that the sender's service allowed sending it, and the receiver's receiving it. */
 export async function auditHop({ subject, sender, receiver, issuers, onProgress }: HopInquiry): Promise<HopReport> {
-  const named = [sender, receiver].map((log) => log && findDecision(log.directory, subject)).find(Boolean);
+  const named = (await sender?.records.find(subject)) ?? (await receiver?.records.find(subject));
   const token = named?.record.chain.at(-1) ?? subject;
-  const [sent, received] = [
-    await findHop(sender, "send", token, onProgress),
-    await findHop(receiver, "receive", token, onProgress),
-  ];
+  const sent = await findHop(sender, "send", token, onProgress);
+  const received = await findHop(receiver, "receive", token, onProgress);
   const checks = [
     await checkTokens(
       [sent, received].find((found) => found?.record.chain_at),
@@ -54,13 +55,13 @@ export async function auditHop({ subject, sender, receiver, issuers, onProgress 
 
 /** The allow if there is one, or else the latest denial: a replay that was refused does not undo the hop. */
 async function findHop(
-  log: Log | undefined,
+  log: PartyLog | undefined,
   phase: Phase,
   token: string,
   onProgress: HopInquiry["onProgress"],
-): Promise<Found | undefined> {
-  let denial: Found | undefined;
-  for await (const found of log ? scanDecisions([log.directory], { token }, { onProgress }) : []) {
+): Promise<StoredDecision | undefined> {
+  let denial: StoredDecision | undefined;
+  for await (const found of log?.records.matching({ token }, { onProgress }) ?? []) {
     if (found.record.phase !== phase || found.record.chain.at(-1) !== token) continue;
     if (found.record.allow) return found;
     denial ??= found;
@@ -68,11 +69,11 @@ async function findHop(
   return denial;
 }
 
-async function checkTokens(found: Found | undefined, issuers: HopInquiry["issuers"]): Promise<HopCheck> {
+async function checkTokens(found: StoredDecision | undefined, issuers: HopInquiry["issuers"]): Promise<HopCheck> {
   const check = "tokens";
   if (!found) return { check, status: "not_checked", detail: "neither log holds the hop's tokens" };
   const checker = new TokenChecker();
-  const logged = new TokenReader().tokensOf(found.file, found.record);
+  const logged = found.tokens();
   const { fault, underivable } = await checker.check(logged);
   const problem = fault ?? underivable;
   if (problem !== undefined) return { check, status: "fail", detail: problem };
@@ -95,18 +96,14 @@ async function checkTokens(found: Found | undefined, issuers: HopInquiry["issuer
 
 async function checkParty(
   check: "sender" | "receiver",
-  log: Log | undefined,
-  found: Found | undefined,
+  log: PartyLog | undefined,
+  found: StoredDecision | undefined,
   phase: Phase,
 ): Promise<HopCheck> {
   if (!log) return { check, status: "not_checked", detail: `the ${check}'s log was not given` };
   if (!found) return { check, status: "fail", detail: `the ${check}'s log has no ${phase} for this token` };
   const { decision_id: id, allow, reasons } = found.record;
-  const { problem, unsigned } = await verifyFile(found.file, {
-    keys: log.keys,
-    checker: new TokenChecker(),
-    tokens: new TokenReader(),
-  });
+  const problem = await log.findTampering(id);
   if (problem !== undefined) return { check, status: "fail", detail: problem };
   if (!allow)
     return {
@@ -114,10 +111,7 @@ async function checkParty(
       status: "fail",
       detail: `${phase} was denied in ${id}: ${reasons.map(({ code }) => code).join(", ")}`,
     };
-  // In version 1 the next file may sign the last records, which only a check of the whole log shows.
-  return unsigned.includes(found.offset) && !(await verifyLogs([log])).valid
-    ? { check, status: "fail", detail: `${id} is unsigned, so anyone could have written it` }
-    : { check, status: "pass", detail: `${phase} was allowed in ${id}` };
+  return { check, status: "pass", detail: `${phase} was allowed in ${id}` };
 }
 
 const declared = ({ task: { id, context = {}, actions }, caller }: LoggedDecision): object => ({
@@ -131,7 +125,7 @@ const declared = ({ task: { id, context = {}, actions }, caller }: LoggedDecisio
   })),
 });
 
-function checkAgreement(sent: Found | undefined, received: Found | undefined): HopCheck {
+function checkAgreement(sent: StoredDecision | undefined, received: StoredDecision | undefined): HopCheck {
   const check = "agreement";
   if (!sent || !received) return { check, status: "not_checked", detail: "it needs both records" };
   if (sent.record.audience !== received.record.audience)

@@ -38,7 +38,8 @@ export async function* blocksBackward(path: string, before = Infinity): AsyncGen
       const from = Math.max(0, end - length);
       const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(end - from), 0, end - from, from);
       const bytes = buffer.subarray(0, bytesRead);
-      const [start, stop] = [from === 0 ? 0 : bytes.indexOf(NEWLINE) + 1, bytes.lastIndexOf(NEWLINE) + 1];
+      const start = from === 0 ? 0 : bytes.indexOf(NEWLINE) + 1;
+      const stop = bytes.lastIndexOf(NEWLINE) + 1;
       if (start < stop) yield { bytes: bytes.subarray(start, stop), offset: from + start };
       if (from === 0) return;
       [end, length] = start < stop ? [from + start, CHUNK] : [end, 2 * length];

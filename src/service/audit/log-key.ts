@@ -3,13 +3,13 @@ import { existsSync, linkSync, mkdirSync, rmSync, writeFileSync } from "node:fs"
 import { join } from "node:path";
 import sodium from "sodium-native";
 import { toBase64url } from "../../core/base/encoding.js";
-import { codeOf, InputError, naming } from "../../core/base/errors.js";
-import { closeToOthers } from "../runtime/private-files.js";
+import { codeOf, InputError, withSubject } from "../../core/base/errors.js";
 import { decodeTypedJwt } from "../../core/keys/jws.js";
 import { readKey } from "../../core/keys/parse-keys.js";
 import { generateKey, publicKey } from "../../core/keys/signing-key.js";
 import { findSigner } from "../../core/keys/verify-signature.js";
 import { toVerifyingKey, type VerifyingKey } from "../../core/keys/verifying-key.js";
+import { closeToOthers } from "../runtime/private-files.js";
 import { CHECKPOINT_TYPE, logDirectory, type Checkpoint } from "./format.js";
 
 export function publicLogKeyPath(stateDir: string): string {
@@ -69,7 +69,7 @@ export async function verifyLogged<Claims>(
   jws: string,
   keys: readonly VerifyingKey[],
 ): Promise<Claims> {
-  const jwt = naming(`${subject} cannot be read`, () => decodeTypedJwt(jws, type));
+  const jwt = withSubject(`${subject} cannot be read`, () => decodeTypedJwt(jws, type));
   if (!(await findSigner(jwt, keys, ["Ed25519"])))
     throw new InputError(`${subject} is not signed with the log's key: it was altered, or the key is another log's`);
   return jwt.claims as Claims;

@@ -18,7 +18,7 @@ import type { LogKey } from "./log-key.js";
 
 const BUFFER_BYTES = 512 << 10;
 
-export interface Opening {
+export interface NextFile {
   directory: string;
   worker: number;
   number: number;
@@ -47,9 +47,9 @@ export class LogWriter {
   #syncing = Promise.resolve();
   readonly #fd: number;
 
-  /** Each checkpoint takes `keptFrom` and `lastRevocation` from `opening` as they are then. */
-  constructor(private readonly opening: Readonly<Opening>) {
-    const { directory, worker, number, previous, settings } = opening;
+  /** Each checkpoint takes `keptFrom` and `lastRevocation` from `next` as they are then. */
+  constructor(private readonly next: Readonly<NextFile>) {
+    const { directory, worker, number, previous, settings } = next;
     // The random part keeps decision ids apart across replicas, and two processes out of each other's file.
     this.file = logFile(
       directory,
@@ -83,7 +83,8 @@ export class LogWriter {
     // UTF-8 takes three bytes for a code unit at most. Only a record that may not fit is worth measuring.
     if (this.#pendingLength + 3 * json.length + HASH_SUFFIX_LENGTH > this.#buffer.length)
       this.#makeRoom(Buffer.byteLength(json) + HASH_SUFFIX_LENGTH);
-    const [buffer, start] = [this.#buffer, this.#pendingLength];
+    const buffer = this.#buffer;
+    const start = this.#pendingLength;
     // The hash covers the hash before it, so that goes in first, and the record then moves down over it.
     const lead = buffer.write(this.#hash, start, "latin1");
     const length = buffer.write(json, start + lead) - "}".length;
@@ -107,7 +108,7 @@ export class LogWriter {
 
   /** Writes the records that were added and a checkpoint that signs them, in one call, so that none is ever left unsigned. */
   commit(): void {
-    const { key, keptFrom, lastRevocation } = this.opening;
+    const { key, keptFrom, lastRevocation } = this.next;
     const checkpoint = key.sign(CHECKPOINT_TYPE, {
       file: this.file.name,
       size: this.size,
@@ -123,7 +124,8 @@ export class LogWriter {
   }
 
   #write(): void {
-    const [buffer, length] = [this.#buffer, this.#pendingLength];
+    const buffer = this.#buffer;
+    const length = this.#pendingLength;
     this.#pendingLength = 0;
     if (buffer.length > BUFFER_BYTES) this.#buffer = Buffer.allocUnsafeSlow(BUFFER_BYTES);
     let written = 0;

@@ -72,7 +72,8 @@ export class ValueMasker {
   }
 
   #assignments(text: string): string {
-    let [masked, copied] = ["", 0];
+    let masked = "";
+    let copied = 0;
     for (const { 0: sign, 1: queryName, 2: jsonName = "", index } of text.matchAll(ASSIGNMENT)) {
       const name = queryName === undefined ? jsonName : unescaped(queryName);
       const inUrl = queryName !== undefined;

@@ -1,9 +1,9 @@
 import type { Action, Constraint, Context, Hop, Reason, Verdict } from "../../core/api/types.js";
 import type { Token } from "../../core/chain/token.js";
+import type { Facts, Question } from "../../core/facts/question.js";
+import type { Resolution } from "../../core/facts/resolution.js";
 import { toConstraint } from "../../core/grant/constraint.js";
 import { actionForm } from "../../core/grant/scope.js";
-import type { Facts, Question } from "../../core/facts/question.js";
-import type { Resolution } from "../../core/resolve/resolver.js";
 import { quoteMasker } from "./mask-quotes.js";
 import { MASKED, ValueMasker } from "./mask-values.js";
 import { SecretNames } from "./secret-names.js";

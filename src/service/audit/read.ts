@@ -1,9 +1,7 @@
 import { LRUCache } from "lru-cache";
-import type { ExplainedDecision, LoggedDecision } from "../../core/api/types.js";
-import { toChain, type Chain } from "../../core/chain/chain.js";
-import { decodeToken, readToken, toHop, type Token } from "../../core/chain/token.js";
 import { codeOf, InputError } from "../../core/base/errors.js";
 import { isRecord } from "../../core/base/json.js";
+import { decodeToken, readToken } from "../../core/chain/token.js";
 import {
   locateDecision,
   LOG_VERSION,
@@ -11,10 +9,9 @@ import {
   type HeaderRecord,
   type LogFile,
   type LogRecord,
-  type TokenRecord,
 } from "./format.js";
 import { lineAt } from "./lines.js";
-import type { Masker } from "./mask.js";
+import type { LoggedToken } from "./reader.js";
 
 /** Undefined if the line is not a JSON object. */
 export function parseRecord(line: Buffer | undefined): LogRecord | undefined {
@@ -35,11 +32,6 @@ export function readHeader({ path }: LogFile): HeaderRecord | undefined {
   return record;
 }
 
-export interface LoggedToken {
-  record: TokenRecord;
-  token: Token;
-}
-
 /** Reads the tokens that decisions refer to. */
 export class TokenReader {
   readonly #known = new LRUCache<string, LoggedToken>({
@@ -56,18 +48,6 @@ export class TokenReader {
       this.#known.set(key, logged);
       return logged;
     });
-  }
-
-  /** Undefined if the decision's chain did not verify. */
-  chainOf(file: LogFile, decision: DecisionRecord): Chain | undefined {
-    const logged = this.tokensOf(file, decision);
-    return (
-      logged[0] &&
-      toChain(
-        logged.map(({ token }) => token),
-        logged[0].record.profile,
-      )
-    );
   }
 }
 
@@ -87,19 +67,4 @@ export function findDecision(directory: string, id: string): { file: LogFile; re
     if (codeOf(error) === "ENOENT") return undefined;
     throw error;
   }
-}
-
-/** A record as the API shows it: without what only the file needs. */
-export function toLogged(record: DecisionRecord): LoggedDecision {
-  return { ...record, type: undefined, chain_at: undefined, hash: undefined } as LoggedDecision;
-}
-
-export function explainDecision(directory: string, id: string, masker: Masker): ExplainedDecision | undefined {
-  const found = findDecision(directory, id);
-  return (
-    found && {
-      ...toLogged(found.record),
-      hops: new TokenReader().tokensOf(found.file, found.record).map(({ token }) => masker.maskHop(toHop(token))),
-    }
-  );
 }

@@ -1,6 +1,7 @@
 import type { Decision } from "../../core/api/types.js";
-import type { VerifiedChain } from "../../core/chain/chain.js";
 import { sha256 } from "../../core/base/encoding.js";
+import type { VerifiedChain } from "../../core/chain/chain.js";
+import { PROFILES } from "../../core/grant/profile.js";
 import { fitRecord, MAX_RECORD_BYTES } from "./fit.js";
 import { decisionId, HASH_SUFFIX_LENGTH, type DecisionRecord, type TokenRecord } from "./format.js";
 import type { LogWriter } from "./log-writer.js";
@@ -73,9 +74,10 @@ function addToken(writer: LogWriter, { tokens, signers, profile }: VerifiedChain
   if (offset === undefined) {
     const key = header.signedBy === "issuer" ? signers[hop]?.jwk : undefined;
     const record: Omit<TokenRecord, "jws"> = { type: "token", id, profile, key: key?.kty === "oct" ? undefined : key };
-    // Whoever has an adc-01 token's signature can use it.
-    const jws = profile === "adc-01" ? `${signingInput}.` : text;
-    writer.tokenOffsets.set(id, (offset = writer.size));
+    // Whoever has a bearer token's signature can use it.
+    const jws = PROFILES[profile].bearer ? `${signingInput}.` : text;
+    offset = writer.size;
+    writer.tokenOffsets.set(id, offset);
     // A token that parsed is base64url and dots, which need no escaping.
     writer.add(`${JSON.stringify(record).slice(0, -1)},"jws":"${jws}"}`);
   }

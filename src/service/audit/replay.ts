@@ -1,12 +1,13 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Verdict } from "../../core/api/types.js";
+import { withSubject } from "../../core/base/errors.js";
 import type { Chain } from "../../core/chain/chain.js";
-import { InputError, naming } from "../../core/base/errors.js";
+import { ChainMemory } from "../../core/chain/memory.js";
 import type { Bundle } from "../../core/policy/bundle.js";
 import { Policy } from "../../core/policy/policy.js";
-import { listLogFiles, type DecisionRecord, type LogFile } from "./format.js";
-import { blocksForward, linesOf } from "./lines.js";
-import { parseRecord, readHeader, TokenReader } from "./read.js";
-import { hasPlaceholder, lacksFacts, withheldNames, withoutWithheld } from "./withheld.js";
+import type { DecisionRecord } from "./format.js";
+import { chainOf, type LogReader, type StoredDecision } from "./reader.js";
+import { isComplete, lacksFacts, withheldNames, withoutWithheld } from "./withheld.js";
 
 export interface Change {
   decision_id: string;
@@ -30,7 +31,8 @@ const rulesOf = ({ reasons }: Verdict): Set<string> => new Set(reasons.map(({ ga
 
 function difference(before: Verdict, after: Verdict): Pick<Change, "added" | "removed"> | undefined {
   if (before.allow && after.allow) return undefined;
-  const [had, has] = [rulesOf(before), rulesOf(after)];
+  const had = rulesOf(before);
+  const has = rulesOf(after);
   const added = [...has].filter((rule) => !had.has(rule));
   const removed = [...had].filter((rule) => !has.has(rule));
   return added.length + removed.length > 0 ? { added, removed } : undefined;
@@ -63,44 +65,34 @@ function judgeIncomplete(policy: Policy, chain: Chain, record: DecisionRecord): 
   return !change || isByNewRule ? verdict : undefined;
 }
 
+function judgeAgain(policy: Policy, memory: ChainMemory, decision: StoredDecision): Verdict | undefined {
+  const { record } = decision;
+  const chain = record.facts || record.cut?.facts ? chainOf(decision.tokens()) : undefined;
+  // A chain that failed verification never reached the policy, so no policy changes its decision.
+  if (!chain) return record;
+  memory.keepUnverified(chain.tokens);
+  return isComplete(record) ? judge(policy, chain, record) : judgeIncomplete(policy, chain, record);
+}
+
 /** Judges each logged decision again, under the settings and from the facts of its time. Returns how many could be. */
-export async function replayLog(
-  directories: readonly string[],
-  bundle: Bundle,
-  listener: ReplayListener,
-): Promise<number> {
-  const tokens = new TokenReader();
-  let latest: { settings: string; policy: Policy } | undefined;
+export async function replayLog(log: LogReader, bundle: Bundle, listener: ReplayListener): Promise<number> {
+  const memory = new ChainMemory();
+  let policy: Policy | undefined;
   let replayed = 0;
-
-  const judgeAgain = (policy: Policy, file: LogFile, record: DecisionRecord, line: Buffer): Verdict | undefined => {
-    const chain = (record.facts ?? record.cut?.facts) && tokens.chainOf(file, record);
-    // A chain that failed verification never reached the policy, so no policy changes its decision.
-    if (!chain) return record;
-    return hasPlaceholder(line) ? judgeIncomplete(policy, chain, record) : judge(policy, chain, record);
-  };
-
-  for (const file of directories.flatMap(listLogFiles)) {
-    const header = readHeader(file);
-    const settings = JSON.stringify(header?.settings);
-    if (header && latest?.settings !== settings) latest = { settings, policy: new Policy(bundle, header.settings) };
-    for await (const block of blocksForward(file.path)) {
-      for (const { bytes } of linesOf(block)) {
-        const record = parseRecord(bytes);
-        if (!record || !header || !latest) throw new InputError(`${file.path} is damaged; run hopgate audit verify`);
-        if (record.type !== "decision") continue;
-        const { policy } = latest;
-        const { decision_id: id, time, allow } = record;
-        const verdict = naming(`decision ${id} cannot be replayed`, () => judgeAgain(policy, file, record, bytes));
-        if (!verdict) {
-          listener.notReplayable(id);
-          continue;
-        }
-        replayed++;
-        const change = difference(record, verdict);
-        if (change) listener.changed({ decision_id: id, time, was: allow, now: verdict.allow, ...change });
+  for await (const { settings, decisions } of log.history({ onProgress: listener.onProgress })) {
+    if (!policy || !isDeepStrictEqual(policy.settings, settings)) policy = new Policy(bundle, settings, memory);
+    for (const decision of decisions) {
+      const { decision_id: id, time, allow } = decision.record;
+      const verdict = withSubject(`decision ${id} cannot be replayed`, () =>
+        judgeAgain(policy as Policy, memory, decision),
+      );
+      if (!verdict) {
+        listener.notReplayable(id);
+        continue;
       }
-      listener.onProgress?.(block.bytes.length);
+      replayed++;
+      const change = difference(decision.record, verdict);
+      if (change) listener.changed({ decision_id: id, time, was: allow, now: verdict.allow, ...change });
     }
   }
   return replayed;

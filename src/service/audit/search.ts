@@ -1,36 +1,15 @@
 import { stat } from "node:fs/promises";
 import type { LoggedDecision } from "../../core/api/types.js";
-import { codeOf, InputError, naming } from "../../core/base/errors.js";
+import { codeOf, InputError, withSubject } from "../../core/base/errors.js";
 import { parseTime } from "../../core/base/time.js";
 import { listLogFiles, locateDecision, type DecisionRecord, type LogFile } from "./format.js";
 import { blocksBackward, linesOf } from "./lines.js";
-import { parseRecord, readHeader, toLogged } from "./read.js";
+import { parseRecord, readHeader } from "./read.js";
+import { toLogged, type Filters, type Page, type Scan, type Search } from "./reader.js";
 
 /** Records are in the order of their writing, which a decision that waited for the store can trail by a little. */
 const DISORDER_S = 10;
 const MAX_PAGE_BYTES = 16 << 20;
-
-export interface Filters {
-  since?: string;
-  until?: string;
-  principal?: string;
-  agent?: string;
-  task?: string;
-  code?: string;
-  decision?: "allow" | "deny";
-  /** The id of a token of the chain. */
-  token?: string;
-}
-
-export interface Search extends Filters {
-  limit?: number;
-  cursor?: string;
-}
-
-export interface Page {
-  decisions: LoggedDecision[];
-  next?: string;
-}
 
 export interface Found {
   file: LogFile;
@@ -50,7 +29,7 @@ interface Matcher {
 function matcherOf(filters: Filters): Matcher {
   const { principal, agent, task, code, decision, token } = filters;
   const [since, until] = (["since", "until"] as const).map(
-    (name) => filters[name] && naming(name, () => parseTime(filters[name] ?? "")),
+    (name) => filters[name] && withSubject(name, () => parseTime(filters[name] ?? "")),
   );
   const range = {
     since: typeof since === "number" ? since : -Infinity,
@@ -73,11 +52,6 @@ function matcherOf(filters: Filters): Matcher {
       (token === undefined || record.chain.includes(token)) &&
       (code === undefined || record.reasons.some((reason) => reason.code === code)),
   };
-}
-
-export interface Scan {
-  signal?: AbortSignal;
-  onProgress?: (bytes: number) => void;
 }
 
 /** One worker's files in one directory, newest first: its decisions are in order of time. */

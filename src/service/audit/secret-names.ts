@@ -55,7 +55,8 @@ export class SecretNames {
 
   #meaningOf(name: string): Meaning {
     const words = wordsOf(name);
-    const [phrase, joined] = [phraseOf(words), words.join("")];
+    const phrase = phraseOf(words);
+    const joined = words.join("");
     if (this.#configured.some((listed) => phrase.includes(listed) || listed === phraseOf([joined]))) return "secret";
     if (STEMS.test(joined)) return COUNTS.test(joined) ? "secret_unless_number" : "secret";
     if (WORDS.some((word) => words.includes(word))) return "secret";

@@ -3,7 +3,15 @@ import { InputError } from "../../core/base/errors.js";
 import type { VerifyingKey } from "../../core/keys/verifying-key.js";
 import { readArchiveNote } from "./archive-note.js";
 import { TokenChecker } from "./check-tokens.js";
-import { HASH_SUFFIX_LENGTH, listLogFiles, logFile, SET_ASIDE_SUFFIX, type LogFile, type Position } from "./format.js";
+import {
+  HASH_SUFFIX_LENGTH,
+  listLogFiles,
+  locateDecision,
+  logFile,
+  SET_ASIDE_SUFFIX,
+  type LogFile,
+  type Position,
+} from "./format.js";
 import { verifyCheckpoint } from "./log-key.js";
 import { TokenReader } from "./read.js";
 import { verifyFile, type FileReport } from "./verify-file.js";
@@ -75,6 +83,17 @@ export async function verifyLogs(
     unchecked_tokens: checker.unchecked,
     issuer_keys: [...checker.issuerKeys].map(([thumbprint, iss]) => ({ iss, thumbprint })),
   };
+}
+
+/** Checks only the file that has this decision, where that is enough. */
+export async function findTampering(log: Log, id: string): Promise<string | undefined> {
+  const location = locateDecision(log.directory, id);
+  if (!location) return `${id} is not the id of a decision in this log`;
+  const verifying = { keys: log.keys, checker: new TokenChecker(), tokens: new TokenReader() };
+  const { problem, unsigned } = await verifyFile(location.file, verifying);
+  if (problem !== undefined || !unsigned.includes(location.offset)) return problem;
+  // In version 1 the next file may sign the last records, which only a check of the whole log shows.
+  return (await verifyLogs([log])).valid ? undefined : `${id} is unsigned, so anyone could have written it`;
 }
 
 async function checkLog(

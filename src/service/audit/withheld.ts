@@ -5,9 +5,15 @@ import { MASKED } from "./mask-values.js";
 
 // A record's placeholders, for what was masked or cut.
 
-export const hasPlaceholder = (text: string | Buffer): boolean => text.includes(MASKED) || text.includes(CUT_PREFIX);
+function holdsPlaceholder(value: unknown): boolean {
+  const text = JSON.stringify(value) ?? "";
+  return text.includes(MASKED) || text.includes(CUT_PREFIX);
+}
 
-const holdsPlaceholder = (value: unknown): boolean => hasPlaceholder(JSON.stringify(value) ?? "");
+/** Nothing that a judgement reads was masked or cut. */
+export function isComplete({ cut, task, audience, narrow, caller, resolved, facts }: DecisionRecord): boolean {
+  return !cut && !holdsPlaceholder([task, audience, narrow, caller, resolved, facts]);
+}
 
 /** The gates need something that the record no longer has. */
 export function lacksFacts({ cut = {}, task, audience, narrow, caller, facts }: DecisionRecord): boolean {

@@ -1,6 +1,6 @@
 import { chmodSync, chownSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { isSeq, parseDocument, type Document } from "yaml";
-import { InputError, naming } from "../../core/base/errors.js";
+import { InputError, withSubject } from "../../core/base/errors.js";
 import { readText } from "../../core/base/files.js";
 import { loadConfig } from "./load.js";
 
@@ -8,13 +8,14 @@ import { loadConfig } from "./load.js";
 export function editConfig(path: string, edit: (document: Document) => void): void {
   const text = readText(path);
   const document = parseDocument(text.replace(/\r\n?/g, "\n"), { merge: true });
-  naming(`${path} cannot be edited`, () => edit(document));
+  withSubject(`${path} cannot be edited`, () => edit(document));
   const edited = /^\s*\{\s*"/.test(text)
     ? `${JSON.stringify(document.toJS(), null, 2)}\n`
     : document.toString({ lineWidth: 0, flowCollectionPadding: false });
 
   // The draft is beside the name that was given, since the paths in it are relative to that.
-  const [draft, target] = [`${path}.part`, realpathSync(path)];
+  const draft = `${path}.part`;
+  const target = realpathSync(path);
   const { mode, uid, gid } = statSync(target);
   try {
     writeFileSync(draft, text.includes("\r\n") ? edited.replaceAll("\n", "\r\n") : edited, {

@@ -1,8 +1,8 @@
 import { dirname, resolve } from "node:path";
+import type { TSchema } from "@sinclair/typebox";
 import { readText } from "../../core/base/files.js";
 import { parseYaml } from "../../core/base/yaml-file.js";
-import { checkConfig } from "./check.js";
-import { ConfigSchema, type Config } from "./schema.js";
+import { checkConfig, ConfigSchema, type Config } from "./schema.js";
 
 /** Reads and checks the configuration, and makes its paths absolute. Secrets stay unread: see `resolveSecrets`. */
 export function loadConfig(path: string): Config {
@@ -17,7 +17,7 @@ export function loadConfig(path: string): Config {
     const sound = Object.fromEntries(
       Object.entries(config).filter(([section]) => !broken.has(section)),
     ) as Partial<Config>;
-    makePathsAbsolute(sound, dirname(resolve(path)));
+    makePathsAbsolute(sound, ConfigSchema, dirname(resolve(path)));
     Object.assign(config, sound);
     problems.push(...checkConfig(sound));
   }
@@ -25,16 +25,13 @@ export function loadConfig(path: string): Config {
   return config;
 }
 
-function makePathsAbsolute(config: Partial<Config>, base: string): void {
-  const absolute = <Name extends string>(owner: Partial<Record<Name, string>> | undefined, ...names: Name[]): void => {
-    for (const name of names) if (owner?.[name] !== undefined) owner[name] = resolve(base, owner[name]);
-  };
-  absolute(config, "state_dir", "store_file", "policy_dir", "policy_bundle");
-  absolute(config.tls, "cert_file", "key_file");
-  for (const client of config.clients ?? []) absolute(client, "token_file");
-  for (const owner of [...(config.issuers ?? []), ...(config.agents ?? []), ...(config.card_signers ?? [])])
-    absolute(owner, "jwks_file");
-  for (const federation of config.federations ?? []) absolute(federation, "ca_file");
-  for (const list of ["filesystem_roots", "tls_ca_files"] as const)
-    config[list] &&= config[list].map((path) => resolve(base, path));
+function makePathsAbsolute(value: unknown, schema: TSchema, base: string): void {
+  if (typeof value !== "object" || value === null) return;
+  const members = value as Record<string, unknown>;
+  const { items, properties = {} } = schema as { items?: TSchema; properties?: Record<string, TSchema> };
+  for (const [name, member] of Object.entries(members)) {
+    const memberSchema = items ?? properties[name];
+    if (memberSchema?.isPath) members[name] = resolve(base, member as string);
+    else if (memberSchema) makePathsAbsolute(member, memberSchema, base);
+  }
 }

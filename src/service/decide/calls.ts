@@ -1,10 +1,13 @@
+import { callerName } from "../../core/api/caller.js";
 import type { CallDecision, CallRequest, Reason } from "../../core/api/types.js";
-import { checkCallProof, type ValidProof } from "../../core/chain/proof.js";
 import { InputError } from "../../core/base/errors.js";
 import { now } from "../../core/base/time.js";
-import type { ClientConfig } from "../config/schema.js";
-import type { StatusFact } from "../../core/policy/input.js";
-import { admissionId, callerId, callerName, type AdmittedChain } from "../state/admissions.js";
+import { checkCallProof, type ValidProof } from "../../core/chain/proof.js";
+import type { RevocableChain } from "../../core/facts/revocable.js";
+import type { StatusFact } from "../../core/facts/schemas.js";
+import { admissionId, callerId } from "../state/admissions.js";
+import type { ClientConfig } from "../trust/clients.js";
+import type { Configured } from "./configured.js";
 import type { Service } from "./service.js";
 
 /** A call that is made for no principal reaches the tasks of this many, most recent first. */
@@ -17,7 +20,7 @@ const unproven = (message: string): CallDecision =>
 /** Says whose tasks a call with no chain may touch: those whose last chain from this caller has not been revoked. */
 export async function checkCall(service: Service, client: ClientConfig, request: CallRequest): Promise<CallDecision> {
   const { audience } = request;
-  if (!service.policy.actsFor(client.id, audience))
+  if (!service.configured.policy.actsFor(client.id, audience))
     throw new InputError("audience must be an agent that this client acts for", 403);
   service.log.requireWritable();
   const proof = request.proof && (await checkCallProof(request.proof, now()));
@@ -47,21 +50,22 @@ async function judgeCall(
   caller: string,
   proof: ValidProof | undefined,
 ): Promise<CallDecision> {
-  const { store, ledger, policy } = service;
+  const { configured, store, ledger } = service;
   const latest = await store.admissionsOf(callerId(audience, caller), principal === undefined ? MAX_PRINCIPALS : 1);
   const named = principal === undefined ? latest : [await store.admission(admissionId(audience, caller, principal))];
-  const read = (bodies: (string | undefined)[]): Promise<Standing[]> =>
-    Promise.all(bodies.filter((body) => body !== undefined).map((body) => standingOf(service, body)));
-  const [asked, newest] = [await read(named), await read(latest.slice(0, 1))];
+  const read = (bodies: (string | undefined)[]): Promise<LastChain[]> =>
+    Promise.all(bodies.filter((body) => body !== undefined).map((body) => readLastChain(configured, body)));
+  const asked = await read(named);
+  const newest = await read(latest.slice(0, 1));
   const itself = { chain: callerAsChain(proof?.key, principal ?? user) };
 
   return ledger.settle({ proof: proof?.use, charges: [], debits: false }, ({ revocations, replayed }) => {
     if (replayed) return unproven("The proof has been used before; make a new one for each call");
-    const reasonsOf = ({ chain, statuses }: Standing): Reason[] =>
-      policy.judgeFreshness({ revocations: revocations.naming(chain), statuses });
-    const verdicts = asked.map((standing) => ({
-      principal: standing.chain.tokens[0]?.sub as string,
-      reasons: reasonsOf(standing),
+    const reasonsOf = ({ chain, statuses }: LastChain): Reason[] =>
+      configured.policy.judgeFreshness({ revocations: revocations.matching(chain), statuses });
+    const verdicts = asked.map((last) => ({
+      principal: last.chain.tokens[0]?.sub as string,
+      reasons: reasonsOf(last),
     }));
     const principals = verdicts.filter(({ reasons }) => reasons.length === 0).map((verdict) => verdict.principal);
     // Nothing is known of the chains behind unassigned tasks, so they go by the caller's key and its newest chain.
@@ -72,13 +76,13 @@ async function judgeCall(
   });
 }
 
-interface Standing {
-  chain: AdmittedChain;
+interface LastChain {
+  chain: RevocableChain;
   statuses?: StatusFact[];
 }
 
-async function standingOf({ issuers, statuses }: Service, body: string): Promise<Standing> {
-  const chain = JSON.parse(body) as AdmittedChain;
+async function readLastChain({ issuers, statuses }: Configured, body: string): Promise<LastChain> {
+  const chain = JSON.parse(body) as RevocableChain;
   // An issuer need not keep an expired token on its list.
   const tokens = chain.tokens.map(({ status, exp }) => (now() < exp ? { status } : {}));
   if (tokens.every(({ status }) => status === undefined)) return { chain };
@@ -92,7 +96,7 @@ async function standingOf({ issuers, statuses }: Service, body: string): Promise
 }
 
 /** A stand-in that only a revocation of this key or this principal names. */
-function callerAsChain(key: string | undefined, principal = ""): AdmittedChain {
+function callerAsChain(key: string | undefined, principal = ""): RevocableChain {
   const token = { iss: "", sub: principal, jti: "", holder: "", holderKey: key, iat: 0, exp: 0, scopes: {} };
   return { profile: "intersect-v1", tokens: [token], signers: [] };
 }

@@ -1,18 +1,21 @@
+import { callerName } from "../../core/api/caller.js";
 import type { DecideRequest } from "../../core/api/types.js";
-import type { Answer } from "../audit/record.js";
+import { now } from "../../core/base/time.js";
 import { findOutOfDate } from "../../core/chain/chain.js";
 import { checkProof, type CheckedProof } from "../../core/chain/proof.js";
-import { now } from "../../core/base/time.js";
-import type { ClientConfig } from "../config/schema.js";
-import type { ProofFact } from "../../core/policy/input.js";
 import type { Facts, Question } from "../../core/facts/question.js";
-import { admissionOf, callerName } from "../state/admissions.js";
+import { ProofFact } from "../../core/facts/schemas.js";
+import type { Answer } from "../audit/record.js";
+import { admissionOf } from "../state/admissions.js";
+import type { StateNeeds } from "../state/ledger.js";
+import type { ClientConfig } from "../trust/clients.js";
 import { grantsOf } from "./grants.js";
 import type { Service } from "./service.js";
 
 /** Verifies, finds the facts, has the policy judge them, and records it. Whatever throws is no allow. */
 export async function decide(service: Service, client: ClientConfig, request: DecideRequest): Promise<Answer> {
-  const { policy, chains, agents, resolver, endpoints, statuses, ledger, log } = service;
+  const { configured, store, ledger, log } = service;
+  const { policy, chains, agents, resolver, endpoints, statuses } = configured;
   const { phase, audience, task, narrow, caller } = request;
   const question: Question = { client: client.id, phase, audience, task, narrow, caller };
   // Nothing is spent on a decision that could not be recorded.
@@ -20,41 +23,40 @@ export async function decide(service: Service, client: ClientConfig, request: De
 
   const chain = await chains.verify(request.chain);
   const time = now();
-  if ("refusal" in chain)
-    return log.append({ time, question, chain: request.chain, verdict: policy.refuse(chain.refusal, chain.profile) });
+  if ("refusal" in chain) {
+    const verdict = policy.refuse(chain.refusal, chain.profile);
+    return log.append({ time, question, chain: request.chain, verdict }, configured);
+  }
   const outOfDate = findOutOfDate(chain, time, policy.settings.clock_tolerance_s);
-  if (outOfDate) return log.append({ time, question, chain, verdict: policy.refuse(outOfDate, chain.profile) });
+  if (outOfDate)
+    return log.append({ time, question, chain, verdict: policy.refuse(outOfDate, chain.profile) }, configured);
 
   const target =
     phase === "send" && request.target ? await endpoints.inspect(request.target, chain.profile) : undefined;
   const status = chain.tokens.some((token) => token.status !== undefined) ? await statuses.check(chain) : undefined;
-  const proof = request.proof && (await checkProof(request.proof, chain, phase, now()));
   const listed = agents.namedIn(chain) ? await agents.check(chain) : undefined;
-  const grants = grantsOf(service, chain, question, {
-    proof: proofFact(proof, false),
-    listed_agents: listed,
-    statuses: status,
-  });
-  const { resolutions, opens } = await resolver.resolve(task, grants);
+  const proof = request.proof && (await checkProof(request.proof, chain, phase, now()));
+  const known = { proof: proofFact(proof, false), listed_agents: listed, statuses: status };
+  const { resolutions, opens } = await resolver.resolve(task, grantsOf(policy, store, chain, question, known));
   const charges = policy.charges(chain, question, resolutions);
 
-  // The time, the revocations and the totals are read last, so that no slow step above can leave them stale.
-  const valid = proof && "use" in proof ? proof : undefined;
-  const sender = caller && callerName(valid?.key, caller.user);
-  const claim = {
-    proof: valid?.use,
+  const validProof = proof && "use" in proof ? proof : undefined;
+  const sender = caller && callerName(validProof?.key, caller.user);
+  const needs: StateNeeds = {
+    proof: validProof?.use,
     admission: sender === undefined ? undefined : admissionOf(audience, sender, chain, time),
     charges: Array.isArray(charges) ? charges : [],
     debits: phase === "act",
   };
-  const { verdict, facts } = await ledger.settle(claim, ({ revocations, replayed, spent }) => {
+  // The time, the revocations and the totals are read last, so that no slow step above can leave them stale.
+  const { verdict, facts } = await ledger.settle(needs, ({ revocations, replayed, spent }) => {
     const facts: Facts = {
       now: now(),
       resolutions,
       opens,
       proof: proofFact(proof, replayed),
       listed_agents: listed,
-      revocations: revocations.naming(chain),
+      revocations: revocations.matching(chain),
       statuses: status,
       target,
       spent,
@@ -62,7 +64,7 @@ export async function decide(service: Service, client: ClientConfig, request: De
     const verdict = policy.judge(chain, question, facts, charges);
     return { allow: verdict.allow, verdict, facts };
   });
-  return log.append({ time: facts.now, question, chain, verdict, facts });
+  return log.append({ time: facts.now, question, chain, verdict, facts }, configured);
 }
 
 function proofFact(proof: CheckedProof | undefined, replayed: boolean): ProofFact | undefined {

@@ -1,13 +1,15 @@
-import type { VerifiedChain } from "../../core/chain/chain.js";
 import { now } from "../../core/base/time.js";
-import { grantedPaths } from "../../core/grant/scope.js";
+import type { VerifiedChain } from "../../core/chain/chain.js";
 import type { Facts, Question } from "../../core/facts/question.js";
+import { grantedPaths } from "../../core/grant/scope.js";
+import { Policy } from "../../core/policy/policy.js";
 import type { Grants } from "../../core/resolve/resolver.js";
-import type { Service } from "./service.js";
+import type { Store } from "../state/store.js";
 
 /** The resolver's view of a chain. `known` is what has been found out before any file is looked at. */
 export function grantsOf(
-  { policy, store }: Service,
+  policy: Policy,
+  store: Store,
   chain: VerifiedChain,
   question: Question,
   known: Pick<Facts, "proof" | "listed_agents" | "statuses">,
@@ -25,7 +27,7 @@ export function grantsOf(
         now: now(),
         resolutions,
         opens: [],
-        revocations: store.revocations().naming(chain),
+        revocations: store.revocations().matching(chain),
       }),
   };
 }

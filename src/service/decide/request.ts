@@ -1,17 +1,18 @@
 import type { DecideRequest } from "../../core/api/types.js";
 import { schemaChecker } from "../../core/api/validate.js";
-import { InputError, naming } from "../../core/base/errors.js";
-import type { ClientConfig } from "../config/schema.js";
+import { InputError, withSubject } from "../../core/base/errors.js";
 import { parseNarrow } from "../../core/grant/narrow.js";
 import { MAX_RESOURCE_BYTES } from "../../core/resolve/variables.js";
+import type { ClientConfig } from "../trust/clients.js";
 
 const checkShape = schemaChecker("DecideRequest");
+export const readCallRequest = schemaChecker("CallRequest");
 
 /** Holds a request to openapi.yaml, and to what a schema cannot say. */
 export function readDecideRequest(body: unknown, client: ClientConfig): DecideRequest {
   const request = checkShape(body);
   const { narrow } = request;
-  if (narrow) naming("narrow", () => parseNarrow(narrow, "intersect-v1"));
+  if (narrow) withSubject("narrow", () => parseNarrow(narrow, "intersect-v1"));
   for (const [index, { resource, resolved }] of request.task.actions.entries()) {
     if (resource !== undefined && Buffer.byteLength(resource) > MAX_RESOURCE_BYTES)
       throw new InputError(`task.actions[${index}].resource is longer than ${MAX_RESOURCE_BYTES} bytes`);

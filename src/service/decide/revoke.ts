@@ -1,14 +1,15 @@
 import { randomUUID } from "node:crypto";
 import type { Revocation, RevocationRequest } from "../../core/api/types.js";
-import { InputError, naming, quote } from "../../core/base/errors.js";
+import { InputError, quote, withSubject } from "../../core/base/errors.js";
 import { hasPlainLabels } from "../../core/grant/host.js";
-import type { ClientConfig } from "../config/schema.js";
 import { normalScope, parseScopes } from "../../core/grant/scope.js";
+import type { ClientConfig } from "../trust/clients.js";
 import { checkNames } from "./revocation-names.js";
 import type { Service } from "./service.js";
 
 export async function revoke(request: RevocationRequest, client: ClientConfig, service: Service): Promise<Revocation> {
-  const { policy, store, config, log } = service;
+  const { store, log } = service;
+  const { policy, config } = service.configured;
   const admin = client.roles.includes("admin");
   // A prefix matches only a pattern of acts_for that is no longer than it, so it too stays within the client's names.
   if (!admin && (request.issuer === undefined || !policy.actsFor(client.id, request.issuer))) {
@@ -28,7 +29,7 @@ export async function revoke(request: RevocationRequest, client: ClientConfig, s
     key,
     reason,
     allow_reissue,
-    scope: scope === undefined ? undefined : naming("scope", () => usableScope(scope)),
+    scope: scope === undefined ? undefined : withSubject("scope", () => usableScope(scope)),
   };
   const quota = config.revocation_quota;
   if (!(await store.revoke(revocation, admin ? undefined : quota)))

@@ -1,37 +1,26 @@
-import { DecisionLog } from "../audit/decision-log.js";
-import { recoverRevocations } from "../audit/past-revocations.js";
-import type { Issuer } from "../../core/chain/chain.js";
-import { ListedAgents } from "../trust/agents.js";
-import { ChainVerifier } from "../../core/chain/verifier.js";
 import { InputError } from "../../core/base/errors.js";
-import type { Logger } from "../runtime/logger.js";
-import { openIssuers } from "../trust/issuers.js";
-import type { Config } from "../config/schema.js";
-import { EndpointInspector } from "../endpoint/inspector.js";
 import type { Bundle } from "../../core/policy/bundle.js";
-import { Policy } from "../../core/policy/policy.js";
-import { settingsOf } from "../../core/policy/settings.js";
-import { Resolver } from "../../core/resolve/resolver.js";
+import { DecisionLog } from "../audit/decision-log.js";
+import { FileLogReader } from "../audit/file-reader.js";
+import { logDirectory } from "../audit/format.js";
+import { recoverRevocations } from "../audit/past-revocations.js";
+import type { LogReader } from "../audit/reader.js";
+import type { Config } from "../config/schema.js";
+import type { Logger } from "../runtime/logger.js";
 import type { IdentifiedStore } from "../state/identify.js";
 import { Ledger } from "../state/ledger.js";
 import { keepSwept, openStore } from "../state/open.js";
-import { Statuses } from "../status/status-lists.js";
 import { LOSS_REMEDY, type Store } from "../state/store.js";
+import { configure, type Configured } from "./configured.js";
 
 /** Everything that one worker decides with. */
 export interface Service {
-  /** Replaced when the policy is edited. Its cached verdicts go with it. */
-  policy: Policy;
-  readonly config: Config;
-  readonly issuers: ReadonlyMap<string, Issuer>;
-  readonly chains: ChainVerifier;
-  readonly agents: ListedAgents;
-  readonly resolver: Resolver;
-  readonly endpoints: EndpointInspector;
-  readonly statuses: Statuses;
+  /** Replaced whole when the policy or the configuration changes. The rest lasts as long as the worker. */
+  configured: Configured;
   readonly store: Store;
   readonly ledger: Ledger;
   readonly log: DecisionLog;
+  readonly records: LogReader;
   close(): Promise<void>;
 }
 
@@ -48,38 +37,26 @@ export async function openService(
   { config, store: identity, slot, bundle }: Assignment,
   logger: Logger,
 ): Promise<Service> {
-  const settings = settingsOf(config);
-  const [issuers, agents, endpoints, store] = await Promise.all([
-    openIssuers(config, logger),
-    ListedAgents.open(config.agents, logger),
-    EndpointInspector.open(config, logger),
+  const [configured, store] = await Promise.all([
+    configure(config, bundle, logger),
     openStore(config, identity, logger),
   ]);
-  const log = await DecisionLog.open(config, slot, settings, logger);
+  const log = await DecisionLog.open(config.state_dir, config.decision_log, slot, configured.policy.settings, logger);
   await restoreFromLog(config.state_dir, store, logger);
-  const statuses = new Statuses(config.clock_tolerance_s);
   const stopSweeping = keepSwept(store, logger);
-  return {
-    policy: new Policy(bundle, settings),
-    config,
-    issuers,
-    chains: new ChainVerifier(issuers),
-    agents,
-    resolver: new Resolver(config.filesystem_roots, Object.keys(config.zones)),
-    endpoints,
-    statuses,
+  const service: Service = {
+    configured,
     store,
     ledger: new Ledger(store),
     log,
+    records: new FileLogReader([logDirectory(config.state_dir)]),
     async close() {
       stopSweeping();
-      statuses.close();
-      agents.close();
-      endpoints.close();
-      for (const { keys } of issuers.values()) keys.close?.();
+      service.configured.close();
       await Promise.all([log.close(), store.close()]);
     },
   };
+  return service;
 }
 
 async function restoreFromLog(stateDir: string, store: Store, logger: Logger): Promise<void> {

@@ -1,8 +1,8 @@
 import { X509Certificate } from "node:crypto";
 import { rootCertificates } from "node:tls";
 import { now } from "../../core/base/time.js";
-import type { Config } from "../config/schema.js";
 import { readCertificates } from "./certificates.js";
+import type { EndpointConfig } from "./config.js";
 import { findPathFault, type Purpose } from "./openssl.js";
 
 const TRUSTED_FOR_S = 600;
@@ -23,7 +23,7 @@ export class Anchors {
   readonly #configuredRoots: X509Certificate[];
   #webRoots: X509Certificate[] | undefined;
 
-  constructor({ federations, tls_ca_files: files }: Pick<Config, "federations" | "tls_ca_files">) {
+  constructor({ federations, tls_ca_files: files }: EndpointConfig) {
     this.#federations = federations.map(({ ca_file: file, principals }) => ({
       anchors: readCertificates(file),
       principals,

@@ -1,12 +1,9 @@
 import { InputError, quote } from "../../core/base/errors.js";
+import { ATTESTATION_TYPE, MAX_ATTESTATION_S } from "../../core/card/protocol.js";
+import type { TargetFact } from "../../core/facts/schemas.js";
 import { decodeTypedJwt } from "../../core/keys/jws.js";
 import { findSigner } from "../../core/keys/verify-signature.js";
 import { ASYMMETRIC_ALGORITHMS, type VerifyingKey } from "../../core/keys/verifying-key.js";
-import type { TargetFact } from "../../core/policy/input.js";
-
-export const ATTESTATION_HEADER = "agent-identity";
-export const ATTESTATION_TYPE = "agent-identity+jwt";
-export const MAX_ATTESTATION_S = 300;
 
 export interface Connection {
   url: string | null;

@@ -1,15 +1,17 @@
 import { X509Certificate } from "node:crypto";
 import type { Card } from "../../core/api/types.js";
-import { jcs, toBase64url } from "../../core/base/encoding.js";
-import { InputError, naming, quote } from "../../core/base/errors.js";
+import { toBase64url } from "../../core/base/encoding.js";
+import { InputError, quote, withSubject } from "../../core/base/errors.js";
 import { isRecord, isStringArray } from "../../core/base/json.js";
+import { MAX_CERTIFICATES } from "../../core/card/protocol.js";
+import { signedForms } from "../../core/card/signed-forms.js";
+import { viewOf } from "../../core/card/view.js";
+import type { CardFact } from "../../core/facts/schemas.js";
 import { decodeJws, type DecodedJws } from "../../core/keys/jws.js";
 import { findSigner } from "../../core/keys/verify-signature.js";
 import { ASYMMETRIC_ALGORITHMS, toPresentedKey, type VerifyingKey } from "../../core/keys/verifying-key.js";
-import type { CardFact } from "../../core/policy/input.js";
 import type { Anchors } from "./anchors.js";
-import { viewOf } from "../../core/card/view.js";
-import { MAX_CERTIFICATES, uriNamesOf } from "./certificates.js";
+import { uriNamesOf } from "./certificates.js";
 
 export interface CardSigner {
   principal: string;
@@ -23,26 +25,6 @@ export interface CheckedSignatures {
   /** Why a signature was not accepted. */
   problem: string | undefined;
   until: number;
-}
-
-/**
- * What the A2A JavaScript and Python SDKs sign: the card without unknown fields and empty values. The SDK is a pinned
- * dependency under its own name, so this does not change with the version that an agent has. Undefined if the SDK
- * cannot read the card.
- */
-async function prunedForm(card: Card): Promise<string | undefined> {
-  const { canonicalizeAgentCard } = await import("a2a-card-form");
-  try {
-    return canonicalizeAgentCard({ ...card, signatures: undefined } as never);
-  } catch {
-    return undefined;
-  }
-}
-
-/** What a signature may be over: the card as served, then its pruned form if that differs. */
-export async function signedForms(card: Card): Promise<string[]> {
-  const forms = new Set([jcs({ ...card, signatures: undefined }), await prunedForm(card)]);
-  return [...forms].filter((form) => form !== undefined);
 }
 
 /** Verifies each detached signature over the card as served, then over its pruned form. */
@@ -129,7 +111,7 @@ function certifiedSigner(x5c: unknown): { chain: X509Certificate[]; signer: Card
   if (!isStringArray(x5c) || x5c.length === 0 || x5c.length > MAX_CERTIFICATES)
     throw new InputError(`its x5c must hold 1 to ${MAX_CERTIFICATES} certificates`);
   const chain = x5c.map((der) =>
-    naming("its x5c cannot be read", () => new X509Certificate(Buffer.from(der, "base64"))),
+    withSubject("its x5c cannot be read", () => new X509Certificate(Buffer.from(der, "base64"))),
   );
   const leaf = chain[0] as X509Certificate;
   const [principal, another] = uriNamesOf(leaf);
@@ -139,7 +121,9 @@ function certifiedSigner(x5c: unknown): { chain: X509Certificate[]; signer: Card
     chain,
     signer: {
       principal,
-      keys: [naming("its x5c's key cannot be used", () => toPresentedKey(leaf.publicKey.export({ format: "jwk" })))],
+      keys: [
+        withSubject("its x5c's key cannot be used", () => toPresentedKey(leaf.publicKey.export({ format: "jwk" }))),
+      ],
     },
   };
 }

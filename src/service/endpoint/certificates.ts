@@ -1,19 +1,19 @@
 import { X509Certificate } from "node:crypto";
-import { InputError, naming } from "../../core/base/errors.js";
+import { InputError, withSubject } from "../../core/base/errors.js";
 import { readText } from "../../core/base/files.js";
 import { pemBlocks } from "../../core/keys/parse-keys.js";
-
-export const MAX_CERTIFICATES = 8;
 
 export function parseCertificates(pem: string): X509Certificate[] {
   const blocks = pemBlocks(pem).filter((block) => block.startsWith("-----BEGIN CERTIFICATE-----"));
   if (blocks.length === 0) throw new InputError("it holds no PEM certificate");
-  return blocks.map((block, index) => naming(`certificate ${index} cannot be read`, () => new X509Certificate(block)));
+  return blocks.map((block, index) =>
+    withSubject(`certificate ${index} cannot be read`, () => new X509Certificate(block)),
+  );
 }
 
 export function readCertificates(path: string): X509Certificate[] {
   const text = readText(path);
-  return naming(path, () => parseCertificates(text));
+  return withSubject(path, () => parseCertificates(text));
 }
 
 /** Node writes a name that holds a comma or a quote as a JSON string with those escaped, so the list splits safely. */

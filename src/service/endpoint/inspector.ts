@@ -1,21 +1,24 @@
 import type { X509Certificate } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import type { Card, Profile, Target } from "../../core/api/types.js";
-import { cardDigest } from "../../core/chain/draft.js";
 import { sha256 } from "../../core/base/encoding.js";
 import { InputError } from "../../core/base/errors.js";
-import { hostOf } from "../../core/grant/host.js";
 import { now } from "../../core/base/time.js";
-import type { Config } from "../config/schema.js";
+import { cardDigest } from "../../core/card/digest.js";
+import { MAX_CERTIFICATES } from "../../core/card/protocol.js";
+import { advertisedScopes, findAmbiguity, viewOf } from "../../core/card/view.js";
+import type { CardFact, CertificateFact, TargetFact } from "../../core/facts/schemas.js";
+import { hostOf } from "../../core/grant/host.js";
 import { openKeySource, type KeyLogger, type KeySource } from "../../core/keys/key-source.js";
 import type { VerifyingKey } from "../../core/keys/verifying-key.js";
-import type { CardFact, CertificateFact, TargetFact } from "../../core/policy/input.js";
 import { Anchors, type Trust } from "./anchors.js";
 import { checkAttestation } from "./attestation.js";
 import { checkSignatures } from "./card-signatures.js";
-import { advertisedScopes, findAmbiguity, viewOf } from "../../core/card/view.js";
-import { matchHost, MAX_CERTIFICATES, parseCertificates, uriNamesOf } from "./certificates.js";
+import { matchHost, parseCertificates, uriNamesOf } from "./certificates.js";
+import type { EndpointConfig } from "./config.js";
 import { requireOpenssl } from "./openssl.js";
+
+type InspectorConfig = EndpointConfig & { clock_tolerance_s: number; endpoint_exceptions: readonly unknown[] };
 
 interface Dated {
   until: number;
@@ -42,7 +45,7 @@ export class EndpointInspector {
     private readonly toleranceS: number,
   ) {}
 
-  static async open(config: Config, logger: KeyLogger): Promise<EndpointInspector> {
+  static async open(config: InspectorConfig, logger: KeyLogger): Promise<EndpointInspector> {
     if (
       [config.card_signers, config.federations, config.tls_ca_files, config.endpoint_exceptions].some(
         (list) => list.length > 0,

@@ -14,7 +14,8 @@ export type Purpose = "server" | "signer";
 const MAX_WAITING = 64;
 const LANES = 4;
 const lanes: Promise<unknown>[] = Array.from({ length: LANES }, () => Promise.resolve());
-let [started, waiting] = [0, 0];
+let started = 0;
+let waiting = 0;
 
 async function openssl(args: string[], cwd?: string): Promise<string> {
   try {

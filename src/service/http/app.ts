@@ -1,55 +1,33 @@
-import express, { type Express, type NextFunction, type Request, type RequestHandler, type Response } from "express";
-import type { PolicyStatus } from "../../core/api/types.js";
+import express, { type Express, type NextFunction, type Request, type Response } from "express";
 import { schemaChecker } from "../../core/api/validate.js";
 import { InputError, messageOf, Unavailable } from "../../core/base/errors.js";
-import type { Logger } from "../runtime/logger.js";
 import { checkCall } from "../decide/calls.js";
 import { decide } from "../decide/decide.js";
 import { preflight } from "../decide/preflight.js";
 import { prepare } from "../decide/prepare.js";
-import { readDecideRequest } from "../decide/request.js";
-import type { Service } from "../decide/service.js";
+import { readCallRequest, readDecideRequest } from "../decide/request.js";
 import { adminRoutes } from "./admin.js";
-import { Bodies } from "./body.js";
-import { Clients } from "./clients.js";
+import { BodyReader } from "./body.js";
 import { consoleRoutes } from "./console.js";
-import type { Metrics } from "./metrics.js";
 import { sendJson, sendJsonText, sendProblem, toProblem } from "./respond.js";
+import { authenticate, type RouteContext, type Routes } from "./routes.js";
 
 const LOG_FAILURES_EVERY_MS = 1000;
 
-/** What only the primary process knows. */
-export interface Overview {
-  ready(): Promise<boolean>;
-  metrics(): Promise<string>;
-  policy(): Promise<PolicyStatus>;
-}
-
-export interface Door {
-  service: Service;
-  overview: Overview;
-  metrics: Metrics;
-  logger: Logger;
-}
-
-export type Routes = Record<string, Partial<Record<"get" | "post" | "delete", RequestHandler>>>;
-
-const checkCallRequest = schemaChecker("CallRequest");
 const checkPrepare = schemaChecker("PrepareRequest");
 
-export function createApp(door: Door): Express {
-  const { service, overview, metrics } = door;
-  const clients = new Clients(service.config.clients);
-  const bodies = new Bodies();
+export function createApp(context: RouteContext): Express {
+  const { service, status, metrics } = context;
+  const bodies = new BodyReader();
   const routes: Routes = {
     // First, since Express tries the routes in order.
     "/v1/decide": {
       post: (request, response) => {
         const startedAt = performance.now();
-        const client = clients.authenticate(request, "decide");
-        return bodies.with(request, async (body) => {
+        const client = authenticate(service, request, "decide");
+        return bodies.read(request, async (body) => {
           const asked = readDecideRequest(body, client);
-          const { policy } = service;
+          const { policy } = service.configured;
           const { decision, json } = await decide(service, client, asked);
           metrics.decided(asked.phase, decision, policy, (performance.now() - startedAt) / 1000);
           sendJsonText(response, 200, json);
@@ -58,18 +36,18 @@ export function createApp(door: Door): Express {
     },
     "/v1/calls": {
       post: async (request, response) => {
-        const client = clients.authenticate(request, "decide");
+        const client = authenticate(service, request, "decide");
         sendJson(
           response,
           200,
-          await bodies.with(request, (body) => checkCall(service, client, checkCallRequest(body))),
+          await bodies.read(request, (body) => checkCall(service, client, readCallRequest(body))),
         );
       },
     },
     "/v1/preflight": {
       post: async (request, response) => {
-        const client = clients.authenticate(request, "decide");
-        const walkable = await bodies.with(request, (body) =>
+        const client = authenticate(service, request, "decide");
+        const walkable = await bodies.read(request, (body) =>
           preflight(service, client, readDecideRequest(body, client)),
         );
         sendJson(response, 200, { walkable });
@@ -77,12 +55,12 @@ export function createApp(door: Door): Express {
     },
     "/v1/prepare": {
       post: async (request, response) => {
-        clients.authenticate(request, "decide");
-        const signingInput = await bodies.with(request, (body) => prepare(checkPrepare(body), service));
+        authenticate(service, request, "decide");
+        const signingInput = await bodies.read(request, (body) => prepare(checkPrepare(body), service.configured));
         sendJson(response, 200, { signing_input: signingInput });
       },
     },
-    ...adminRoutes(door, clients, bodies),
+    ...adminRoutes(context, bodies),
     ...consoleRoutes(),
     "/healthz": {
       get: (_, response) => {
@@ -91,13 +69,13 @@ export function createApp(door: Door): Express {
     },
     "/readyz": {
       get: async (_, response) => {
-        if (!(await overview.ready())) throw new Unavailable("Not every worker can decide");
+        if (!(await status.ready())) throw new Unavailable("Not every worker can decide");
         sendJson(response, 200, { status: "ok" });
       },
     },
     "/metrics": {
       get: async (_, response) => {
-        response.type(metrics.registry.contentType).end(await overview.metrics());
+        response.type(metrics.registry.contentType).end(await status.metrics());
       },
     },
   };
@@ -113,16 +91,16 @@ export function createApp(door: Door): Express {
     });
   }
   app.use((request) => {
-    if (request.path.startsWith("/v1/")) clients.authenticate(request);
+    if (request.path.startsWith("/v1/")) authenticate(service, request);
     throw new InputError("There is nothing at this path; see openapi.yaml", 404);
   });
-  return app.use(errorHandler(door));
+  return app.use(errorHandler(context));
 }
 
 function errorHandler({
   metrics,
   logger,
-}: Door): (error: unknown, request: Request, response: Response, next: NextFunction) => void {
+}: RouteContext): (error: unknown, request: Request, response: Response, next: NextFunction) => void {
   let loggedAt = 0;
   return (error, request, response, next) => {
     if (response.headersSent) {

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { decodeText } from "../../core/base/encoding.js";
-import { InputError, naming, Unavailable } from "../../core/base/errors.js";
+import { InputError, Unavailable, withSubject } from "../../core/base/errors.js";
 import { parseStrictJson } from "../../core/base/strict-json.js";
 
 const MAX_BODY_BYTES = 1 << 20;
@@ -11,12 +11,12 @@ const MAX_BYTES_IN_FLIGHT = 32 << 20;
 const tooLarge = (): InputError => new InputError(`The body is larger than ${MAX_BODY_BYTES} bytes`, 413);
 
 /** Reads JSON bodies, and bounds how many are held at once, so that overload is a quick 503 and not a growing queue. */
-export class Bodies {
+export class BodyReader {
   #requests = 0;
   #bytes = 0;
   #turn: Promise<void> | undefined;
 
-  async with<T>(request: IncomingMessage, use: (body: unknown) => Promise<T>): Promise<T> {
+  async read<T>(request: IncomingMessage, use: (body: unknown) => Promise<T>): Promise<T> {
     const declared = request.headers["content-length"];
     const size =
       declared !== undefined ? Number(declared) : request.headers["transfer-encoding"] ? MAX_BODY_BYTES / 64 : 0;
@@ -74,6 +74,6 @@ function readBytes(request: IncomingMessage, mayHold: (received: number) => bool
 function parseBody(bytes: Buffer): unknown {
   return parseStrictJson(
     "The body",
-    naming("The body is not JSON", () => decodeText(bytes)),
+    withSubject("The body is not JSON", () => decodeText(bytes)),
   );
 }

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { extname } from "node:path";
 import type { RequestHandler } from "express";
 import { packagePath } from "../../core/base/files.js";
-import type { Routes } from "./app.js";
+import type { Routes } from "./routes.js";
 
 const HEADERS = {
   "content-security-policy":

@@ -4,16 +4,16 @@ import { createServer as createSecureServer, type Server as SecureServer } from 
 import type { AddressInfo } from "node:net";
 import { createSecureContext } from "node:tls";
 import type { Express } from "express";
-import { InputError, messageOf, naming } from "../../core/base/errors.js";
+import { InputError, messageOf, withSubject } from "../../core/base/errors.js";
 import { fileStamp, readText } from "../../core/base/files.js";
 import type { Logger } from "../runtime/logger.js";
 import { parseListen, urlOf } from "./address.js";
-import type { Config } from "../config/schema.js";
+import type { ListenConfig } from "./config.js";
 
 const DRAIN_MS = 8000;
 const CERTIFICATE_POLL_MS = 1000;
 
-type Tls = NonNullable<Config["tls"]>;
+type Tls = NonNullable<ListenConfig["tls"]>;
 
 export interface Listener {
   url: string;
@@ -31,7 +31,7 @@ function messageClasses(app: Express): Pick<ServerOptions, "IncomingMessage" | "
   return { IncomingMessage: Request, ServerResponse: Response as typeof ServerResponse };
 }
 
-export async function listen(app: Express, { listen: address, tls }: Config, logger: Logger): Promise<Listener> {
+export async function listen(app: Express, { listen: address, tls }: ListenConfig, logger: Logger): Promise<Listener> {
   // A client's pool should drop an idle connection before the server does, or a request can meet a closing socket.
   const options = {
     ...messageClasses(app),
@@ -73,7 +73,7 @@ export async function listen(app: Express, { listen: address, tls }: Config, log
 
 function readTls({ cert_file: certificate, key_file: key }: Tls): { cert: string; key: string } {
   const pair = { cert: readText(certificate), key: readText(key) };
-  naming("tls: the certificate and key cannot be used", () => createSecureContext(pair));
+  withSubject("tls: the certificate and key cannot be used", () => createSecureContext(pair));
   return pair;
 }
 
@@ -81,7 +81,9 @@ function reloadCertificate(server: SecureServer, tls: Tls, logger: Logger): Node
   const stampOf = (): string => fileStamp(tls.cert_file) + fileStamp(tls.key_file);
   let stamp = stampOf();
   return setInterval(() => {
-    if (stamp === (stamp = stampOf())) return;
+    const latest = stampOf();
+    if (latest === stamp) return;
+    stamp = latest;
     try {
       server.setSecureContext(readTls(tls));
       logger.info("the TLS certificate is reloaded");

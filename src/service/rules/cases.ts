@@ -1,9 +1,6 @@
 import type { Static } from "@sinclair/typebox";
 import type { Task, Verdict } from "../../core/api/types.js";
 import { schemaChecker } from "../../core/api/validate.js";
-import { toChain, type Chain } from "../../core/chain/chain.js";
-import { cardDigest, draftToken } from "../../core/chain/draft.js";
-import type { Token } from "../../core/chain/token.js";
 import { sha256 } from "../../core/base/encoding.js";
 import {
   anything,
@@ -21,14 +18,20 @@ import {
 } from "../../core/base/schema.js";
 import { parseTime } from "../../core/base/time.js";
 import { parseYaml } from "../../core/base/yaml-file.js";
-import { ConfigSchema, Narrow, type Config } from "../config/schema.js";
+import { cardDigest } from "../../core/card/digest.js";
+import { toChain, type Chain } from "../../core/chain/chain.js";
+import { draftToken } from "../../core/chain/draft.js";
+import type { Token } from "../../core/chain/token.js";
+import type { Facts, Question } from "../../core/facts/question.js";
+import { ListedAgentFact, RevocationFact, StatusFact, TargetFact } from "../../core/facts/schemas.js";
 import { grantedPaths } from "../../core/grant/scope.js";
 import { thumbprintOf } from "../../core/keys/verifying-key.js";
-import { ListedAgentFact, RevocationFact, StatusFact, TargetFact } from "../../core/policy/input.js";
 import type { Policy } from "../../core/policy/policy.js";
-import type { Facts, Question } from "../../core/facts/question.js";
-import { settingsOf, type Settings } from "../../core/policy/settings.js";
+import type { Settings } from "../../core/policy/settings.js";
 import { Resolver } from "../../core/resolve/resolver.js";
+import { ConfigSchema, type Config } from "../config/schema.js";
+import { settingsOf } from "../config/settings.js";
+import { NarrowSchema } from "../runtime/config-types.js";
 
 const Proof = object({ by: optional(text()), replayed: optional(flag()), problem: optional(text()) }, closed);
 
@@ -46,7 +49,7 @@ const Case = object(
         {
           to: optional(text()),
           scopes: list(text()),
-          constraints: Narrow.properties.constraints,
+          constraints: NarrowSchema.properties.constraints,
           ctx: optional(mapOf(text())),
           signed_by: optional(oneOf(["issuer", "holder"])),
           claims: optional(mapOf(anything())),
@@ -57,7 +60,7 @@ const Case = object(
     ),
     audience: optional(text()),
     task: raw<Task>({ type: "object", default: { actions: [] } }),
-    narrow: optional(Narrow),
+    narrow: optional(NarrowSchema),
     // A `receive` has its sender's proof unless this is null.
     proof: optional(
       raw<{ by?: string; replayed?: boolean; problem?: string } | null>({ ...Proof, type: ["object", "null"] }),
@@ -131,7 +134,7 @@ function chainOf({ grants, issuer, principal }: Case, now: number): Chain {
       parent && signedBy !== "issuer"
         ? { alg: "Ed25519", jwk: keyOf(parent.holder) }
         : { alg: "Ed25519", kid: "issuer" };
-    const order = {
+    const request = {
       signer,
       to: { id: to, jwk: keyOf(to) },
       grant: { scopes, constraints },
@@ -145,7 +148,7 @@ function chainOf({ grants, issuer, principal }: Case, now: number): Chain {
     // A grant that lists constraints has those alone, so that a case can drop one.
     const above =
       parent && toChain(tokens.with(-1, constraints ? { ...parent, constraints: [] } : parent), "intersect-v1");
-    tokens.push(draftToken(above, order, "intersect-v1", now).token);
+    tokens.push(draftToken(above, request, "intersect-v1", now).token);
   }
   return toChain(tokens, "intersect-v1");
 }

@@ -1,9 +1,9 @@
-import { InputError, naming } from "../../core/base/errors.js";
-import type { Config } from "../config/schema.js";
+import { InputError, withSubject } from "../../core/base/errors.js";
 import { builtInBundle, readBundle, type Bundle } from "../../core/policy/bundle.js";
 import { GateInputSchema, siteInputSchema } from "../../core/policy/input.js";
 import { Policy } from "../../core/policy/policy.js";
 import { NO_SETTINGS } from "../../core/policy/settings.js";
+import type { Config } from "../config/schema.js";
 import { buildWasm, checkRego, parseRego, testRego } from "./opa.js";
 import { runCases, runMustDeny } from "./run-cases.js";
 import { literalsOf, locate, readsEveryValue, siteEntry } from "./site-rules.js";
@@ -64,12 +64,12 @@ export async function compilePolicy(files: Files, config: Config): Promise<Compi
     reads_every_value: readsEveryValue(trees.value.values()),
     time_zones: config.time_zones,
   };
-  return { bundle, rules, mustDeny: await vet(bundle, own) };
+  return { bundle, rules, mustDeny: await checkCompiled(bundle, own) };
 }
 
 /** The checks that need no compiler. */
-async function vet(bundle: Bundle, sources: Files): Promise<number> {
-  const missing = naming("the compiled policy cannot be loaded", () =>
+async function checkCompiled(bundle: Bundle, sources: Files): Promise<number> {
+  const missing = withSubject("the compiled policy cannot be loaded", () =>
     new Policy(bundle, NO_SETTINGS).missingBuiltins(),
   ).map((name) => {
     const path = [...sources].find(([, text]) => text.includes(name))?.[0];
@@ -104,6 +104,6 @@ export async function compileAndTest(files: Files, config: Config): Promise<Bund
 
 export async function loadBundle(path: string): Promise<Bundle> {
   const bundle = readBundle(path);
-  await vet(bundle, new Map());
+  await checkCompiled(bundle, new Map());
   return bundle;
 }

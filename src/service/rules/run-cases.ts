@@ -1,9 +1,9 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Verdict } from "../../core/api/types.js";
 import { InputError, messageOf } from "../../core/base/errors.js";
-import type { Config } from "../config/schema.js";
 import type { Bundle } from "../../core/policy/bundle.js";
 import { Policy } from "../../core/policy/policy.js";
+import type { Config } from "../config/schema.js";
 import { DEFAULT_CONFIG, judgeCase, parseCases, settingsForCases, type Case, type CaseFile } from "./cases.js";
 import { builtInFiles, isCaseFile, select, type Files } from "./source.js";
 

@@ -1,7 +1,7 @@
 import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { decodeText } from "../../core/base/encoding.js";
-import { InputError, messageOf, naming } from "../../core/base/errors.js";
+import { InputError, messageOf, withSubject } from "../../core/base/errors.js";
 import { packagePath } from "../../core/base/files.js";
 
 const BUILT_IN_DIR = packagePath("policies");
@@ -42,7 +42,7 @@ export async function readPolicyDir(directory: string): Promise<Files> {
     const bytes = await readFile(join(directory, path));
     const key = path.replace(/\.\w+$/, (extension) => extension.toLowerCase());
     if (files.has(key)) throw new InputError(`${path} differs from another file only in the case of its extension`);
-    files.set(key, naming(path, () => decodeText(bytes)).replaceAll("\r\n", "\n"));
+    files.set(key, withSubject(path, () => decodeText(bytes)).replaceAll("\r\n", "\n"));
     if (files.size > MAX_FILES) throw new InputError(`it has more than ${MAX_FILES} files`);
   };
   let shipped = false;

@@ -4,10 +4,10 @@ import type { PolicyStatus } from "../../core/api/types.js";
 import { sha256 } from "../../core/base/encoding.js";
 import { InputError, messageOf, Unavailable } from "../../core/base/errors.js";
 import { fileStamp } from "../../core/base/files.js";
-import type { Logger } from "../runtime/logger.js";
 import { now } from "../../core/base/time.js";
-import type { Config } from "../config/schema.js";
 import { builtInBundle, revisionOf, type Bundle } from "../../core/policy/bundle.js";
+import type { Config } from "../config/schema.js";
+import type { Logger } from "../runtime/logger.js";
 import { readPolicyDir } from "./source.js";
 
 /** Polling, because a ConfigMap's symlink swap and a network file system send no events for the files that change. */
@@ -108,7 +108,9 @@ export class PolicyWatcher {
   }
 
   #accept(bundle: Bundle): void {
-    [this.bundle, this.#loadedAt, this.#error] = [bundle, now(), undefined];
+    this.bundle = bundle;
+    this.#loadedAt = now();
+    this.#error = undefined;
     const revision = revisionOf(bundle);
     this.#loads.inc({ result: "accepted" });
     this.#rejected.set(0);

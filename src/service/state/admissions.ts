@@ -1,6 +1,5 @@
-import type { VerifiedChain } from "../../core/chain/chain.js";
 import { sha256 } from "../../core/base/encoding.js";
-import type { RevocableChain } from "./revocation-view.js";
+import type { RevocableChain } from "../../core/facts/revocable.js";
 import type { Admission } from "./store.js";
 
 // A call such as GetTask carries no chain, and a task outlives its own. So the store keeps what a revocation can name of
@@ -8,23 +7,13 @@ import type { Admission } from "./store.js";
 
 const KEPT_S = 90 * 86_400;
 
-export interface AdmittedChain extends RevocableChain {
-  tokens: (RevocableChain["tokens"][number] & { exp: number; status?: unknown })[];
-}
-
-/** A caller is known by its key if it gave a proof, and otherwise as the user that the agent authenticated. */
-export function callerName(key: string | undefined, user: string | undefined): string | undefined {
-  if (key !== undefined) return `key:${key}`;
-  return user === undefined ? undefined : `user:${user}`;
-}
-
 export const callerId = (agent: string, caller: string): string => sha256(JSON.stringify([agent, caller]));
 
 export const admissionId = (agent: string, caller: string, principal: string): string =>
   sha256(JSON.stringify([agent, caller, principal]));
 
-export function admissionOf(agent: string, caller: string, chain: VerifiedChain, now: number): Admission {
-  const admitted: AdmittedChain = {
+export function admissionOf(agent: string, caller: string, chain: RevocableChain, now: number): Admission {
+  const admitted: RevocableChain = {
     profile: chain.profile,
     tokens: chain.tokens.map(({ iss, sub, jti, holder, holderKey, iat, exp, scopes, status }) => ({
       iss,
@@ -40,7 +29,7 @@ export function admissionOf(agent: string, caller: string, chain: VerifiedChain,
     signers: chain.signers.map(({ thumbprint }) => ({ thumbprint })),
   };
   return {
-    id: admissionId(agent, caller, chain.root.sub),
+    id: admissionId(agent, caller, chain.tokens[0]?.sub as string),
     caller: callerId(agent, caller),
     body: JSON.stringify(admitted),
     expiresAt: now + KEPT_S,

@@ -4,7 +4,7 @@ import type { Revocation } from "../../core/api/types.js";
 import { InputError, messageOf, Unavailable } from "../../core/base/errors.js";
 import type { Logger } from "../runtime/logger.js";
 import { closeToOthers } from "../runtime/private-files.js";
-import type { Config } from "../config/schema.js";
+import type { StoreConfig } from "./config.js";
 import { sqliteFiles, sqlitePath } from "./files.js";
 import { rememberedStore, rememberStore, type StoreIdentity } from "./remembered.js";
 import { LOSS_REMEDY } from "./store.js";
@@ -17,7 +17,6 @@ export interface IdentifiedStore extends StoreIdentity {
   writtenAt: number;
 }
 
-export type StoreConfig = Pick<Config, "state_dir" | "store" | "store_id">;
 type Warner = Pick<Logger, "warn">;
 
 interface Expectation {

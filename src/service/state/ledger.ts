@@ -1,8 +1,8 @@
 import Big from "big.js";
 import { Unavailable } from "../../core/base/errors.js";
-import type { Charge } from "../../core/policy/budgets.js";
+import type { Charge } from "../../core/facts/charge.js";
 import type { RevocationView } from "./revocation-view.js";
-import type { Admission, Changes, Expiring, Holdings, Store } from "./store.js";
+import type { Admission, Changes, Expiring, LockedState, Store } from "./store.js";
 
 /** Bounds how long one transaction holds its locks. */
 const MAX_BATCH = 256;
@@ -11,7 +11,7 @@ const MAX_COMMITS = 2;
 const MIN_SPLIT = 8;
 
 /** What a decision needs from the store. */
-export interface Claim {
+export interface StateNeeds {
   proof: Expiring | undefined;
   charges: readonly Charge[];
   /** An allow debits the charges. */
@@ -27,7 +27,7 @@ export interface LiveState {
 }
 
 interface Waiting {
-  claim: Claim;
+  needs: StateNeeds;
   judge(state: LiveState): { allow: boolean };
   resolve(outcome: never): void;
   reject(error: unknown): void;
@@ -45,15 +45,12 @@ export class Ledger {
 
   constructor(private readonly store: Store) {}
 
-  /** `judge` runs with the claim's totals locked. What it returns is given back once its effects are durable. */
-  settle<T extends { allow: boolean }>(claim: Claim, judge: (state: LiveState) => T): Promise<T> {
+  /** `judge` runs with the totals that it needs locked. What it returns is given back once its effects are durable. */
+  settle<T extends { allow: boolean }>(needs: StateNeeds, judge: (state: LiveState) => T): Promise<T> {
     return new Promise((resolve, reject) => {
-      (claim.proof || claim.admission || claim.charges.length > 0 ? this.#stateful : this.#plain).push({
-        claim,
-        judge,
-        resolve,
-        reject,
-      });
+      const needsTransaction = needs.proof || needs.admission || needs.charges.length > 0;
+      const queue = needsTransaction ? this.#stateful : this.#plain;
+      queue.push({ needs, judge, resolve, reject });
       this.#schedule();
     });
   }
@@ -86,16 +83,16 @@ export class Ledger {
     this.#commits++;
     const proofs = new Map<string, Expiring>();
     const accounts = new Map<string, Expiring>();
-    for (const { claim } of batch) {
-      if (claim.proof) proofs.set(claim.proof.id, claim.proof);
-      for (const { account: id, expiresAt, lifetime } of claim.charges) accounts.set(id, { id, expiresAt, lifetime });
+    for (const { needs } of batch) {
+      if (needs.proof) proofs.set(needs.proof.id, needs.proof);
+      for (const { account: id, expiresAt, lifetime } of needs.charges) accounts.set(id, { id, expiresAt, lifetime });
     }
     const outcomes = new Map<Waiting, unknown>();
     try {
       // Fails at once while the store is known to be down, rather than after a time-out.
       this.store.revocations();
-      await this.store.transact([...proofs.values()], [...accounts.values()], (holdings) =>
-        this.#judgeAll(batch, holdings, outcomes),
+      await this.store.transact([...proofs.values()], [...accounts.values()], (locked) =>
+        this.#judgeAll(batch, locked, outcomes),
       );
       for (const [waiting, outcome] of outcomes) waiting.resolve(outcome as never);
     } catch (error) {
@@ -106,13 +103,14 @@ export class Ledger {
   }
 
   /** Each decision sees what those before it in the batch used and spent. */
-  #judgeAll(batch: Waiting[], { usedProofs, totals }: Holdings, outcomes: Map<Waiting, unknown>): Changes {
+  #judgeAll(batch: Waiting[], { usedProofs, totals }: LockedState, outcomes: Map<Waiting, unknown>): Changes {
     const revocations = this.store.revocations();
     const changed = new Map<string, string>();
     const admitted = new Map<string, Admission>();
     for (const waiting of batch) {
-      const { proof, charges, debits, admission } = waiting.claim;
-      const replayed = proof !== undefined && usedProofs.size === usedProofs.add(proof.id).size;
+      const { proof, charges, debits, admission } = waiting.needs;
+      const replayed = proof !== undefined && usedProofs.has(proof.id);
+      if (proof) usedProofs.add(proof.id);
       try {
         const spent = Object.fromEntries(
           charges.map(({ account }) => [account, changed.get(account) ?? totalOf(totals, account)]),

@@ -28,7 +28,8 @@ function* batchesOf(db: Database.Database, query: string): Generator<string> {
 
 /** Copies an embedded store into an unused PostgreSQL one, all or nothing. The embedded one keeps all that it has. */
 export async function moveToPostgres(stateDir: string, url: string): Promise<{ id: string; moved: Moved }> {
-  const [found, remembered] = [findEmbedded(stateDir), rememberedStore(stateDir)];
+  const found = findEmbedded(stateDir);
+  const remembered = rememberedStore(stateDir);
   if (!found) throw new InputError(`there is no embedded store at ${sqlitePath(stateDir)}`);
   if (remembered && (remembered.kind !== "embedded" || remembered.id !== found.id))
     throw new InputError(

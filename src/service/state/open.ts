@@ -1,7 +1,8 @@
 import { messageOf } from "../../core/base/errors.js";
-import type { Logger } from "../runtime/logger.js";
 import { now } from "../../core/base/time.js";
-import { reachingPostgres, type IdentifiedStore, type StoreConfig } from "./identify.js";
+import type { Logger } from "../runtime/logger.js";
+import type { StoreConfig } from "./config.js";
+import { reachingPostgres, type IdentifiedStore } from "./identify.js";
 import { SWEEP_GRACE_S, type Store } from "./store.js";
 
 const SWEEP_MS = 30_000;

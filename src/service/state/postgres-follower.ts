@@ -39,7 +39,7 @@ class StoreLost extends Unavailable {
  * revocation either finds this replica listed and waits for it, or knows that its next read will see the revocation.
  * Notifications only make that quick; a lost one costs a beat.
  */
-export class Follower {
+export class RevocationFollower {
   /** Is shown the database's time too. */
   readonly clock = new ForwardClock();
   readonly #id = randomUUID();

@@ -3,10 +3,17 @@ import pg from "pg";
 import type { Revocation } from "../../core/api/types.js";
 import { Unavailable } from "../../core/base/errors.js";
 import type { Logger } from "../runtime/logger.js";
-import { Follower, LEASE_MS } from "./postgres-follower.js";
+import { LEASE_MS, RevocationFollower } from "./postgres-follower.js";
 import { CHANNEL, connectionOptions, insertMissing, SESSION_SETTINGS } from "./postgres-schema.js";
 import type { RevocationView } from "./revocation-view.js";
-import { SWEEP_GRACE_S, type Changes, type Expiring, type Holdings, type PastRevocation, type Store } from "./store.js";
+import {
+  SWEEP_GRACE_S,
+  type Changes,
+  type Expiring,
+  type LockedState,
+  type PastRevocation,
+  type Store,
+} from "./store.js";
 
 const SWEEP_BATCH = 5000;
 /** Longer than a lease, for clocks that run at different rates. */
@@ -36,7 +43,7 @@ export class PostgresStore implements Store {
   private constructor(
     options: pg.ClientConfig,
     private readonly id: string,
-    private readonly follower: Follower,
+    private readonly follower: RevocationFollower,
   ) {
     this.#pool = new pg.Pool({ ...options, max: 5, pipeline: true });
     // A connection that breaks while idle is dropped from the pool; the next use makes another.
@@ -45,7 +52,7 @@ export class PostgresStore implements Store {
 
   static async open(url: string, id: string, logger: Pick<Logger, "warn" | "info">): Promise<PostgresStore> {
     const options = await connectionOptions(url);
-    const follower = new Follower(options, id, logger);
+    const follower = new RevocationFollower(options, id, logger);
     await follower.start();
     return new PostgresStore(options, id, follower);
   }
@@ -58,7 +65,7 @@ export class PostgresStore implements Store {
   transact(
     proofs: readonly Expiring[],
     accounts: readonly Expiring[],
-    work: (holdings: Holdings) => Changes,
+    work: (locked: LockedState) => Changes,
   ): Promise<void> {
     return this.#use(async (client) => {
       const ask = async (name: string, text: string, values: unknown[][]): Promise<{ id: string; spent: string }[]> => {
@@ -66,7 +73,7 @@ export class PostgresStore implements Store {
           ? (await client.query<{ id: string; spent: string }>({ name, text }, values)).rows
           : [];
       };
-      const [, unused, locked] = await Promise.all([
+      const [, unused, totals] = await Promise.all([
         client.query("BEGIN"),
         ask("use_proofs", USE_PROOFS, columnsOf(proofs)),
         ask("lock_totals", LOCK_TOTALS, columnsOf(accounts)),
@@ -75,7 +82,7 @@ export class PostgresStore implements Store {
       for (const { id } of unused) usedProofs.delete(id);
       const { totals: changed, admissions } = work({
         usedProofs,
-        totals: new Map(locked.map(({ id, spent }) => [id, spent])),
+        totals: new Map(totals.map(({ id, spent }) => [id, spent])),
       });
       // If the write fails, the COMMIT behind it rolls back, and the write's error is the one thrown.
       await Promise.all([

@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, renameSync } from "node:fs";
 import { InputError } from "../../core/base/errors.js";
+import type { StoreConfig } from "./config.js";
 import { sqliteFiles } from "./files.js";
-import { reachingPostgres, type StoreConfig } from "./identify.js";
+import { reachingPostgres } from "./identify.js";
 import { rememberedStore, rememberStore, type StoreIdentity } from "./remembered.js";
 
 /**

@@ -1,22 +1,13 @@
-import type { Profile, Revocation } from "../../core/api/types.js";
-import type { Token } from "../../core/chain/token.js";
+import type { Revocation } from "../../core/api/types.js";
+import type { RevocableChain, RevocableToken } from "../../core/facts/revocable.js";
+import type { RevocationFact } from "../../core/facts/schemas.js";
 import { parseScopes, selectorFormOf } from "../../core/grant/scope.js";
-import type { RevocationFact } from "../../core/policy/input.js";
 import { matchesName, NameIndex } from "./name-index.js";
 import type { RevocationRow } from "./store.js";
 
 /** Most selective first. A revocation is filed under the first that it has. */
 const MEMBERS = ["jti", "key", "grantee", "principal", "issuer"] as const;
 type Member = (typeof MEMBERS)[number];
-
-type NamedToken = Pick<Token, "iss" | "sub" | "jti" | "holder" | "holderKey" | "iat" | "scopes">;
-
-/** As much of a chain as a revocation can name. */
-export interface RevocableChain {
-  profile: Profile;
-  tokens: readonly NamedToken[];
-  signers: readonly { thumbprint: string }[];
-}
 
 /** The revocations in force, indexed so that their number does not slow a decision. */
 export class RevocationView {
@@ -43,12 +34,12 @@ export class RevocationView {
   }
 
   /** For each token, the revocations that name it. Whether they hit it is for the freshness gate. */
-  naming({ tokens, signers, profile }: RevocableChain): RevocationFact[] | undefined {
+  matching({ tokens, signers, profile }: RevocableChain): RevocationFact[] | undefined {
     if (this.#byId.size === 0) return undefined;
     let facts: RevocationFact[] | undefined;
     for (let hop = 0; hop < tokens.length; hop++) {
-      const token = tokens[hop] as NamedToken;
-      const named = this.#naming(token, signers[hop]?.thumbprint ?? "");
+      const token = tokens[hop] as RevocableToken;
+      const named = this.#matching(token, signers[hop]?.thumbprint ?? "");
       if (!named) continue;
       // Of those that differ only in their epoch, the latest hits whatever the others do.
       const latest = new Map(
@@ -73,7 +64,7 @@ export class RevocationView {
     return facts;
   }
 
-  #naming(token: NamedToken, signer: string): Revocation[] | undefined {
+  #matching(token: RevocableToken, signer: string): Revocation[] | undefined {
     const { holder, holderKey, sub, iss } = token;
     const candidates: Revocation[] = [];
     this.#filed.jti.collect(token.jti, candidates);

@@ -13,7 +13,7 @@ import {
   SWEEP_GRACE_S,
   type Changes,
   type Expiring,
-  type Holdings,
+  type LockedState,
   type PastRevocation,
   type RevocationRow,
   type Store,
@@ -74,7 +74,7 @@ export class SqliteStore implements Store {
   transact(
     proofs: readonly Expiring[],
     accounts: readonly Expiring[],
-    work: (holdings: Holdings) => Changes,
+    work: (locked: LockedState) => Changes,
   ): Promise<void> {
     return this.#write(() => {
       const useProof = this.#sql(

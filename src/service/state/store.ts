@@ -9,7 +9,7 @@ export interface Expiring {
   lifetime: number;
 }
 
-export interface Holdings {
+export interface LockedState {
   /** The proofs, among those given, that had been used before. */
   usedProofs: Set<string>;
   /** The running total of each account given, as an exact decimal. */
@@ -44,7 +44,7 @@ export interface Store {
   transact(
     proofs: readonly Expiring[],
     accounts: readonly Expiring[],
-    work: (holdings: Holdings) => Changes,
+    work: (locked: LockedState) => Changes,
   ): Promise<void>;
 
   /** The body of one admission, if the store has it. */

@@ -1,10 +1,10 @@
 import { promisify } from "node:util";
 import { inflate } from "node:zlib";
-import type { Issuer } from "../../core/chain/chain.js";
 import { download } from "../../core/base/download.js";
 import { codeOf } from "../../core/base/errors.js";
 import { isRecord } from "../../core/base/json.js";
 import { now } from "../../core/base/time.js";
+import type { Issuer } from "../../core/keys/issuer.js";
 import { decodeJws, decodeTypedJwt } from "../../core/keys/jws.js";
 import { findSigner } from "../../core/keys/verify-signature.js";
 import { keysNamed } from "../../core/keys/verifying-key.js";

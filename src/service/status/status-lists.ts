@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
-import type { Issuer } from "../../core/chain/chain.js";
 import { messageOf, quote } from "../../core/base/errors.js";
 import { isRecord } from "../../core/base/json.js";
 import { now } from "../../core/base/time.js";
+import type { StatusFact } from "../../core/facts/schemas.js";
+import type { Issuer } from "../../core/keys/issuer.js";
 import { hasKey } from "../../core/keys/key-source.js";
-import type { StatusFact } from "../../core/policy/input.js";
 import { fetchStatusList, statusAt, type StatusList } from "./status-list.js";
 
 /** How long a decision waits for a list that it does not have. The fetch goes on, for the next one. */
@@ -26,7 +26,7 @@ interface Entry {
 }
 
 /** The Token Status Lists that chains refer to, kept fresh in the background. */
-export class Statuses {
+export class StatusLists {
   readonly #entries = new LRUCache<string, Entry>({
     max: 1000,
     maxSize: 48 << 20,

@@ -1,15 +1,16 @@
 import { availableParallelism } from "node:os";
-import { listLogFiles, logDirectory } from "../audit/format.js";
 import { isLoopback } from "../../core/base/download.js";
-import { jcs, sha256 } from "../../core/base/encoding.js";
-import type { Logger } from "../runtime/logger.js";
-import { parseListen } from "../listen/address.js";
+import { sha256 } from "../../core/base/encoding.js";
+import { jcs } from "../../core/keys/jcs.js";
+import { listLogFiles, logDirectory } from "../audit/format.js";
 import type { Config } from "../config/schema.js";
 import { resolveSecrets } from "../config/secrets.js";
 import type { Assignment } from "../decide/service.js";
-import { identifyStore } from "../state/identify.js";
-import { createOverview } from "./overview.js";
+import { parseListen } from "../listen/address.js";
 import { PolicyWatcher } from "../rules/watcher.js";
+import type { Logger } from "../runtime/logger.js";
+import { identifyStore } from "../state/identify.js";
+import { createClusterStatus } from "./cluster-status.js";
 import type { Worker } from "./worker.js";
 
 export interface Server {
@@ -30,14 +31,15 @@ export async function serve(loaded: Config, logger: Logger): Promise<Server> {
   const store = await identifyStore(config, hasLog, logger);
   const assign = (slot: number): Assignment => ({ config, store, slot, bundle: watcher.bundle });
   let workers: (Worker | undefined)[] = [];
-  const overview = createOverview(() => workers, watcher);
+  const status = createClusterStatus(() => workers, watcher);
 
   let server: Server;
   if (count === 1) {
-    const worker = await (await import("./worker.js")).startWorker(assign(0), overview, logger);
-    [workers, server] = [[worker], worker];
+    const worker = await (await import("./worker.js")).startWorker(assign(0), status, logger);
+    workers = [worker];
+    server = worker;
   } else {
-    const pool = new (await import("./worker-pool.js")).WorkerPool(count, assign, overview, logger);
+    const pool = new (await import("./worker-pool.js")).WorkerPool(count, assign, status, logger);
     workers = pool.workers;
     server = { url: await pool.start(), stop: () => pool.stop() };
   }

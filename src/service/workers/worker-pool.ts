@@ -2,9 +2,9 @@ import cluster from "node:cluster";
 import { once } from "node:events";
 import { fileURLToPath } from "node:url";
 import { InputError, messageOf } from "../../core/base/errors.js";
-import type { Logger } from "../runtime/logger.js";
 import type { Assignment } from "../decide/service.js";
-import type { Overview } from "../http/app.js";
+import type { ClusterStatus } from "../http/routes.js";
+import type { Logger } from "../runtime/logger.js";
 import { connect } from "./channel.js";
 import type { Primary } from "./worker-process.js";
 import type { Worker } from "./worker.js";
@@ -22,7 +22,7 @@ export class WorkerPool {
   constructor(
     count: number,
     private readonly assign: (slot: number) => Assignment,
-    private readonly overview: Overview,
+    private readonly status: ClusterStatus,
     private readonly logger: Logger,
   ) {
     this.workers = Array.from({ length: count }, () => undefined);
@@ -60,7 +60,7 @@ export class WorkerPool {
       const child = cluster.fork();
       let given: Assignment | undefined;
       const call = connect<Worker>(child, {
-        ...this.overview,
+        ...this.status,
         assignment: () => Promise.resolve((given = this.assign(slot))),
         started: async (url) => {
           this.workers[slot] = {

@@ -1,13 +1,13 @@
 // The entry point of each worker process, when there are several.
-import type { LogEvent } from "../audit/format.js";
-import { createLogger } from "../runtime/logger.js";
-import type { Assignment } from "../decide/service.js";
-import type { Overview } from "../http/app.js";
 import type { Bundle } from "../../core/policy/bundle.js";
+import type { LogEvent } from "../audit/format.js";
+import type { Assignment } from "../decide/service.js";
+import type { ClusterStatus } from "../http/routes.js";
+import { createLogger } from "../runtime/logger.js";
 import { connect, type Call, type Port } from "./channel.js";
 import { startWorker, type Worker } from "./worker.js";
 
-export interface Primary extends Overview {
+export interface Primary extends ClusterStatus {
   assignment(): Promise<Assignment>;
   started(url: string): Promise<void>;
   failed(cause: string): Promise<void>;
@@ -22,8 +22,8 @@ const call: Call<Primary> = connect<Primary>(process as unknown as Port, {
 } satisfies Worker);
 
 const worker: ReturnType<typeof startWorker> = call("assignment").then((assignment) => {
-  const overview = { ready: () => call("ready"), metrics: () => call("metrics"), policy: () => call("policy") };
-  return startWorker(assignment, overview, createLogger(assignment.config.log_level));
+  const status = { ready: () => call("ready"), metrics: () => call("metrics"), policy: () => call("policy") };
+  return startWorker(assignment, status, createLogger(assignment.config.log_level));
 });
 
 async function stop(): Promise<void> {

@@ -1,13 +1,14 @@
 import type { MetricObjectWithValues, MetricValue } from "prom-client";
+import type { Bundle } from "../../core/policy/bundle.js";
 import type { LogEvent } from "../audit/format.js";
+import { withPolicy } from "../decide/configured.js";
+import { canDecide, openService, type Assignment } from "../decide/service.js";
+import { createApp } from "../http/app.js";
+import { Metrics } from "../http/metrics.js";
+import type { ClusterStatus } from "../http/routes.js";
+import { listen } from "../listen/listener.js";
 import { limitHeapGrowth } from "../runtime/heap.js";
 import type { Logger } from "../runtime/logger.js";
-import { canDecide, openService, type Assignment } from "../decide/service.js";
-import { createApp, type Overview } from "../http/app.js";
-import { listen } from "../listen/listener.js";
-import { Metrics } from "../http/metrics.js";
-import type { Bundle } from "../../core/policy/bundle.js";
-import { Policy } from "../../core/policy/policy.js";
 
 export type MetricSnapshot = MetricObjectWithValues<MetricValue<string>>[];
 
@@ -22,20 +23,20 @@ export interface Worker {
 
 export async function startWorker(
   assignment: Assignment,
-  overview: Overview,
+  status: ClusterStatus,
   logger: Logger,
 ): Promise<Worker & { url: string }> {
   limitHeapGrowth();
   const service = await openService(assignment, logger);
   const recordPolicy = (): void => {
-    const { revision, bundle } = service.policy;
+    const { revision, bundle } = service.configured.policy;
     service.log.record({ type: "policy", revision, site_files: bundle.site_files, replaced: bundle.replaced });
   };
   recordPolicy();
   let stopping: Promise<void> | undefined;
   const isReady = (): boolean => !stopping && canDecide(service);
   const metrics = new Metrics(isReady);
-  const listener = await listen(createApp({ service, overview, metrics, logger }), assignment.config, logger).catch(
+  const listener = await listen(createApp({ service, status, metrics, logger }), assignment.config, logger).catch(
     async (error: unknown) => {
       await service.close();
       throw error;
@@ -46,7 +47,7 @@ export async function startWorker(
     ready: () => Promise.resolve(isReady()),
     metrics: () => metrics.registry.getMetricsAsJSON(),
     install(edited) {
-      service.policy = new Policy(edited, service.policy.settings);
+      service.configured = withPolicy(service.configured, edited);
       recordPolicy();
       return Promise.resolve();
     },

@@ -1,6 +1,6 @@
 import { expect, test } from "@jest/globals";
 import fc from "fast-check";
-import { jcs as ownJcs } from "../../../dist/core/base/encoding.js";
+import { jcs as ownJcs } from "../../../dist/core/keys/jcs.js";
 import { serviceForAll } from "../../kit/lifecycle.js";
 import { TOKENS } from "../../kit/service.js";
 import { jcs } from "../../kit/tokens.js";

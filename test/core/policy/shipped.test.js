@@ -8,7 +8,7 @@ import { GateInputSchema, siteInputSchema } from "../../../dist/core/policy/inpu
 import { Policy } from "../../../dist/core/policy/policy.js";
 import { DEFAULT_CONFIG, judgeCase, parseCases, settingsForCases } from "../../../dist/service/rules/cases.js";
 import { buildWasm } from "../../../dist/service/rules/opa.js";
-import { compileGates } from "../../../scripts/compile-gates.mjs";
+import { compileGates, listEndpointChecks } from "../../../scripts/compile-gates.mjs";
 import { runCases } from "../../../dist/service/rules/run-cases.js";
 import { builtInFiles, isCaseFile, isRegoTest, select } from "../../../dist/service/rules/source.js";
 import { ROOT, run, scratch } from "../../kit/machine.js";
@@ -43,6 +43,7 @@ test("the committed WASM and schemas are current; if not, run npm run build:poli
   expect(Buffer.compare(await compileGates(), builtInBundle().wasm)).toBe(0);
   const published = (name) => JSON.stringify(JSON.parse(readFileSync(join(ROOT, "policies/schemas", name), "utf8")));
   expect(published("gates.json")).toBe(JSON.stringify(GateInputSchema));
+  expect(published("endpoint-checks.json")).toBe(JSON.stringify(listEndpointChecks()));
   expect(published("site.json")).toBe(JSON.stringify(siteInputSchema([])));
 });
 

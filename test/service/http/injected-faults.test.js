@@ -10,7 +10,7 @@ import { Resolver } from "../../../dist/core/resolve/resolver.js";
 import { serve } from "../../../dist/service/workers/serve.js";
 import { RevocationView } from "../../../dist/service/state/revocation-view.js";
 import { SqliteStore } from "../../../dist/service/state/sqlite.js";
-import { Statuses } from "../../../dist/service/status/status-lists.js";
+import { StatusLists } from "../../../dist/service/status/status-lists.js";
 import { eventually } from "../../kit/machine.js";
 import { Service } from "../../kit/service.js";
 
@@ -29,7 +29,7 @@ function request() {
     constraints: [{ key: "max_calls", max_lifetime: 1 }],
     claims: { status: {} },
   });
-  jest.spyOn(Statuses.prototype, "check").mockResolvedValue([{ hop: 0, status: 0 }]);
+  jest.spyOn(StatusLists.prototype, "check").mockResolvedValue([{ hop: 0, status: 0 }]);
   return chain.request("send", [{ scope: "crm.read" }], { proof: chain.proof(service.issuer.key), target: {} });
 }
 
@@ -37,10 +37,10 @@ test.each([
   [ChainVerifier, "verify"],
   [Resolver, "resolve"],
   [EndpointInspector, "inspect"],
-  [Statuses, "check"],
+  [StatusLists, "check"],
   [SqliteStore, "revocations"],
   [SqliteStore, "transact"],
-  [RevocationView, "naming"],
+  [RevocationView, "matching"],
   [Engine, "evaluate"],
   [LogWriter, "commit"],
 ])("%p.%s throws: a 503, and the service recovers", async (step, method) => {

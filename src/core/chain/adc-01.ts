@@ -1,14 +1,24 @@
 import type { Constraint } from "../api/types.js";
 import { InputError, quote } from "../base/errors.js";
-import { parseConstraint, type Bound } from "./constraint.js";
+import { parseConstraint, parseConstraints, type Bound } from "../grant/constraint.js";
+import { audienceOf, claim, isName, NAME, type Claims, type Grantee } from "./claims.js";
 
 const TAGGED_TYPES = new Map(
   Object.entries({ allow: "one_of", deny: "not_one_of", prefix: "prefix", max_calls: "max_lifetime" }),
 );
 const EGRESS_ORDER = ["none", "internal", "any"];
 
-/** Translates a constraint of the draft's first revision into the form that the later ones have. */
-export function parseAdc01Constraint({ type: tag, field, applies_to: counted, ...members }: Constraint): Bound {
+/** Puts a token of the draft's first revision into the form that the later ones have. */
+export function translateAdc01(claims: Claims, grant: Claims): Grantee {
+  return {
+    holder: claim(claims, "sub", isName, NAME),
+    holderKey: undefined,
+    aud: claims.aud === undefined || claims.aud === null ? null : audienceOf(claims.aud),
+    constraints: parseConstraints(grant.constraints, "adc-01", translateConstraint),
+  };
+}
+
+function translateConstraint({ type: tag, field, applies_to: counted, ...members }: Constraint): Bound {
   const { key } = members;
   const refusal = (cause: string): InputError => new InputError(`the constraint ${quote(key)} ${cause}`);
   if (key === "egress" && "rank" in members) members.order ??= EGRESS_ORDER;

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { AggregatorRegistry } from "prom-client";
-import type { Overview } from "../http/app.js";
+import type { ClusterStatus } from "../http/routes.js";
 import type { PolicyWatcher } from "../rules/watcher.js";
 import type { MetricSnapshot, Worker } from "./worker.js";
 
@@ -14,7 +14,7 @@ const isCumulative = ({ name, type }: MetricSnapshot[number]): boolean =>
   name.startsWith("hopgate_") && String(type) !== "gauge";
 
 /** `workers` has a gap for each that is not running. */
-export function createOverview(workers: () => (Worker | undefined)[], watcher: PolicyWatcher): Overview {
+export function createClusterStatus(workers: () => (Worker | undefined)[], watcher: PolicyWatcher): ClusterStatus {
   const lastSeen = new Map<Worker, MetricSnapshot>();
   /** What dead workers had counted. Dropping it would look to Prometheus like a reset of the whole sum. */
   const retired: MetricSnapshot[] = [];

@@ -1,0 +1,13 @@
+import type { CallDecision, CallRequest, DecideRequest, Decision } from "./types.js";
+
+/**
+ * What the SDK asks of the service, as one client of it, over HTTP or in the same process. A denial is an answer; a
+ * method rejects when there is none, with the error's HTTP `status` if it has one.
+ */
+export interface Decider {
+  decide(request: DecideRequest): Promise<Decision>;
+  checkCall(request: CallRequest): Promise<CallDecision>;
+  /** The positions of the actions that an enforcer may read directories for. */
+  preflight(request: DecideRequest): Promise<readonly number[]>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,8 @@
+// What a sender, a receiver and the service must agree on about an agent's endpoint.
+
+export const CARD_PATH = "/.well-known/agent-card.json";
+export const EXTENSION_URI = "urn:hopgate:agent:v1";
+export const ATTESTATION_HEADER = "agent-identity";
+export const ATTESTATION_TYPE = "agent-identity+jwt";
+export const MAX_ATTESTATION_S = 300;
+export const MAX_CERTIFICATES = 8;

@@ -1,0 +1,16 @@
+import type { ScopeForm } from "../grant/scope.js";
+
+/** The facts about one action's resource. */
+export interface Resolution {
+  form: ScopeForm;
+  /** The path or host as named, for a pattern its fixed leading directory. Null if there is none, or it cannot be read. */
+  named: string | null;
+  /** The other paths that it stands for. What lies beneath one of them, or beneath `named`, is left out. */
+  reaches: string[];
+  /** For a path in `reaches` that took several links, what it read as after each but the last. */
+  via?: Record<string, string[]>;
+  /** What else opening its paths may touch: where a link that is kept as named leads, and other spellings of a name. */
+  aliases?: string[];
+  /** Why it is unresolvable. */
+  problem: string | null;
+}

@@ -1,0 +1,22 @@
+import type { Profile } from "../api/types.js";
+import type { ScopeSet } from "../grant/scope.js";
+
+/** What a revocation can name of a token. */
+export interface RevocableToken {
+  iss: string;
+  sub: string;
+  jti: string;
+  holder: string;
+  holderKey: string | undefined;
+  iat: number;
+  exp: number;
+  scopes: ScopeSet;
+  status?: unknown;
+}
+
+export interface RevocableChain {
+  profile: Profile;
+  /** Root first. */
+  tokens: readonly RevocableToken[];
+  signers: readonly { thumbprint: string }[];
+}

@@ -1,0 +1,65 @@
+import type { Decider } from "../../core/api/decider.js";
+import type { CallDecision, CallRequest, DecideRequest, Decision, Jwk } from "../../core/api/types.js";
+import { messageOf } from "../../core/base/errors.js";
+import { isRecord } from "../../core/base/json.js";
+import { DecisionUnavailable, refusalOf } from "./errors.js";
+
+export interface AgentIdentity {
+  /** The agent's name in tokens. */
+  id: string;
+  /** Its private key. */
+  key: Jwk;
+}
+
+/** One agent asking the service. It has no current task: whoever uses it says which chain each question is about. */
+export class AgentClient {
+  readonly #decider: Decider;
+  readonly #agent: AgentIdentity | undefined;
+
+  constructor(decider: Decider, agent: AgentIdentity | undefined) {
+    this.#decider = decider;
+    this.#agent = agent;
+  }
+
+  /** The `agent` option. Throws if it was not given. */
+  get agent(): AgentIdentity {
+    if (!this.#agent)
+      throw new TypeError("This needs the agent option: new Hopgate({ url, token, agent: { id, key } })");
+    return this.#agent;
+  }
+
+  /** Asks the service. A denial is returned; only `DecisionUnavailable` is thrown. */
+  decide(request: DecideRequest): Promise<Decision> {
+    return this.#decider.decide(request).catch(throwUnavailable);
+  }
+
+  /** Asks the service, and throws a `Refusal` unless it allows. */
+  async require(request: DecideRequest): Promise<Decision> {
+    const decision = await this.decide(request);
+    if (!decision.allow) throw refusalOf(decision.fault, decision.reasons, decision);
+    return decision;
+  }
+
+  /** Asks whose tasks a call with no chain may touch, and throws a `Refusal` if it may touch none. */
+  async requireCall(request: CallRequest): Promise<CallDecision> {
+    const decision = await this.#decider.checkCall(request).catch(throwUnavailable);
+    if (decision.allow) return decision;
+    throw refusalOf(decision.reasons[0]?.gate === "holder" ? "AttestationInvalid" : undefined, decision.reasons);
+  }
+
+  /** For an enforcer that has the files: the positions of the actions that it may read directories for. */
+  preflight(request: DecideRequest): Promise<readonly number[]> {
+    return this.#decider.preflight(request).catch(throwUnavailable);
+  }
+
+  /** Closes the connections. An idle client does not keep a process alive, so most programs never need this. */
+  close(): Promise<void> {
+    return this.#decider.close();
+  }
+}
+
+function throwUnavailable(error: unknown): never {
+  if (error instanceof DecisionUnavailable) throw error;
+  const status = isRecord(error) && typeof error.status === "number" ? error.status : undefined;
+  throw new DecisionUnavailable(`hopgate gave no decision: ${messageOf(error)}`, status, error);
+}

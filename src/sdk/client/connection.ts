@@ -1,0 +1,80 @@
+import { rootCertificates } from "node:tls";
+import { Pool } from "undici";
+import { messageOf } from "../../core/base/errors.js";
+import { isRecord } from "../../core/base/json.js";
+import { DecisionUnavailable } from "./errors.js";
+
+export interface ConnectionOptions {
+  /** The service's URL, such as `http://127.0.0.1:8181`. */
+  url: string;
+  /** This client's bearer token. */
+  token: string;
+  /** How long a request may take. 5,000 unless given. */
+  timeoutMs?: number;
+  /** PEM certificates to trust besides Node's own roots. */
+  ca?: string | string[];
+}
+
+/** Node's `ca` option would replace its roots. */
+export function withRoots(ca: string | string[] | undefined): string[] | undefined {
+  return ca === undefined ? undefined : [...rootCertificates, ...[ca].flat()];
+}
+
+/** Kept-alive connections to the service. Nothing is retried: an `act` whose answer was lost may have been debited. */
+export class Connection {
+  readonly #pool: Pool;
+  readonly #url: URL;
+  readonly #headers: Record<string, string>;
+  readonly #timeoutMs: number;
+
+  constructor({ url, token, timeoutMs = 5000, ca }: ConnectionOptions) {
+    const parsed = URL.parse(url);
+    if (!parsed || !/^https?:$/.test(parsed.protocol))
+      throw new TypeError("url must be the service's http or https URL");
+    if (typeof token !== "string" || token.trim() === "") throw new TypeError("token must be a client's bearer token");
+    this.#url = parsed;
+    this.#pool = new Pool(parsed.origin, { connections: 64, connect: { ca: withRoots(ca), timeout: timeoutMs } });
+    this.#headers = { authorization: `Bearer ${token.trim()}`, "content-type": "application/json" };
+    this.#timeoutMs = timeoutMs;
+  }
+
+  async call(method: "GET" | "POST" | "DELETE", route: string, body?: object): Promise<unknown> {
+    const path = this.#url.pathname.replace(/\/$/, "") + route;
+    const abort = new AbortController();
+    const timer = setTimeout(() => {
+      abort.abort(new Error(`no answer within ${this.#timeoutMs} ms`));
+    }, this.#timeoutMs);
+    let status: number | undefined;
+    let answer: unknown;
+    try {
+      const response = await this.#pool.request({
+        method,
+        path,
+        headers: this.#headers,
+        body: body && JSON.stringify(body),
+        signal: abort.signal,
+        idempotent: false,
+      });
+      status = response.statusCode;
+      const text = await response.body.text();
+      answer = status === 204 ? undefined : JSON.parse(text);
+    } catch (error) {
+      throw new DecisionUnavailable(
+        `hopgate at ${this.#url.origin} gave no answer: ${messageOf(error)}`,
+        status,
+        error,
+      );
+    } finally {
+      clearTimeout(timer);
+    }
+    if (status < 300) return answer;
+    throw new DecisionUnavailable(
+      `hopgate answered ${status}: ${isRecord(answer) && typeof answer.detail === "string" ? answer.detail : "no detail"}`,
+      status,
+    );
+  }
+
+  close(): Promise<void> {
+    return this.#pool.close();
+  }
+}

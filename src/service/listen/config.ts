@@ -1,0 +1,16 @@
+import type { Static } from "@sinclair/typebox";
+import { closed, object, optional, text } from "../../core/base/schema.js";
+import { Checks } from "../runtime/config-checks.js";
+import { filePath } from "../runtime/config-types.js";
+import { parseListen } from "./address.js";
+
+export const ListenSection = object({
+  listen: text({ default: "127.0.0.1:8181" }),
+  tls: optional(object({ cert_file: filePath(), key_file: filePath() }, closed)),
+});
+
+export type ListenConfig = Static<typeof ListenSection>;
+
+export function checkListen({ listen }: Partial<ListenConfig>, checks: Checks): void {
+  if (listen !== undefined) checks.attempt(["listen"], () => parseListen(listen));
+}

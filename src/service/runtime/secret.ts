@@ -1,0 +1,11 @@
+import { InputError } from "../../core/base/errors.js";
+import { readText } from "../../core/base/files.js";
+
+/** From the file or the environment variable, whichever is named. */
+export function readSecret(file: string | undefined, variable: string | undefined): string | undefined {
+  if (file !== undefined) return readText(file).trim();
+  if (variable === undefined) return undefined;
+  const value = process.env[variable]?.trim();
+  if (!value) throw new InputError(`the environment variable ${variable} is not set`);
+  return value;
+}
