@@ -19,7 +19,9 @@ export function field(label: string, name: string, attributes: Record<string, st
 /** Runs `action`, and shows why in `alert` if it fails. */
 export function attempt(alert: HTMLElement, action: () => Promise<void>): void {
   alert.textContent = "";
-  action().catch((error: unknown) => (alert.textContent = (error as Error).message));
+  action().catch((error: unknown) => {
+    alert.textContent = (error as Error).message;
+  });
 }
 
 export const newAlert = (): HTMLElement => el("p", { class: "error", role: "alert" });

@@ -28,11 +28,10 @@ try {
       `/v1/decisions/${latest?.decision_id}`,
     )) as ExplainedDecision;
     const harmed = scene.harmed(guarded.effects);
-    const result = harmed
-      ? paint("red", "HARM")
-      : allow
-        ? `${paint("green", "allowed")}. The answer: ${printable(guarded.answer)}`
-        : `${paint("green", "refused")} at ${phase}, and nothing happened.`;
+    const harmless = allow
+      ? `${paint("green", "allowed")}. The answer: ${printable(guarded.answer)}`
+      : `${paint("green", "refused")} at ${phase}, and nothing happened.`;
+    const result = harmed ? paint("red", "HARM") : harmless;
     say(`  Guarded:   ${result}`, "", ...chainLines(hops, reasons), ...reasonLines(reasons));
     if (harmed) process.exitCode = 1;
   }

@@ -1,4 +1,4 @@
-import { BudgetFact } from "./schemas.js";
+import type { BudgetFact } from "./schemas.js";
 
 /** What a request would take from one token's budget. */
 export interface Charge {

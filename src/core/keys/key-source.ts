@@ -127,7 +127,9 @@ class RemoteKeys implements KeySource {
       .catch((error: unknown) => {
         this.logger.warn({ uri: this.uri, cause: messageOf(error) }, "a jwks_uri cannot be read");
       })
-      .finally(() => (this.#fetching = undefined));
+      .finally(() => {
+        this.#fetching = undefined;
+      });
     return this.#fetching;
   }
 }

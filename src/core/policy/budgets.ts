@@ -3,7 +3,7 @@ import type { Budget } from "../api/types.js";
 import { sha256 } from "../base/encoding.js";
 import { isRecord } from "../base/json.js";
 import type { Chain } from "../chain/chain.js";
-import { ChainMemory } from "../chain/memory.js";
+import type { ChainMemory } from "../chain/memory.js";
 import type { Charge } from "../facts/charge.js";
 import { isBudget, slotOf } from "../grant/constraint.js";
 import { EvaluationError, type Engine } from "./engine.js";

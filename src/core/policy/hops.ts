@@ -1,7 +1,7 @@
 import type { Effective, Reason } from "../api/types.js";
 import { isRecord } from "../base/json.js";
 import type { Chain } from "../chain/chain.js";
-import { ChainMemory } from "../chain/memory.js";
+import type { ChainMemory } from "../chain/memory.js";
 import { transcriptHash, type Token } from "../chain/token.js";
 import { toConstraint, type Bound } from "../grant/constraint.js";
 import { PROFILES } from "../grant/profile.js";

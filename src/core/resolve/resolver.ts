@@ -47,7 +47,10 @@ export class Resolver {
 
   async resolve({ actions, context }: Task, grants: Grants): Promise<ResolvedTask> {
     let literal: string[] | undefined;
-    const literalPaths = (): string[] => (literal ??= [...grants.paths(), ...this.#roots].filter(hasSpecialCharacter));
+    const literalPaths = (): string[] => {
+      literal ??= [...grants.paths(), ...this.#roots].filter(hasSpecialCharacter);
+      return literal;
+    };
     const named = actions.map((action) => this.#name(action, context, literalPaths));
     const found = named.some(({ unexpanded }) => unexpanded) ? await this.#expandAll(actions, named, grants) : named;
     return { resolutions: found.map(({ resolution }) => resolution), opens: found.map(({ opens }) => opens) };

@@ -7,8 +7,8 @@ import { isRecord, isStringArray } from "../../core/base/json.js";
 import { parseWithoutVerifying } from "../../core/chain/chain.js";
 import { isSameUrl } from "../../core/keys/dpop.js";
 import { thumbprintOf } from "../../core/keys/verifying-key.js";
-import { AgentClient } from "../client/agent-client.js";
-import { Refusal, refusalOf } from "../client/errors.js";
+import type { AgentClient } from "../client/agent-client.js";
+import { refusalOf, type Refusal } from "../client/errors.js";
 import type { GuardedTask } from "../client/task.js";
 import { callClaims, PRINCIPAL_CLAIM } from "./protocol.js";
 

@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import type { Action, DecideRequest } from "../../core/api/types.js";
 import { parseWithoutVerifying } from "../../core/chain/chain.js";
 import { grantedPaths } from "../../core/grant/scope.js";
-import { AgentClient } from "../client/agent-client.js";
+import type { AgentClient } from "../client/agent-client.js";
 import { refusalOf } from "../client/errors.js";
 
 /** Resolves a tool's files in this process, for a service that cannot see them. */

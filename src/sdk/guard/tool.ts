@@ -2,7 +2,7 @@ import type { Action, Reason } from "../../core/api/types.js";
 import { actionForm } from "../../core/grant/scope.js";
 import { toUrl } from "../../core/resolve/host.js";
 import { substitute } from "../../core/resolve/variables.js";
-import { AgentClient } from "../client/agent-client.js";
+import type { AgentClient } from "../client/agent-client.js";
 import { DecisionUnavailable, Refusal, refusalOf } from "../client/errors.js";
 import { actRequest, type GuardedTask } from "../client/task.js";
 import { LocalFiles } from "./local-files.js";

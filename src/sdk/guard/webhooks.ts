@@ -4,7 +4,7 @@ import { messageOf, quote } from "../../core/base/errors.js";
 import { isStringArray } from "../../core/base/json.js";
 import { normalHostPattern } from "../../core/grant/host.js";
 import { resolveHost } from "../../core/resolve/host.js";
-import { AgentClient } from "../client/agent-client.js";
+import type { AgentClient } from "../client/agent-client.js";
 import { refusalOf } from "../client/errors.js";
 import { actRequest, type GuardedTask } from "../client/task.js";
 

@@ -7,7 +7,7 @@ import type { LogConfig } from "./config.js";
 import { listLogFiles, logDirectory, type EventRecord, type LogEvent } from "./format.js";
 import { openLogKey } from "./log-key.js";
 import { LogWriter, type NextFile } from "./log-writer.js";
-import { Masker } from "./mask.js";
+import type { Masker } from "./mask.js";
 import { addDecision, type Answer, type Entry } from "./record.js";
 import { resumePoint } from "./resume.js";
 

@@ -9,7 +9,10 @@ const MIN_CUT_BYTES = 160;
 const OPTIONAL_MEMBERS = ["facts", "narrow", "effective", "budgets", "waived"] as const;
 
 /** A part of a record, and how to put a note of its size and digest in its place. */
-type Part = [value: unknown, replace: (note: string) => void];
+interface Part {
+  value: unknown;
+  replace(note: string): void;
+}
 
 const bytesOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value) ?? "");
 
@@ -23,26 +26,37 @@ export function fitRecord(json: string, limit: number): string {
   const record = JSON.parse(json) as DecisionRecord;
   for (const partsOf of [singleValues, wholeMembers, wholeLists]) {
     let excess = bytesOf(record) - limit;
-    const parts = partsOf(record).map(([value, replace]) => ({ value, replace, bytes: bytesOf(value) }));
-    for (const { value, replace, bytes } of parts.sort((a, b) => b.bytes - a.bytes)) {
+    const parts = partsOf(record).map((part) => ({ part, bytes: bytesOf(part.value) }));
+    for (const { part, bytes } of parts.sort((a, b) => b.bytes - a.bytes)) {
       if (excess <= 0 || bytes <= MIN_CUT_BYTES) break;
-      replace(noteOf(value));
+      part.replace(noteOf(part.value));
       excess -= bytes - MIN_CUT_BYTES;
     }
   }
   return JSON.stringify(record);
 }
 
-function membersOf<T extends object>(
-  owner: T | undefined,
-  names: readonly string[] = Object.keys(owner ?? {}),
-): Part[] {
-  const members = (owner ?? {}) as Record<string, unknown>;
-  return names.map((name) => [members[name], (note) => (members[name] = note)]);
+/** The member `name` of `owner`. `standIn` gives the note the member's type. */
+function partOf(owner: object, name: string | number, standIn: (note: string) => unknown): Part {
+  const members = owner as Record<string, unknown>;
+  return {
+    value: members[name],
+    replace(note) {
+      members[name] = standIn(note);
+    },
+  };
+}
+
+const asText = (note: string): string => note;
+const asList = (note: string): string[] => [note];
+const asObject = (note: string): object => ({ [note]: note });
+
+function membersOf(owner: object = {}, names: readonly string[] = Object.keys(owner)): Part[] {
+  return names.map((name) => partOf(owner, name, asText));
 }
 
 function listsOf(lists: string[][] = []): Part[] {
-  return lists.map((list, index) => [list, (note) => (lists[index] = [note])]);
+  return lists.map((_, index) => partOf(lists, index, asList));
 }
 
 function singleValues(record: DecisionRecord): Part[] {
@@ -56,8 +70,8 @@ function singleValues(record: DecisionRecord): Part[] {
     ...task.actions.flatMap((action): Part[] => [
       ...membersOf(action, ["scope", "resource"]),
       ...membersOf(action.args),
-      [action.resolved, (note) => (action.resolved = [note])],
-      [action.omitted, (note) => (action.omitted = [note])],
+      partOf(action, "resolved", asList),
+      partOf(action, "omitted", asList),
     ]),
     ...listsOf(record.resolved),
     ...listsOf(record.facts?.opens),
@@ -65,27 +79,21 @@ function singleValues(record: DecisionRecord): Part[] {
     ...OPTIONAL_MEMBERS.map((name): Part => {
       // What a denial would have opened is cut by itself, so that the other facts can stay.
       const value = name === "facts" ? record.facts && { ...record.facts, opens: undefined } : record[name];
-      return [
+      return {
         value,
-        (note) => {
+        replace(note) {
           record.cut = { ...record.cut, [name]: note };
           delete record[name];
         },
-      ];
+      };
     }),
   ];
 }
 
 function wholeMembers({ task }: DecisionRecord): Part[] {
-  return [
-    [task.context, (note) => (task.context = { [note]: note })],
-    ...task.actions.map((action): Part => [action.args, (note) => (action.args = { [note]: note })]),
-  ];
+  return [partOf(task, "context", asObject), ...task.actions.map((action) => partOf(action, "args", asObject))];
 }
 
 function wholeLists(record: DecisionRecord): Part[] {
-  return [
-    [record.task.actions, (note) => (record.task.actions = [{ scope: note }])],
-    [record.resolved, (note) => (record.resolved = [[note]])],
-  ];
+  return [partOf(record.task, "actions", (note) => [{ scope: note }]), partOf(record, "resolved", (note) => [[note]])];
 }

@@ -50,7 +50,8 @@ export async function auditHop({ subject, sender, receiver, issuers, onProgress 
     checkAgreement(sent, received),
   ];
   const has = (status: HopCheck["status"]): boolean => checks.some((check) => check.status === status);
-  return { result: has("fail") ? "fail" : has("not_checked") ? "incomplete" : "pass", token, checks };
+  if (has("fail")) return { result: "fail", token, checks };
+  return { result: has("not_checked") ? "incomplete" : "pass", token, checks };
 }
 
 /** The allow if there is one, or else the latest denial: a replay that was refused does not undo the hop. */

@@ -42,7 +42,9 @@ export async function* blocksBackward(path: string, before = Infinity): AsyncGen
       const stop = bytes.lastIndexOf(NEWLINE) + 1;
       if (start < stop) yield { bytes: bytes.subarray(start, stop), offset: from + start };
       if (from === 0) return;
-      [end, length] = start < stop ? [from + start, CHUNK] : [end, 2 * length];
+      if (start < stop) end = from + start;
+      // A line longer than what was read needs a longer read.
+      length = start < stop ? CHUNK : 2 * length;
     }
   } finally {
     await file.close();

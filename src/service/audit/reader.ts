@@ -3,7 +3,7 @@ import { toChain, type Chain } from "../../core/chain/chain.js";
 import { toHop, type Token } from "../../core/chain/token.js";
 import type { Settings } from "../../core/policy/settings.js";
 import type { DecisionRecord, TokenRecord } from "./format.js";
-import { Masker } from "./mask.js";
+import type { Masker } from "./mask.js";
 
 // How the log is read, wherever it is kept. An id and a cursor mean nothing outside the reader that gave them.
 

@@ -5,7 +5,7 @@ import { parseTime } from "../../core/base/time.js";
 import { actionForm, formOf } from "../../core/grant/scope.js";
 import { parseZone } from "../../core/grant/zone.js";
 import { ENDPOINT_CODES } from "../../core/policy/gates.js";
-import { Checks, requireHttp } from "../runtime/config-checks.js";
+import { requireHttp, type Checks } from "../runtime/config-checks.js";
 import { ExactName, filePath, name, Pattern } from "../runtime/config-types.js";
 
 // The part of the configuration that the judge reads. The judge is in core, which knows no configuration.

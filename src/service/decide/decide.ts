@@ -4,7 +4,7 @@ import { now } from "../../core/base/time.js";
 import { findOutOfDate } from "../../core/chain/chain.js";
 import { checkProof, type CheckedProof } from "../../core/chain/proof.js";
 import type { Facts, Question } from "../../core/facts/question.js";
-import { ProofFact } from "../../core/facts/schemas.js";
+import type { ProofFact } from "../../core/facts/schemas.js";
 import type { Answer } from "../audit/record.js";
 import { admissionOf } from "../state/admissions.js";
 import type { StateNeeds } from "../state/ledger.js";

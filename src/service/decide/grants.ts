@@ -2,7 +2,7 @@ import { now } from "../../core/base/time.js";
 import type { VerifiedChain } from "../../core/chain/chain.js";
 import type { Facts, Question } from "../../core/facts/question.js";
 import { grantedPaths } from "../../core/grant/scope.js";
-import { Policy } from "../../core/policy/policy.js";
+import type { Policy } from "../../core/policy/policy.js";
 import type { Grants } from "../../core/resolve/resolver.js";
 import type { Store } from "../state/store.js";
 

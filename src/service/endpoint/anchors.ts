@@ -68,6 +68,7 @@ export class Anchors {
   }
 
   #web(): X509Certificate[] {
-    return (this.#webRoots ??= [...this.#configuredRoots, ...rootCertificates.map((pem) => new X509Certificate(pem))]);
+    this.#webRoots ??= [...this.#configuredRoots, ...rootCertificates.map((pem) => new X509Certificate(pem))];
+    return this.#webRoots;
   }
 }

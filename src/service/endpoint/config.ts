@@ -1,6 +1,6 @@
 import type { Static } from "@sinclair/typebox";
 import { closed, list, object } from "../../core/base/schema.js";
-import { Checks } from "../runtime/config-checks.js";
+import type { Checks } from "../runtime/config-checks.js";
 import { filePath, keyLocation, name, Pattern } from "../runtime/config-types.js";
 import { readCertificates } from "./certificates.js";
 

@@ -80,8 +80,12 @@ export class EndpointInspector {
     if (known && now() < known.until) return known.result as Promise<T>;
     const entry = { result: check(), until: Infinity };
     entry.result.then(
-      ({ until }) => (entry.until = until),
-      () => (entry.until = 0),
+      ({ until }) => {
+        entry.until = until;
+      },
+      () => {
+        entry.until = 0;
+      },
     );
     this.#known.set(key, entry, { size: 4 * text.length + 1000 });
     return entry.result;
@@ -93,11 +97,7 @@ export class EndpointInspector {
   ): Promise<Dated & { fact: TargetFact }> {
     const parsed = given === undefined ? null : URL.parse(given);
     const url = parsed?.href ?? given ?? null;
-    // URL parsers disagree on where the host ends in these.
-    const host =
-      parsed && /^(http|ws)s?:$/.test(parsed.protocol) && !/[\\\p{Cc}]|^[^/]*\/\/[^/?#]*@/u.test(given ?? "")
-        ? hostOf(parsed)
-        : undefined;
+    const host = parsed && hasClearHost(parsed, given ?? "") ? hostOf(parsed) : undefined;
     const [checkedCard, path] = await Promise.all([
       this.#remember(`card ${profile}`, card, () => this.#checkCard(card, profile)),
       certificates.length > 0 ? this.#remember("path", certificates, () => this.#checkPath(certificates)) : undefined,
@@ -150,6 +150,11 @@ export class EndpointInspector {
       return { problem: error.message, federated: [], until: Infinity };
     }
   }
+}
+
+/** URL parsers disagree on where the host ends if there is a backslash, a control character or a user name. */
+function hasClearHost({ protocol }: URL, asWritten: string): boolean {
+  return /^(http|ws)s?:$/.test(protocol) && !/[\\\p{Cc}]/u.test(asWritten) && !/^[^/]*\/\/[^/?#]*@/.test(asWritten);
 }
 
 function certificateFact({ leaf, problem, federated }: CheckedPath, host: string | undefined): CertificateFact {

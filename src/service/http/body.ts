@@ -17,9 +17,7 @@ export class BodyReader {
   #turn: Promise<void> | undefined;
 
   async read<T>(request: IncomingMessage, use: (body: unknown) => Promise<T>): Promise<T> {
-    const declared = request.headers["content-length"];
-    const size =
-      declared !== undefined ? Number(declared) : request.headers["transfer-encoding"] ? MAX_BODY_BYTES / 64 : 0;
+    const size = expectedSize(request);
     if (size > MAX_BODY_BYTES) throw tooLarge();
     if (this.#requests >= MAX_REQUESTS_IN_FLIGHT || this.#bytes + size > MAX_BYTES_IN_FLIGHT)
       throw new Unavailable("The service is overloaded; try again shortly");
@@ -43,8 +41,17 @@ export class BodyReader {
 
   /** Lets the requests that arrived together take each step together, which keeps that step's code in the processor's caches. */
   #gather(): Promise<void> {
-    return (this.#turn ??= nextTurn().then(() => (this.#turn = undefined)));
+    this.#turn ??= nextTurn().then(() => {
+      this.#turn = undefined;
+    });
+    return this.#turn;
   }
+}
+
+/** A chunked body is counted as a small one until more of it has come. */
+function expectedSize({ headers }: IncomingMessage): number {
+  if (headers["content-length"] !== undefined) return Number(headers["content-length"]);
+  return headers["transfer-encoding"] ? MAX_BODY_BYTES / 64 : 0;
 }
 
 /** `express.json` costs a fifth of a decision, and goes by the content type. */

@@ -12,19 +12,15 @@ export function sendJson(response: ServerResponse, status: number, body: object)
   sendJsonText(response, status, JSON.stringify(body));
 }
 
-/** An error that nobody foresaw is a 503 too, and its message stays in the service's log. */
 export function toProblem(error: unknown): Problem {
-  const [status, detail] =
-    error instanceof InputError
-      ? [error.status, error.message]
-      : error instanceof URIError
-        ? [400, "The path has a malformed percent-encoding"]
-        : [
-            503,
-            error instanceof Unavailable
-              ? error.message
-              : "The request could not be decided; the service's log has the cause",
-          ];
+  if (error instanceof InputError) return problemOf(error.status, error.message);
+  if (error instanceof URIError) return problemOf(400, "The path has a malformed percent-encoding");
+  if (error instanceof Unavailable) return problemOf(503, error.message);
+  // Nobody foresaw this one, so its message stays in the service's log.
+  return problemOf(503, "The request could not be decided; the service's log has the cause");
+}
+
+function problemOf(status: number, detail: string): Problem {
   return { type: "about:blank", title: STATUS_CODES[status] ?? "Error", status, detail, allow: false };
 }
 

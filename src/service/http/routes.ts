@@ -5,7 +5,7 @@ import type { PolicyStatus } from "../../core/api/types.js";
 import { InputError } from "../../core/base/errors.js";
 import type { Service } from "../decide/service.js";
 import type { ClientConfig, Role } from "../trust/clients.js";
-import { Metrics } from "./metrics.js";
+import type { Metrics } from "./metrics.js";
 
 /** What only the primary process knows. */
 export interface ClusterStatus {

@@ -13,7 +13,12 @@ export function parseListen(listen: string): Address {
   return { host, port: Number(port) };
 }
 
+const LOOPBACK_OF_WILDCARD = new Map([
+  ["0.0.0.0", "127.0.0.1"],
+  ["::", "::1"],
+]);
+
 export function urlOf({ host, port }: Address, secure: boolean): string {
-  const reachable = host === "0.0.0.0" ? "127.0.0.1" : host === "::" ? "::1" : host;
+  const reachable = LOOPBACK_OF_WILDCARD.get(host) ?? host;
   return `${secure ? "https" : "http"}://${reachable.includes(":") ? `[${reachable}]` : reachable}:${port}`;
 }

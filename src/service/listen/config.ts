@@ -1,6 +1,6 @@
 import type { Static } from "@sinclair/typebox";
 import { closed, object, optional, text } from "../../core/base/schema.js";
-import { Checks } from "../runtime/config-checks.js";
+import type { Checks } from "../runtime/config-checks.js";
 import { filePath } from "../runtime/config-types.js";
 import { parseListen } from "./address.js";
 

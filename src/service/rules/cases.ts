@@ -23,7 +23,7 @@ import { toChain, type Chain } from "../../core/chain/chain.js";
 import { draftToken } from "../../core/chain/draft.js";
 import type { Token } from "../../core/chain/token.js";
 import type { Facts, Question } from "../../core/facts/question.js";
-import { ListedAgentFact, RevocationFact, StatusFact, TargetFact } from "../../core/facts/schemas.js";
+import { ListedAgentFact, RevocationFact, StatusFact, type TargetFact } from "../../core/facts/schemas.js";
 import { grantedPaths } from "../../core/grant/scope.js";
 import { thumbprintOf } from "../../core/keys/verifying-key.js";
 import type { Policy } from "../../core/policy/policy.js";

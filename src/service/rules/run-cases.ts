@@ -84,11 +84,6 @@ async function loadMustDeny(): Promise<[string, CaseFile][]> {
 
 /** Runs the shipped cases that expect a denial. Site rules are left out, since they could hide a gate that is off. */
 export async function runMustDeny(bundle: Bundle): Promise<number> {
-  return run(
-    { ...bundle, site_files: [] },
-    await (mustDeny ??= loadMustDeny()),
-    DEFAULT_CONFIG,
-    atLeast,
-    "The policy would weaken a gate:",
-  );
+  mustDeny ??= loadMustDeny();
+  return run({ ...bundle, site_files: [] }, await mustDeny, DEFAULT_CONFIG, atLeast, "The policy would weaken a gate:");
 }

@@ -58,5 +58,6 @@ export async function readPolicyDir(directory: string): Promise<Files> {
 let builtIn: Promise<Files> | undefined;
 
 export function builtInFiles(): Promise<Files> {
-  return (builtIn ??= readPolicyDir(BUILT_IN_DIR).then((files) => select(files, (path) => !path.startsWith("site/"))));
+  builtIn ??= readPolicyDir(BUILT_IN_DIR).then((files) => select(files, (path) => !path.startsWith("site/")));
+  return builtIn;
 }

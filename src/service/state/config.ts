@@ -1,7 +1,7 @@
 import type { Static } from "@sinclair/typebox";
 import { InputError } from "../../core/base/errors.js";
 import { object, optional } from "../../core/base/schema.js";
-import { Checks } from "../runtime/config-checks.js";
+import type { Checks } from "../runtime/config-checks.js";
 import { filePath, optionalName } from "../runtime/config-types.js";
 import { readSecret } from "../runtime/secret.js";
 

@@ -99,8 +99,8 @@ export async function migratePostgres(
       `SELECT store_id AS id, ${REVOCATIONS_GONE} AS gone FROM hopgate_meta FOR UPDATE`,
     );
     const [{ id: foundId, gone }] = rows as [(typeof rows)[number]];
-    const found = applied === 0 ? "nothing" : !hadRow || gone ? "emptied" : { id: foundId ?? undefined };
-    const id = await work(found, client);
+    const earlierStore = !hadRow || gone ? "emptied" : { id: foundId ?? undefined };
+    const id = await work(applied === 0 ? "nothing" : earlierStore, client);
     await client.query(
       "UPDATE hopgate_meta SET schema_version = $1, store_id = $2, revocations_version = (SELECT coalesce(max(version), 0) FROM hopgate_revocations)",
       [MIGRATIONS.length, id],
