@@ -26,7 +26,8 @@ export function paint(tone: Tone, text: string): string {
 
 export function print({ yes, json, lines }: Outcome, asJson: boolean): void {
   process.exitCode = yes ? 0 : 1;
-  const text = asJson ? (json === undefined ? "" : JSON.stringify(json, null, 2)) : lines.join("\n");
+  if (asJson && json === undefined) return;
+  const text = asJson ? JSON.stringify(json, null, 2) : lines.join("\n");
   if (text !== "") process.stdout.write(`${text}\n`);
 }
 
@@ -52,7 +53,8 @@ export function statusLine(status: GateStatus, text: string): string {
 
 export function reasonLines(reasons: readonly Reason[]): string[] {
   return reasons.map(({ gate, code, hop, action, message }) => {
-    const where = action !== undefined ? ` (action ${action})` : hop !== undefined ? ` (hop ${hop})` : "";
+    const atHop = hop === undefined ? "" : ` (hop ${hop})`;
+    const where = action === undefined ? atHop : ` (action ${action})`;
     return `  ${paint("red", printable(`${gate}/${code}`))}${where}: ${printable(message)}`;
   });
 }

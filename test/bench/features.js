@@ -1,5 +1,5 @@
 // What each feature costs, as a share of the throughput without it. Both sides of a ratio run on one server, in turns.
-import { openDatabase } from "../../dist/service/state/sqlite-schema.js";
+import { SqliteConnection } from "../../dist/service/state/sqlite-connection.js";
 import { agentCard, CA, certificate, server, signCard } from "../kit/endpoints.js";
 import { newDatabase, startPostgres } from "../kit/postgres.js";
 import { newAgent, newKey } from "../kit/tokens.js";
@@ -100,8 +100,8 @@ await withService(
 
 const [empty, full] = [newService(), newService()];
 await full.cli("store", "reset", "--yes");
-const db = openDatabase(full.stateDir);
-const insert = db.prepare("INSERT INTO revocations VALUES (?, ?, 'admin', ?)");
+const db = new SqliteConnection(full.stateDir);
+const insert = db.prepared("INSERT INTO revocations VALUES (?, ?, 'admin', ?)");
 const selectors = [
   (n) => ({ grantee: `agent-${n}` }),
   (n) => ({ issuer: full.issuer.id, jti: `jti-${n}` }),
@@ -109,11 +109,11 @@ const selectors = [
   (n) => ({ principal: `acct:${n}` }),
   (n) => ({ issuer: `agent-${n}` }),
 ];
-db.transaction(() =>
-  times(100_000, (n) =>
-    insert.run(n + 1, `r${n}`, JSON.stringify({ id: `r${n}`, epoch: 0, client: "admin", ...selectors[n % 5](n) })),
-  ),
-)();
+db.run("BEGIN");
+times(100_000, (n) =>
+  insert.run(n + 1, `r${n}`, JSON.stringify({ id: `r${n}`, epoch: 0, client: "admin", ...selectors[n % 5](n) })),
+);
+db.run("COMMIT");
 db.close();
 await Promise.all([empty, full].map((service) => service.start({ launcher: SERVER_CORE })));
 await compare(

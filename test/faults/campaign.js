@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import Database from "better-sqlite3";
+import { SqliteConnection } from "../../dist/service/state/sqlite-connection.js";
 import { findDecision } from "../../dist/service/audit/read.js";
 import { eventually, sleep } from "../kit/machine.js";
 import { newDatabase, query, startPostgres, startProxy } from "../kit/postgres.js";
@@ -110,13 +110,14 @@ function commonFaults(nodes) {
 async function embedded() {
   const nodes = [new Service({ workers: 2 })];
   const { kills, outages } = commonFaults(nodes);
-  const lock = () =>
-    ((db) =>
-      during(
-        2500,
-        () => db.exec("BEGIN IMMEDIATE"),
-        () => db.close(),
-      ))(new Database(join(nodes[0].stateDir, "store.db")));
+  const lock = () => {
+    const db = new SqliteConnection(nodes[0].stateDir);
+    return during(
+      2500,
+      () => db.run("BEGIN IMMEDIATE"),
+      () => db.close(),
+    );
+  };
   return { nodes, kills, outages: { ...outages, "the store is locked": lock }, close: () => undefined };
 }
 

@@ -14,7 +14,8 @@ const ISO_TIME = /^\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?
 
 /** Unix seconds, a date (midnight UTC) or a time with its zone. A time without a zone would be a guess. */
 export function parseTime(text: string): number {
-  const seconds = /^\d+(\.\d+)?$/.test(text) ? Number(text) : ISO_TIME.test(text) ? Date.parse(text) / 1000 : NaN;
+  if (/^\d+(\.\d+)?$/.test(text)) return Number(text);
+  const seconds = ISO_TIME.test(text) ? Date.parse(text) / 1000 : NaN;
   if (Number.isNaN(seconds))
     throw new InputError(`${quote(text)} is not a time; write it as 2027-06-30T12:00:00Z or in Unix seconds`);
   return seconds;

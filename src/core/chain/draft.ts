@@ -46,9 +46,10 @@ export function draftToken(parent: Chain | undefined, request: TokenRequest, pro
   const entries = [...above.map((token) => token.transcriptEntry), transcriptEntry(digest, grant)];
   const ctx = { ...parent?.last.ctx, ...request.ctx };
   const iat = Math.floor(now);
+  const childIssuer = signer.jwk ? parent?.last.holder : parent?.root.iss;
 
   const payload = jcs({
-    iss: parent ? (signer.jwk ? parent.last.holder : parent.root.iss) : request.iss,
+    iss: parent ? childIssuer : request.iss,
     sub: parent?.root.sub ?? request.sub,
     client_id: to.id,
     aud: to.id,

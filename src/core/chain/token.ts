@@ -71,7 +71,8 @@ export function decodeToken(text: string): DecodedToken {
 
 /** Never decides how a chain is verified: only its issuer's configuration does. */
 export function apparentProfile({ claims }: DecodedToken): Profile {
-  return "res_alg" in claims ? "intersect-v1" : "client_id" in claims ? "adc-04" : "adc-01";
+  if ("res_alg" in claims) return "intersect-v1";
+  return "client_id" in claims ? "adc-04" : "adc-01";
 }
 
 export function readToken(

@@ -1,4 +1,4 @@
-import { lstatSync, opendirSync, readlinkSync, realpathSync, type Dir } from "node:fs";
+import { lstatSync, opendirSync, readlinkSync, realpathSync, type Dir, type Dirent, type Stats } from "node:fs";
 import { posix } from "node:path";
 import { codeOf, InputError } from "../base/errors.js";
 import { childPath, isWithin } from "../grant/path.js";
@@ -6,6 +6,11 @@ import { childPath, isWithin } from "../grant/path.js";
 const MAX_LINKS = 40;
 
 export type Kind = "file" | "directory" | "link" | "missing";
+
+export function kindOf(entry: Dirent | Stats): Kind {
+  if (entry.isSymbolicLink()) return "link";
+  return entry.isDirectory() ? "directory" : "file";
+}
 
 /** Where a path ends up. `real` has no symlink in it. */
 export interface Location {
@@ -56,7 +61,7 @@ export class Disk {
     try {
       const stats = lstatSync(real, { throwIfNoEntry: false });
       if (stats?.isDirectory()) this.#directories.add(real);
-      return !stats ? "missing" : stats.isDirectory() ? "directory" : stats.isSymbolicLink() ? "link" : "file";
+      return stats ? kindOf(stats) : "missing";
     } catch (error) {
       if (codeOf(error) === "ENOTDIR") return "missing";
       throw error;

@@ -2,7 +2,7 @@ import type { Dirent } from "node:fs";
 import { posix } from "node:path";
 import { InputError } from "../base/errors.js";
 import { childPath, isWithin, segmentsOf } from "../grant/path.js";
-import { openDirectory, requireUtf8, type Disk, type Gap, type Kind, type Location } from "./disk.js";
+import { kindOf, openDirectory, requireUtf8, type Disk, type Gap, type Kind, type Location } from "./disk.js";
 import { compileSegment, type NamedPath } from "./pattern.js";
 import type { WalkLimits } from "./walk-limits.js";
 
@@ -19,8 +19,6 @@ interface Place {
 
 /** Of ASCII, only these are what another character becomes under NFC. */
 const MAY_HAVE_EQUIVALENTS = /[^\p{ASCII}]|[K;`]/u;
-
-const kindOf = (entry: Dirent): Kind => (entry.isSymbolicLink() ? "link" : entry.isDirectory() ? "directory" : "file");
 
 /** Works out everything that one named path stands for. It judges nothing. */
 export class Expansion {

@@ -9,7 +9,7 @@ import { readCallRequest, readDecideRequest } from "../decide/request.js";
 import { adminRoutes } from "./admin.js";
 import { BodyReader } from "./body.js";
 import { consoleRoutes } from "./console.js";
-import { sendJson, sendJsonText, toProblem } from "./respond.js";
+import { sendJson, sendJsonText, sendProblem, toProblem } from "./respond.js";
 import { authenticate, type RouteContext, type Routes } from "./routes.js";
 
 const LOG_FAILURES_EVERY_MS = 1000;

@@ -70,14 +70,19 @@ async function identifyEmbedded(stateDir: string, expected: Expectation, logger:
     throw new InputError(
       `${stateDir} was last used with a PostgreSQL store, and the configuration names none; set store again, or accept the loss of what that holds with hopgate store reset --yes`,
     );
-  const { findEmbedded, migrateEmbedded, openDatabase } = await import("./sqlite-schema.js");
+  const { SqliteConnection } = await import("./sqlite-connection.js");
+  const { findEmbedded, migrateEmbedded } = await import("./sqlite-schema.js");
   const modified = sqliteFiles(stateDir).map((path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0);
   const found = findEmbedded(stateDir);
   requireExpected(sqlitePath(stateDir), found, expected);
   const id = migrateEmbedded(stateDir);
   if (found && found.id === undefined) {
-    const db = openDatabase(stateDir);
-    announcePrefixes(db.prepare(`SELECT body FROM revocations WHERE ${MAY_HAVE_PREFIX}`).all() as Bodies, logger);
+    const db = new SqliteConnection(stateDir);
+    const bodies = db.column<string>(`SELECT body FROM revocations WHERE ${MAY_HAVE_PREFIX}`);
+    announcePrefixes(
+      bodies.map((body) => ({ body })),
+      logger,
+    );
     db.close();
   }
   return { kind: "embedded", id, writtenAt: Math.max(...modified) / 1000 };

@@ -1,11 +1,11 @@
-import type Database from "better-sqlite3";
 import type pg from "pg";
-import { codeOf, InputError } from "../../core/base/errors.js";
+import { InputError } from "../../core/base/errors.js";
 import { sqlitePath } from "./files.js";
 import { reachingPostgres } from "./identify.js";
 import { CHANNEL, connectionOptions, migratePostgres } from "./postgres-schema.js";
 import { rememberedStore, rememberStore } from "./remembered.js";
-import { findEmbedded, migrateEmbedded, openDatabase } from "./sqlite-schema.js";
+import { failedWith, RESULT_CODES, SqliteConnection } from "./sqlite-connection.js";
+import { findEmbedded, migrateEmbedded } from "./sqlite-schema.js";
 
 const BATCH = 5000;
 
@@ -15,9 +15,9 @@ export interface Moved {
   totals: number;
 }
 
-function* batchesOf(db: Database.Database, query: string): Generator<string> {
+function* batchesOf(db: SqliteConnection, query: string): Generator<string> {
   let batch: unknown[] = [];
-  for (const row of db.prepare(query).iterate()) {
+  for (const row of db.prepared(query).iterate()) {
     batch.push(row);
     if (batch.length < BATCH) continue;
     yield JSON.stringify(batch);
@@ -48,7 +48,7 @@ export async function moveToPostgres(stateDir: string, url: string): Promise<{ i
       if (used.rowCount) throw new InputError("the PostgreSQL store already holds state; move into an unused one");
       // Lifted revocations go too: one that has no row would be taken for lost, and put back.
       await copy(db, client, "revocations");
-      moved.revocations = db.prepare("SELECT count(body) FROM revocations").pluck().get() as number;
+      moved.revocations = db.column<number>("SELECT count(body) FROM revocations")[0] ?? 0;
       moved.proofs = await copy(db, client, "proofs");
       moved.totals = await copy(db, client, "totals");
       await copy(db, client, "admissions");
@@ -64,20 +64,21 @@ export async function moveToPostgres(stateDir: string, url: string): Promise<{ i
   }
 }
 
-function lockEmbedded(stateDir: string): Database.Database {
-  const db = openDatabase(stateDir);
+function lockEmbedded(stateDir: string): SqliteConnection {
+  const db = new SqliteConnection(stateDir);
   try {
     // In WAL mode this lock is refused while any other process has the file open.
-    return db.exec("PRAGMA busy_timeout = 200; PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE");
+    db.run("PRAGMA busy_timeout = 200; PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE");
+    return db;
   } catch (error) {
     db.close();
-    throw codeOf(error) === "SQLITE_BUSY"
+    throw failedWith(error, RESULT_CODES.busy)
       ? new InputError("the embedded store is in use; stop the service first, so that no later write is left behind")
       : error;
   }
 }
 
-async function copy(db: Database.Database, client: pg.Client, table: string): Promise<number> {
+async function copy(db: SqliteConnection, client: pg.Client, table: string): Promise<number> {
   let count = 0;
   for (const batch of batchesOf(db, `SELECT * FROM ${table}`)) {
     const insert = `INSERT INTO hopgate_${table} SELECT * FROM json_populate_recordset(NULL::hopgate_${table}, $1)`;
@@ -96,7 +97,7 @@ export async function requireMoved(stateDir: string, client: pg.Client): Promise
       WHERE given.expires_at > extract(epoch FROM statement_timestamp())
       AND NOT EXISTS (SELECT 1 FROM hopgate_totals WHERE id = given.id AND spent::numeric >= given.spent::numeric)`,
   };
-  const db = openDatabase(stateDir);
+  const db = new SqliteConnection(stateDir);
   try {
     for (const [embedded, missing] of Object.entries(searches)) {
       for (const batch of batchesOf(db, embedded)) {

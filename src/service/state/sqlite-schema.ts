@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { statSync, writeFileSync } from "node:fs";
-import Database from "better-sqlite3";
-import { codeOf, InputError } from "../../core/base/errors.js";
+import { InputError } from "../../core/base/errors.js";
 import { sqlitePath } from "./files.js";
+import { failedWith, RESULT_CODES, SqliteConnection } from "./sqlite-connection.js";
 
 /** A release only appends to this list. `user_version` is the number that have been applied. */
 const MIGRATIONS = [
@@ -23,21 +23,25 @@ const MIGRATIONS = [
    CREATE INDEX admissions_by_expiry ON admissions (expires_at);`,
 ];
 
+const appliedMigrations = (db: SqliteConnection): number =>
+  db.column<number>("SELECT * FROM pragma_user_version")[0] ?? 0;
+const storeId = (db: SqliteConnection): string | undefined => db.column<string>("SELECT store_id FROM meta")[0];
+
 /** What is at the embedded store's path. A store of 0.1.0 has no id. Undefined if there is no store that can be read. */
 export function findEmbedded(stateDir: string): { id: string | undefined } | undefined {
   const path = sqlitePath(stateDir);
   // Opening an empty file would delete the write-ahead log beside it.
   if (!statSync(path, { throwIfNoEntry: false })?.size) return undefined;
-  const db = new Database(path);
+  const db = new SqliteConnection(stateDir);
   try {
-    const applied = db.pragma("user_version", { simple: true }) as number;
+    const applied = appliedMigrations(db);
     if (applied > MIGRATIONS.length)
       throw new InputError(`${path} was written by a later version of hopgate; upgrade this one`);
     if (applied < 2) return applied === 1 ? { id: undefined } : undefined;
-    const id = db.prepare("SELECT store_id FROM meta").pluck().get() as string | undefined;
+    const id = storeId(db);
     return id === undefined ? undefined : { id };
   } catch (error) {
-    if (["SQLITE_NOTADB", "SQLITE_CORRUPT", "SQLITE_ERROR"].includes(codeOf(error) ?? "")) return undefined;
+    if (failedWith(error, RESULT_CODES.notADatabase, RESULT_CODES.corrupt, RESULT_CODES.error)) return undefined;
     throw error;
   } finally {
     db.close();
@@ -49,23 +53,15 @@ export function migrateEmbedded(stateDir: string, newId: string = randomUUID()):
   // SQLite would create it readable by all, and gives its other files the same mode.
   if (!statSync(sqlitePath(stateDir), { throwIfNoEntry: false }))
     writeFileSync(sqlitePath(stateDir), "", { flag: "a", mode: 0o600 });
-  const db = new Database(sqlitePath(stateDir));
-  const migrate = db.transaction(() => {
-    const applied = db.pragma("user_version", { simple: true }) as number;
-    for (const migration of MIGRATIONS.slice(applied)) db.exec(migration);
-    if (applied < MIGRATIONS.length) db.pragma(`user_version = ${MIGRATIONS.length}`);
-    db.prepare("INSERT INTO meta SELECT ?, 0 WHERE NOT EXISTS (SELECT 1 FROM meta)").run(newId);
-    return db.prepare("SELECT store_id FROM meta").pluck().get() as string;
-  });
+  const db = new SqliteConnection(stateDir);
   try {
-    db.pragma("journal_mode = WAL");
-    db.pragma("synchronous = FULL");
-    return migrate.immediate();
+    db.run("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; BEGIN IMMEDIATE");
+    const applied = appliedMigrations(db);
+    for (const migration of MIGRATIONS.slice(applied)) db.run(migration);
+    if (applied < MIGRATIONS.length) db.run(`PRAGMA user_version = ${MIGRATIONS.length}`);
+    db.run("INSERT INTO meta SELECT argument(), 0 WHERE NOT EXISTS (SELECT 1 FROM meta); COMMIT", newId);
+    return storeId(db) as string;
   } finally {
     db.close();
   }
-}
-
-export function openDatabase(stateDir: string): Database.Database {
-  return new Database(sqlitePath(stateDir), { fileMustExist: true });
 }

@@ -1,13 +1,13 @@
 import { closeSync, fdatasync, fstatSync, openSync, statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import type Database from "better-sqlite3";
 import type { Revocation } from "../../core/api/types.js";
-import { codeOf, Unavailable } from "../../core/base/errors.js";
+import { Unavailable } from "../../core/base/errors.js";
 import { sqlitePath } from "./files.js";
 import { ForwardClock } from "./forward-clock.js";
 import { RevocationView } from "./revocation-view.js";
-import { findEmbedded, openDatabase } from "./sqlite-schema.js";
+import { failedWith, RESULT_CODES, SqliteConnection } from "./sqlite-connection.js";
+import { findEmbedded } from "./sqlite-schema.js";
 import {
   LOSS_REMEDY,
   SWEEP_GRACE_S,
@@ -29,10 +29,9 @@ const NEXT_VERSION = "(SELECT coalesce(max(version), 0) + 1 FROM revocations)";
 
 /** The embedded store. Every worker opens the same file. */
 export class SqliteStore implements Store {
-  readonly #db: Database.Database;
+  readonly #db: SqliteConnection;
   readonly #inode: number;
   readonly #writeAheadLog: number;
-  readonly #statements = new Map<string, Database.Statement>();
   readonly #view = new RevocationView();
   readonly #clock = new ForwardClock();
   /** The store's uptime when this process's was 0. */
@@ -48,16 +47,17 @@ export class SqliteStore implements Store {
     private readonly id: string,
     writtenAt: number,
   ) {
-    this.#db = openDatabase(stateDir);
+    this.#db = new SqliteConnection(stateDir);
     this.#inode = statSync(sqlitePath(stateDir)).ino;
     // A commit does not sync, which would stop every decision for that long; #write syncs the write-ahead log instead.
-    this.#db.pragma("synchronous = NORMAL");
-    this.#uptimeAtStart = (this.#sql("SELECT uptime FROM meta").pluck().get() as number) - performance.now() / 1000;
+    this.#db.run("PRAGMA synchronous = NORMAL");
+    const { uptime } = this.#db.prepared("SELECT uptime FROM meta").get() as { uptime: number };
+    this.#uptimeAtStart = uptime - performance.now() / 1000;
     this.#writeAheadLog = openSync(`${sqlitePath(stateDir)}-wal`, "r+");
     this.#clock.observe(writtenAt);
     this.revocations();
     // SQLite waits for a lock by sleeping, which would hold up the decisions that need none.
-    this.#db.pragma("busy_timeout = 2");
+    this.#db.run("PRAGMA busy_timeout = 2");
   }
 
   revocations(): RevocationView {
@@ -77,11 +77,10 @@ export class SqliteStore implements Store {
     work: (locked: LockedState) => Changes,
   ): Promise<void> {
     return this.#write(() => {
-      const useProof = this.#sql(
+      const useProof = this.#db.prepared(
         "INSERT INTO proofs (id, expires_at, kept_until) VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
       );
-      const readTotal = this.#sql("SELECT spent FROM totals WHERE id = ?").pluck();
-      const writeTotal = this.#sql(
+      const writeTotal = this.#db.prepared(
         "INSERT INTO totals (id, spent, expires_at, kept_until) VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET spent = excluded.spent",
       );
       const usedProofs = new Set(
@@ -89,11 +88,16 @@ export class SqliteStore implements Store {
       );
       const { totals: changed, admissions } = work({
         usedProofs,
-        totals: new Map(accounts.map(({ id }) => [id, (readTotal.get(id) as string | undefined) ?? "0"])),
+        totals: new Map(
+          accounts.map(({ id }) => [
+            id,
+            this.#value<string>("SELECT spent AS value FROM totals WHERE id = ?", id) ?? "0",
+          ]),
+        ),
       });
       for (const account of accounts)
         if (changed.has(account.id)) writeTotal.run(account.id, changed.get(account.id), ...this.#expiryOf(account));
-      const admit = this.#sql(
+      const admit = this.#db.prepared(
         "REPLACE INTO admissions (id, caller, body, expires_at, kept_until) VALUES (?, ?, ?, ?, ?)",
       );
       for (const admission of admissions)
@@ -102,18 +106,19 @@ export class SqliteStore implements Store {
   }
 
   admission(id: string): Promise<string | undefined> {
-    return Promise.resolve(this.#sql("SELECT body FROM admissions WHERE id = ?").pluck().get(id) as string | undefined);
+    return Promise.resolve(this.#value<string>("SELECT body AS value FROM admissions WHERE id = ?", id));
   }
 
   admissionsOf(caller: string, limit: number): Promise<string[]> {
-    const latest = this.#sql("SELECT body FROM admissions WHERE caller = ? ORDER BY expires_at DESC LIMIT ?");
-    return Promise.resolve(latest.pluck().all(caller, limit) as string[]);
+    const latest = this.#db.prepared("SELECT body FROM admissions WHERE caller = ? ORDER BY expires_at DESC LIMIT ?");
+    const rows = latest.all(caller, limit) as { body: string }[];
+    return Promise.resolve(rows.map(({ body }) => body));
   }
 
   revoke(revocation: Revocation, quota?: number): Promise<boolean> {
     return this.#changeRevocations(() => {
-      const inForce = this.#sql("SELECT count(*) FROM revocations WHERE client = ? AND body IS NOT NULL").pluck();
-      if (quota !== undefined && (inForce.get(revocation.client) as number) >= quota) return false;
+      const inForce = "SELECT count(*) AS value FROM revocations WHERE client = ? AND body IS NOT NULL";
+      if (quota !== undefined && (this.#value(inForce, revocation.client) as number) >= quota) return false;
       return this.#insert({ id: revocation.id, client: revocation.client, body: JSON.stringify(revocation) });
     });
   }
@@ -121,14 +126,14 @@ export class SqliteStore implements Store {
   lift(id: string): Promise<boolean> {
     return this.#changeRevocations(
       () =>
-        this.#sql(
-          `UPDATE revocations SET version = ${NEXT_VERSION}, body = NULL WHERE id = ? AND body IS NOT NULL`,
-        ).run(id).changes > 0,
+        this.#db
+          .prepared(`UPDATE revocations SET version = ${NEXT_VERSION}, body = NULL WHERE id = ? AND body IS NOT NULL`)
+          .run(id).changes > 0,
     );
   }
 
   hasHad(id: string): Promise<boolean> {
-    return Promise.resolve(this.#sql("SELECT 1 FROM revocations WHERE id = ?").get(id) !== undefined);
+    return Promise.resolve(this.#db.prepared("SELECT 1 FROM revocations WHERE id = ?").get(id) !== undefined);
   }
 
   restore(revocations: readonly PastRevocation[]): Promise<number> {
@@ -142,17 +147,38 @@ export class SqliteStore implements Store {
   /** The second clock is the store's uptime: a row stays for its whole lifetime, however far ahead the date is. */
   async sweep(time: number): Promise<void> {
     const uptime = this.#uptime();
-    await this.#write(() => this.#sql("UPDATE meta SET uptime = max(uptime, ?)").run(uptime));
+    await this.#write(() => this.#db.prepared("UPDATE meta SET uptime = max(uptime, ?)").run(uptime));
     for (const table of ["proofs", "totals", "admissions"]) {
       const statement = `DELETE FROM ${table} WHERE id IN (SELECT id FROM ${table} WHERE expires_at < ? AND kept_until < ? LIMIT ${SWEEP_BATCH})`;
-      while ((await this.#write(() => this.#sql(statement).run(time, uptime).changes)) === SWEEP_BATCH) await sleep(5);
+      while ((await this.#write(() => this.#db.prepared(statement).run(time, uptime).changes)) === SWEEP_BATCH)
+        await sleep(5);
     }
   }
 
-  close(): Promise<void> {
-    closeSync(this.#writeAheadLog);
-    this.#db.close();
-    return Promise.resolve();
+  async close(): Promise<void> {
+    try {
+      await this.#emptyWriteAheadLog();
+    } finally {
+      closeSync(this.#writeAheadLog);
+      this.#db.close();
+    }
+  }
+
+  /** So that the file of a stopped service is the whole store. A log that stays is read at the next start. */
+  async #emptyWriteAheadLog(): Promise<void> {
+    this.#lookAtFiles();
+    for (
+      const deadline = performance.now() + LOCK_WAIT_MS;
+      !this.#isLost && performance.now() < deadline;
+      await sleep(5)
+    ) {
+      const { busy } = this.#db.prepared("PRAGMA wal_checkpoint(TRUNCATE)").get() as { busy: number };
+      if (busy === 0) return;
+    }
+  }
+
+  #value<T>(query: string, key: string): T | undefined {
+    return (this.#db.prepared(query).get(key) as { value: T } | undefined)?.value;
   }
 
   #uptime(): number {
@@ -164,22 +190,22 @@ export class SqliteStore implements Store {
   }
 
   #insert({ id, client, body }: PastRevocation): boolean {
-    const insert = this.#sql(
+    const insert = this.#db.prepared(
       `INSERT INTO revocations (version, id, client, body) VALUES (${NEXT_VERSION}, ?, ?, ?) ON CONFLICT (id) DO NOTHING`,
     );
     return insert.run(id, client, body).changes > 0;
   }
 
   #readChanges(): void {
-    const dataVersion = this.#sql("PRAGMA data_version").pluck().get();
+    const { data_version: dataVersion } = this.#db.prepared("PRAGMA data_version").get() as { data_version: number };
     if (dataVersion === this.#dataVersion) return;
-    const nextVersion = this.#sql(`SELECT ${NEXT_VERSION} FROM meta WHERE store_id = ?`).pluck().get(this.id);
-    if (typeof nextVersion !== "number" || nextVersion <= this.#view.version) {
+    const nextVersion = this.#value<number>(`SELECT ${NEXT_VERSION} AS value FROM meta WHERE store_id = ?`, this.id);
+    if (nextVersion === undefined || nextVersion <= this.#view.version) {
       this.#isLost = true;
       return;
     }
-    const changes = this.#sql("SELECT version, id, body FROM revocations WHERE version > ? ORDER BY version");
-    this.#view.apply(changes.iterate(this.#view.version) as Iterable<RevocationRow>);
+    const changes = this.#db.prepared("SELECT version, id, body FROM revocations WHERE version > ? ORDER BY version");
+    this.#view.apply(changes.all(this.#view.version) as RevocationRow[]);
     this.#dataVersion = dataVersion;
   }
 
@@ -199,12 +225,6 @@ export class SqliteStore implements Store {
   #refuseIfLost(): void {
     if (this.#isLost)
       throw new Unavailable(`The store was removed, emptied or replaced; stop the service, and ${LOSS_REMEDY}`);
-  }
-
-  #sql(text: string): Database.Statement {
-    let statement = this.#statements.get(text);
-    if (!statement) this.#statements.set(text, (statement = this.#db.prepare(text)));
-    return statement;
   }
 
   /** `data_version` tells only of other connections' writes. */
@@ -228,17 +248,17 @@ export class SqliteStore implements Store {
   async #commit<T>(change: () => T): Promise<T> {
     for (const deadline = performance.now() + LOCK_WAIT_MS; ; await sleep(1)) {
       try {
-        this.#sql("BEGIN IMMEDIATE").run();
+        this.#db.prepared("BEGIN IMMEDIATE").run();
       } catch (error) {
-        if (codeOf(error)?.startsWith("SQLITE_BUSY") && performance.now() < deadline) continue;
+        if (failedWith(error, RESULT_CODES.busy) && performance.now() < deadline) continue;
         throw error;
       }
       let result: T;
       try {
         result = change();
-        this.#sql("COMMIT").run();
+        this.#db.prepared("COMMIT").run();
       } finally {
-        if (this.#db.inTransaction) this.#sql("ROLLBACK").run();
+        if (this.#db.inTransaction) this.#db.prepared("ROLLBACK").run();
       }
       await sync(this.#writeAheadLog);
       return result;

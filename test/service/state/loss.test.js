@@ -2,14 +2,13 @@
 import { cpSync, readdirSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "@jest/globals";
-import Database from "better-sqlite3";
 import { afterThisTest, startService } from "../../kit/lifecycle.js";
 import { cli, eventually, scratch } from "../../kit/machine.js";
 import { newDatabase, query } from "../../kit/postgres.js";
 import { Service } from "../../kit/service.js";
+import { runSqlite } from "../../kit/sqlite.js";
 
 const storeOf = ({ stateDir }) => join(stateDir, "store.db");
-const sqlite = (service, sql) => new Database(storeOf(service)).exec(sql).close();
 
 async function revokeOne(service) {
   const chain = service.chain.grant(["crm.read"]);
@@ -42,7 +41,7 @@ const EMBEDDED_LOSSES = {
     for (const suffix of ["", "-wal", "-shm"]) rmSync(storeOf(service) + suffix, { force: true });
     cpSync(await anotherStore(), storeOf(service));
   },
-  "emptied of its rows": (service) => sqlite(service, "DELETE FROM revocations; DELETE FROM meta"),
+  "emptied of its rows": (service) => runSqlite(service, "DELETE FROM revocations; DELETE FROM meta"),
 };
 
 const POSTGRES_LOSSES = {
@@ -127,7 +126,7 @@ describe("a store of version 1", () => {
     afterThisTest(() => service.stop("SIGKILL"));
     cpSync(scratch({ ".gitignore": "*" }), service.stateDir, { recursive: true });
     const body = JSON.stringify({ id: "old", epoch: 1, client: "admin", grantee: "spiffe://acme.example/east/*" });
-    sqlite(
+    runSqlite(
       service,
       `CREATE TABLE revocations (version INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, client TEXT NOT NULL, body TEXT);
        CREATE TABLE proofs (id TEXT PRIMARY KEY, expires_at REAL NOT NULL) WITHOUT ROWID;
@@ -166,6 +165,25 @@ test("a running replica puts back the revocations that PostgreSQL lost in a rest
   );
   const added = await startService(service.config, service.issuer);
   expect(await added.outcome(request)).toBe("freshness/revoked");
+});
+
+test("a state directory may have any name", async () => {
+  const stateDir = join(scratch(), "é 100%25 ?mode=memory#x");
+  const service = await startService({ state_dir: stateDir });
+  await revokeOne(service);
+  expect(statSync(join(stateDir, "store.db")).size).toBeGreaterThan(0);
+});
+
+test("the store of a stopped service is whole in its one file", async () => {
+  const service = await startService({ workers: 2 });
+  const { request } = await revokeOne(service);
+  await service.stop();
+  // With no log, nothing could be put back.
+  const copy = new Service({}, service.issuer);
+  afterThisTest(() => copy.stop());
+  cpSync(storeOf(service), storeOf(copy));
+  await copy.start();
+  expect(await copy.outcome(request)).toBe("freshness/revoked");
 });
 
 describe.each(["embedded", "postgres"])("restoring a backup of the %s store", (kind) => {

@@ -1,11 +1,10 @@
-import { join } from "node:path";
 import { expect, test } from "@jest/globals";
-import Database from "better-sqlite3";
 import { certificate, server } from "../../kit/endpoints.js";
 import { afterThisTest, startService } from "../../kit/lifecycle.js";
 import { eventually } from "../../kit/machine.js";
 import { newDatabase, query, startPostgres, startProxy } from "../../kit/postgres.js";
 import { Service } from "../../kit/service.js";
+import { runSqlite } from "../../kit/sqlite.js";
 import { newIssuer } from "../../kit/tokens.js";
 
 const issuer = newIssuer();
@@ -85,7 +84,7 @@ test("store move takes the revocations, totals and proofs along, once, and only 
 test("a store from a later version is refused, not misread", async () => {
   const [embedded, replica] = await Promise.all([startService(), startService({ store: await newDatabase() })]);
   await Promise.all([embedded.stop(), replica.stop()]);
-  new Database(join(embedded.stateDir, "store.db")).exec("PRAGMA user_version = 99").close();
+  runSqlite(embedded, "PRAGMA user_version = 99");
   await query(replica.config.store, "UPDATE hopgate_meta SET schema_version = 99");
   for (const service of [embedded, replica])
     expect(await service.cli("serve")).toMatchObject({ status: 2, stderr: expect.stringMatching(/later version/) });
