@@ -43,7 +43,7 @@ const child = async (options, parent) =>
 const gateOf = (options) => new Hopgate({ url: service.url, token: TOKENS.runtime, agent: planner, ...options });
 const context = { tenant: "acme" };
 
-test("the public names are these, and importing them loads no server, store or Express", async () => {
+test("the public names are these, and importing them loads no native code, server or store", async () => {
   expect(Object.keys(sdk).sort()).toEqual([
     "AttestationInvalid",
     "DecisionUnavailable",
@@ -58,12 +58,16 @@ test("the public names are these, and importing them loads no server, store or E
     "prove",
     "publicKey",
   ]);
-  const script = `const a2a = await import("hopgate/a2a"); await import("hopgate");
-    console.log(JSON.stringify([Object.keys(a2a), Object.keys((await import("node:module")).createRequire(import.meta.url).cache).filter((path) => /express|better-sqlite3|\\/pg|prom-client|pino|ajv/.test(path))]))`;
-  expect((await run(process.execPath, ["--input-type=module", "-e", script], { cwd: ROOT })).json).toEqual([
-    ["guardClient", "guardServer", "withGrant"],
-    [],
-  ]);
+  const script = `const a2a = await import("hopgate/a2a");
+    await import("hopgate");
+    const { cache } = (await import("node:module")).createRequire(import.meta.url);
+    console.log(JSON.stringify([Object.keys(a2a), Object.keys(cache)]))`;
+  const { json } = await run(process.execPath, ["--no-addons", "--input-type=module", "-e", script], { cwd: ROOT });
+  const [exported, loaded] = json;
+  expect(exported).toEqual(["guardClient", "guardServer", "withGrant"]);
+  expect(
+    loaded.filter((path) => /node_modules\/(express|@photostructure|sodium|pg|prom-client|pino|ajv)/.test(path)),
+  ).toEqual([]);
 });
 
 describe("minting", () => {

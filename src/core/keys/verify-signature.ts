@@ -1,6 +1,6 @@
 import { compactVerify } from "jose/jws/compact/verify";
-import sodium from "sodium-native";
 import { fromBase64url } from "../base/encoding.js";
+import { ed25519, PUBLIC_KEY_BYTES, SIGNATURE_BYTES } from "./ed25519.js";
 import type { Jws } from "./jws.js";
 import type { VerifyingKey } from "./verifying-key.js";
 
@@ -18,13 +18,11 @@ export async function findSigner(
   return undefined;
 }
 
-/** libsodium takes a third of the time that WebCrypto does, and refuses keys of small order. */
 function verifyEd25519({ signingInput, signature }: Jws, key: VerifyingKey): boolean {
   const bytes = fromBase64url(signature);
   const publicKey = Buffer.from(key.jwk.x as string, "base64url");
-  if (bytes?.length !== sodium.crypto_sign_BYTES || publicKey.length !== sodium.crypto_sign_PUBLICKEYBYTES)
-    return false;
-  return sodium.crypto_sign_verify_detached(bytes, Buffer.from(signingInput), publicKey);
+  if (bytes?.length !== SIGNATURE_BYTES || publicKey.length !== PUBLIC_KEY_BYTES) return false;
+  return ed25519.verify(bytes, Buffer.from(signingInput), publicKey);
 }
 
 async function verifyWithJose({ signingInput, signature, alg }: Jws, key: VerifyingKey): Promise<boolean> {

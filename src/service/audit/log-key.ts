@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, linkSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import sodium from "sodium-native";
 import { toBase64url } from "../../core/base/encoding.js";
 import { codeOf, InputError, withSubject } from "../../core/base/errors.js";
+import { ed25519 } from "../../core/keys/ed25519.js";
 import { decodeTypedJwt } from "../../core/keys/jws.js";
 import { readKey } from "../../core/keys/parse-keys.js";
 import { generateKey, publicKey } from "../../core/keys/signing-key.js";
@@ -51,12 +51,11 @@ export async function openLogKey(stateDir: string): Promise<LogKey> {
   if (!existsSync(publicLogKeyPath(stateDir))) createOnce(publicLogKeyPath(stateDir), publicKey(jwk), 0o644);
   if (jwk.crv !== "Ed25519" || typeof jwk.d !== "string") throw new InputError(`${path} must be a private Ed25519 key`);
   const secretKey = Buffer.concat([Buffer.from(jwk.d, "base64url"), Buffer.from(jwk.x as string, "base64url")]);
-  const signature = Buffer.alloc(sodium.crypto_sign_BYTES);
   return {
     verifying: toVerifyingKey(publicKey(jwk)),
     sign(type, claims) {
       const signingInput = `${toBase64url(`{"alg":"Ed25519","typ":"${type}"}`)}.${toBase64url(JSON.stringify(claims))}`;
-      sodium.crypto_sign_detached(signature, Buffer.from(signingInput), secretKey);
+      const signature = ed25519.sign(Buffer.from(signingInput), secretKey);
       return `${signingInput}.${signature.toString("base64url")}`;
     },
   };

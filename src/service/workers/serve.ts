@@ -1,6 +1,7 @@
 import { availableParallelism } from "node:os";
 import { isLoopback } from "../../core/base/download.js";
 import { sha256 } from "../../core/base/encoding.js";
+import { ed25519 } from "../../core/keys/ed25519.js";
 import { jcs } from "../../core/keys/jcs.js";
 import { listLogFiles, logDirectory } from "../audit/format.js";
 import type { Config } from "../config/schema.js";
@@ -53,6 +54,11 @@ export async function serve(loaded: Config, logger: Logger): Promise<Server> {
   const { host } = parseListen(config.listen);
   if (!config.tls && host !== "::1" && !isLoopback({ hostname: host }))
     logger.warn("client tokens cross the network in clear; set tls, unless a proxy or mesh encrypts this port");
+  if (ed25519.nativeFault !== undefined)
+    logger.warn(
+      { cause: ed25519.nativeFault },
+      "sodium-native cannot be loaded, so new signatures take longer to check",
+    );
   logger.info({ url: server.url, workers: count }, "listening");
   return {
     url: server.url,
