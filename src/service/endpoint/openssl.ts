@@ -4,6 +4,7 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import pLimit from "p-limit";
 import { codeOf, InputError, Unavailable } from "../../core/base/errors.js";
 
 // OpenSSL validates certificate paths. Node does not expose its validator, and pkijs, the JavaScript one, ignores path
@@ -12,10 +13,10 @@ import { codeOf, InputError, Unavailable } from "../../core/base/errors.js";
 export type Purpose = "server" | "signer";
 
 const MAX_WAITING = 64;
-const LANES = 4;
-const lanes: Promise<unknown>[] = Array.from({ length: LANES }, () => Promise.resolve());
-let started = 0;
-let waiting = 0;
+const fourAtOnce = pLimit(4);
+/** Level 2 refuses SHA-1 and short RSA keys. A partial chain lets an intermediate CA be an anchor. */
+const VERIFY = ["verify", "-auth_level", "2", "-partial_chain"];
+const SHOW_KEY_USAGE = ["x509", "-noout", "-ext", "keyUsage"];
 
 async function openssl(args: string[], cwd?: string): Promise<string> {
   try {
@@ -29,8 +30,19 @@ async function openssl(args: string[], cwd?: string): Promise<string> {
   }
 }
 
+/** An openssl that lacks an option stops at it, before it comes to -help. LibreSSL, which macOS has, is one. */
 export async function requireOpenssl(): Promise<void> {
-  await openssl(["version"]);
+  for (const args of [VERIFY, SHOW_KEY_USAGE]) {
+    try {
+      await openssl([...args, "-help"]);
+    } catch (error) {
+      if (error instanceof InputError) throw error;
+      const version = await openssl(["version"]).catch(() => "it tells no version");
+      throw new InputError(
+        `the openssl on PATH (${version.trim()}) cannot run "openssl ${args.join(" ")}", which checking a certificate path needs; put OpenSSL 3 first on PATH`,
+      );
+    }
+  }
 }
 
 /** Undefined if `chain`, leaf first, has a valid path to one of `anchors` now; otherwise the cause. */
@@ -39,15 +51,9 @@ export async function findPathFault(
   anchors: readonly X509Certificate[],
   purpose: Purpose,
 ): Promise<string | undefined> {
-  if (waiting >= MAX_WAITING)
+  if (fourAtOnce.activeCount + fourAtOnce.pendingCount >= MAX_WAITING)
     throw new Unavailable("Too many certificate paths are waiting to be checked; try again shortly");
-  waiting++;
-  const lane = started++ % LANES;
-  const fault = (lanes[lane] as Promise<unknown>)
-    .then(() => validate(chain, anchors, purpose))
-    .finally(() => waiting--);
-  lanes[lane] = fault.catch(() => undefined);
-  return fault;
+  return fourAtOnce(() => validate(chain, anchors, purpose));
 }
 
 async function validate(
@@ -61,16 +67,14 @@ async function validate(
     await Promise.all(
       Object.entries(files).map(([name, certificates]) => writeFile(join(directory, name), certificates.join("\n"))),
     );
-    // Level 2 refuses SHA-1 and short RSA keys. A partial chain lets an intermediate CA be an anchor.
-    const options = ["-auth_level", "2", "-partial_chain", "-purpose", purpose === "server" ? "sslserver" : "any"];
+    const use = purpose === "server" ? "sslserver" : "any";
     const verdict = await openssl(
-      ["verify", ...options, "-trusted", "anchors.pem", "-untrusted", "chain.pem", "leaf.pem"],
+      [...VERIFY, "-purpose", use, "-trusted", "anchors.pem", "-untrusted", "chain.pem", "leaf.pem"],
       directory,
     );
     if (verdict.trim() !== "leaf.pem: OK") return "OpenSSL did not accept it";
     // OpenSSL has no purpose for signing documents that would not also demand some extended key usage.
-    const usage =
-      purpose === "signer" ? await openssl(["x509", "-noout", "-ext", "keyUsage", "-in", "leaf.pem"], directory) : "";
+    const usage = purpose === "signer" ? await openssl([...SHOW_KEY_USAGE, "-in", "leaf.pem"], directory) : "";
     return usage.includes("Key Usage") && !usage.includes("Digital Signature")
       ? "its key usage does not include digitalSignature"
       : undefined;

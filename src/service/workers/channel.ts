@@ -1,56 +1,26 @@
-import { messageOf, Unavailable } from "../../core/base/errors.js";
-
-type Message =
-  { id: number; method: string; argument: unknown } | { id: number; result: unknown } | { id: number; error: string };
+import { createBirpc, type BirpcReturn } from "birpc";
+import { Unavailable } from "../../core/base/errors.js";
 
 /** Either end of the link between the primary and a worker process. */
 export interface Port {
-  send(message: Message, callback: (error: Error | null) => void): unknown;
-  on(event: "message", listener: (message: Message) => void): unknown;
+  send(message: object, callback: (error: Error | null) => void): unknown;
+  on(event: "message", listener: (message: object) => void): unknown;
   on(event: "disconnect", listener: () => void): unknown;
 }
 
-type Methods<T> = Record<keyof T, (argument: never) => Promise<unknown>>;
-export type Call<Remote extends Methods<Remote>> = <Name extends keyof Remote>(
-  method: Name,
-  ...argument: Parameters<Remote[Name]>
-) => ReturnType<Remote[Name]>;
-
-/** Answers the other end's calls with `local`, and returns a function that calls the other end's methods. */
-export function connect<Remote extends Methods<Remote>>(port: Port, local: object): Call<Remote> {
-  const pending = new Map<number, { resolve(result: unknown): void; reject(error: Error): void }>();
-  const gone = (): Error => new Unavailable("The other process is gone");
-  const reply = (message: Message): void => void port.send(message, () => undefined);
-  let calls = 0;
-  port.on("message", (message) => {
-    const { id } = message;
-    if ("method" in message) {
-      Promise.resolve()
-        .then(() => (local as Record<string, (argument: unknown) => unknown>)[message.method]?.(message.argument))
-        .then(
-          (result) => {
-            reply({ id, result });
-          },
-          (error: unknown) => {
-            reply({ id, error: messageOf(error) });
-          },
-        );
-      return;
-    }
-    if ("error" in message) pending.get(id)?.reject(new Unavailable(message.error));
-    else pending.get(id)?.resolve(message.result);
-    pending.delete(id);
+/** Answers the other end's calls with `local`, and returns the other end's methods. */
+export function connect<Remote extends object, Local extends object>(
+  port: Port,
+  local: Local,
+): BirpcReturn<Remote, Local> {
+  const remote = createBirpc<Remote, Local>(local, {
+    // A message that cannot be sent is followed by a disconnect, which fails every call that waits.
+    post: (message: object) => port.send(message, () => undefined),
+    on: (listener) => port.on("message", listener),
+    timeout: -1,
   });
   port.on("disconnect", () => {
-    for (const call of pending.values()) call.reject(gone());
+    remote.$close(new Unavailable("The other process is gone"));
   });
-  const call = (method: string, argument: unknown): Promise<unknown> =>
-    new Promise((resolve, reject) => {
-      const id = calls++;
-      pending.set(id, { resolve, reject });
-      port.send({ id, method, argument }, (error) => {
-        if (error) reject(gone());
-      });
-    });
-  return call as unknown as Call<Remote>;
+  return remote;
 }

@@ -59,27 +59,24 @@ export class WorkerPool {
     return new Promise((resolve, reject) => {
       const child = cluster.fork();
       let given: Assignment | undefined;
-      const call = connect<Worker>(child, {
+      const worker: Worker = connect<Worker, Primary>(child, {
         ...this.status,
-        assignment: () => Promise.resolve((given = this.assign(slot))),
+        assignment: () => {
+          given = this.assign(slot);
+          return Promise.resolve(given);
+        },
         started: async (url) => {
-          this.workers[slot] = {
-            ready: () => call("ready"),
-            metrics: () => call("metrics"),
-            install: (bundle) => call("install", bundle),
-            record: (event) => call("record", event),
-            stop: () => call("stop"),
-          };
+          this.workers[slot] = worker;
           // An edit may have been accepted while it was starting.
           const { bundle } = this.assign(slot);
-          if (bundle !== given?.bundle) await call("install", bundle);
+          if (bundle !== given?.bundle) await worker.install(bundle);
           resolve(url);
         },
         failed: (cause) => {
           reject(new InputError(cause));
           return Promise.resolve();
         },
-      } satisfies Primary);
+      });
       child
         .on("error", () => undefined)
         .on("exit", (code, signal) => {

@@ -4,7 +4,7 @@ import type { LogEvent } from "../audit/format.js";
 import type { Assignment } from "../decide/service.js";
 import type { ClusterStatus } from "../http/routes.js";
 import { createLogger } from "../runtime/logger.js";
-import { connect, type Call, type Port } from "./channel.js";
+import { connect, type Port } from "./channel.js";
 import { startWorker, type Worker } from "./worker.js";
 
 export interface Primary extends ClusterStatus {
@@ -13,18 +13,17 @@ export interface Primary extends ClusterStatus {
   failed(cause: string): Promise<void>;
 }
 
-const call: Call<Primary> = connect<Primary>(process as unknown as Port, {
+const primary: Primary = connect<Primary, Worker>(process as unknown as Port, {
   ready: async () => (await worker).ready(),
   metrics: async () => (await worker).metrics(),
   install: async (bundle: Bundle) => (await worker).install(bundle),
   record: async (event: LogEvent) => (await worker).record(event),
   stop,
-} satisfies Worker);
-
-const worker: ReturnType<typeof startWorker> = call("assignment").then((assignment) => {
-  const status = { ready: () => call("ready"), metrics: () => call("metrics"), policy: () => call("policy") };
-  return startWorker(assignment, status, createLogger(assignment.config.log_level));
 });
+
+const worker = primary
+  .assignment()
+  .then((assignment) => startWorker(assignment, primary, createLogger(assignment.config.log_level)));
 
 async function stop(): Promise<void> {
   await (await worker).stop();
@@ -35,8 +34,8 @@ async function stop(): Promise<void> {
 process.on("SIGINT", () => undefined).on("SIGTERM", () => void stop());
 
 try {
-  await call("started", (await worker).url);
+  await primary.started((await worker).url);
 } catch (error) {
-  await call("failed", (error as Error).message);
+  await primary.failed((error as Error).message);
   process.exit(2);
 }

@@ -55,6 +55,9 @@ export async function startWorker(
       service.log.record(event);
       return Promise.resolve();
     },
-    stop: () => (stopping ??= listener.close().then(() => service.close())),
+    stop() {
+      stopping ??= listener.close().then(() => service.close());
+      return stopping;
+    },
   };
 }
