@@ -27,24 +27,29 @@ export interface StatusList {
 /** Fetches and verifies a Token Status List in JWT form. */
 export async function fetchStatusList(uri: string, issuer: Issuer, toleranceS: number): Promise<StatusList> {
   const fetchedAt = now();
-  const [text, library] = await Promise.all([download(uri, LIMITS), import("@owf/token-status-list")]);
-  const { header } = decodeJws(text.trim());
-  library.verifyStatusListJwtHeader(header);
-  const jwt = decodeTypedJwt(text.trim(), header.typ as string);
+  const compact = (await download(uri, LIMITS)).trim();
+  // RFC 7515 lets a typ keep its "application/", and media types have no case.
+  const { typ } = decodeJws(compact).header;
+  if (typeof typ !== "string" || !/^(application\/)?statuslist\+jwt$/i.test(typ))
+    throw new Error("its typ must be statuslist+jwt");
+  const jwt = decodeTypedJwt(compact, typ);
+  const { header } = jwt;
   const keys = issuer.keys.current();
   const signer = await findSigner(
     jwt,
     typeof header.kid === "string" ? keysNamed(keys, header.kid) : keys,
     issuer.algorithms,
   );
-  const { iss = issuer.iss, iat, exp = Infinity, ttl = DEFAULT_TTL_S, status_list: list } = jwt.claims;
+  const { iss = issuer.iss, iat, nbf = 0, exp = Infinity, ttl = DEFAULT_TTL_S, status_list: list } = jwt.claims;
   if (!signer || iss !== issuer.iss) throw new Error("it is not signed by the chain's issuer");
-  library.verifyStatusListJwtClaims(jwt.claims as never, { uri, skewSeconds: toleranceS });
+  if (jwt.claims.sub !== uri) throw new Error("its subject is not the URI that it was fetched from");
   if (typeof exp !== "number" || typeof ttl !== "number" || ttl <= 0)
     throw new Error("its exp and ttl must be positive numbers");
+  if (typeof iat !== "number" || typeof nbf !== "number") throw new Error("its iat and nbf must be numbers");
+  if (exp + toleranceS < now()) throw new Error("its exp is in the past");
+  if (Math.max(iat, nbf) - toleranceS > now()) throw new Error("its iat or nbf is in the future");
   if (!isRecord(list) || typeof list.lst !== "string" || ![1, 2, 4, 8].includes(list.bits as number))
     throw new Error("its status_list must have lst, and bits of 1, 2, 4 or 8");
-  // The library's own decoder has no cap, and makes a JavaScript number of every entry.
   const bytes = await promisify(inflate)(Buffer.from(list.lst, "base64url"), {
     maxOutputLength: MAX_INFLATED_BYTES,
   }).catch((error: unknown) => {
@@ -58,7 +63,7 @@ export async function fetchStatusList(uri: string, issuer: Issuer, toleranceS: n
     bytes,
     bits: list.bits as number,
     signer: signer.thumbprint,
-    issuedAt: iat as number,
+    issuedAt: iat,
     fetchedAt,
     validUntil: Math.min(exp, fetchedAt + ttl),
   };

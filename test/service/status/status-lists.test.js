@@ -53,6 +53,10 @@ test.each([1, 2, 4, 8])("a list of %i bits an entry is read as the library wrote
   expect(asked.filter((path) => uri.endsWith(path))).toHaveLength(1);
 });
 
+test("a list's typ may be a whole media type", async () => {
+  expect(await service.outcome(requestFor(publish({ typ: "application/StatusList+JWT" })))).toBe("allow");
+});
+
 test("a list is refreshed with no decision asking, and is unknown once it is past its time to live", async () => {
   const path = "/lists/changing";
   const request = requestFor(publish({ path, ttl: 2 }));
@@ -74,6 +78,11 @@ test.each([
   ["of another type", () => publish({ typ: "at+jwt" }), /typ/],
   ["for another URI", () => publish({ sub: "https://other.example/1" }), /subject/],
   ["expired", () => publish({ exp: now() - 60 }), /in the past/],
+  ["for no URI", () => publish({ sub: undefined }), /subject/],
+  ["undated", () => publish({ iat: undefined }), /iat/],
+  ["dated ahead", () => publish({ iat: now() + 600 }), /in the future/],
+  ["not valid yet", () => publish({ nbf: now() + 600 }), /in the future/],
+  ["valid from a time that is no number", () => publish({ nbf: "tomorrow" }), /nbf/],
   ["too short", () => publish({ status_list: { bits: 1, lst: b64(deflateSync("")) } }), /no entry 0/],
   [
     "too large once inflated",
