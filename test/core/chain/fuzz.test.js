@@ -1,12 +1,13 @@
-import { expect, test } from "@jest/globals";
+import { describe, expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { jcs as ownJcs } from "../../../dist/core/keys/jcs.js";
-import { serviceForAll } from "../../kit/lifecycle.js";
+import { serviceForAll, startService } from "../../kit/lifecycle.js";
 import { TOKENS } from "../../kit/service.js";
 import { jcs } from "../../kit/tokens.js";
 
 const RUNS = { seed: 8785, numRuns: 400 };
-const service = serviceForAll({ filesystem_roots: [process.env.HOPGATE_TEST_DIR] });
+const config = { filesystem_roots: [process.env.HOPGATE_TEST_DIR] };
+const service = serviceForAll(config);
 const root = service.chain.grant(["crm.read", "task:delegate"], { constraints: [{ key: "max_rows", max: 10 }] });
 const chain = root.grant(["crm.read"], { constraints: [{ key: "max_rows", max: 10 }] });
 const anything = fc.oneof(
@@ -25,10 +26,14 @@ function replaced(value, [name, ...rest], replacement) {
   return Array.isArray(value) ? value.with(Number(name), member) : { ...value, [name]: member };
 }
 
-async function expectRefused(body, token) {
-  const answer = await service.post(body, token);
+/** `value` with anything in the place of one of its members. */
+const mutationsOf = (value) =>
+  fc.tuple(fc.constantFrom(...pathsIn(value)), anything).map(([path, member]) => replaced(value, path, member));
+
+async function expectRefused(asked, body, token) {
+  const answer = await asked.post(body, token);
   expect([200, 400, 403]).toContain(answer.status);
-  expect(answer.body.allow).toBe(false);
+  if (answer.body.allow !== false) throw new Error("It was allowed");
   expect(answer.body.reasons?.map(({ code }) => code) ?? []).not.toContain("policy_error");
 }
 
@@ -54,88 +59,107 @@ test("canonical JSON agrees with the RFC's own implementation", () => {
   );
 });
 
-test("no edit of a token's text is allowed", () =>
-  fc.assert(
-    fc.asyncProperty(
-      fc.nat(1),
-      fc.nat(),
-      fc.nat(3),
-      fc.string({ maxLength: 3, unit: fc.constantFrom(..."AQgw.=-_ é") }),
-      async (hop, at, removed, inserted) => {
-        const token = chain.tokens[hop];
-        const edited = [...token].toSpliced(at % (token.length + 1), removed, inserted).join("");
-        fc.pre(edited !== token);
-        await expectRefused({ ...chain.act("crm.read", { args: { rows: 1 } }), chain: chain.tokens.with(hop, edited) });
-      },
-    ),
-    RUNS,
-  ));
+const permitted = (held) => held.act("crm.read", { args: { rows: 1 } });
+const alphabet = fc.constantFrom(..."AQgw.=-_ é");
+const splice = fc.oneof(
+  fc.record({ removed: fc.constant(1), inserted: alphabet }),
+  fc.record({ removed: fc.nat(3), inserted: fc.string({ maxLength: 3, unit: alphabet }) }),
+);
 
-test("whatever a holder signs, it does not get what its parent lacks", () => {
-  const claims = {
-    ...chain.hops[1].payload,
-    authorization_details: [
-      { type: "agent_delegation", scopes: ["crm.*"], constraints: [{ key: "max_rows", max: 99 }] },
+const noEditIsAllowed = (asked) =>
+  fc.asyncProperty(fc.nat(1), fc.nat(), splice, async (hop, at, { removed, inserted }) => {
+    const token = chain.tokens[hop];
+    const edited = [...token].toSpliced(at % (token.length + 1), removed, inserted).join("");
+    fc.pre(edited !== token);
+    await expectRefused(asked, { ...permitted(chain), chain: chain.tokens.with(hop, edited) });
+  });
+
+// Wider in two ways, so that it is still wider when one member is replaced.
+const wider = root.grant(["crm.*"], { to: chain.holder, constraints: [{ key: "max_rows", max: 99 }] }).hops[1].payload;
+const signed = (claims) => root.grant([], { to: chain.holder, serialize: () => jcs(claims) });
+const widerChains = fc
+  .oneof(mutationsOf(wider), mutationsOf({ ...wider, ctx: { a: "b" }, status: { status_list: { idx: 0, uri: "x" } } }))
+  .map(signed);
+
+const noWiderGrantIsAllowed = (asked) =>
+  fc.asyncProperty(widerChains, (forged) => expectRefused(asked, permitted(forged)));
+
+const noHolderGetsMore = (asked) =>
+  fc.asyncProperty(widerChains, fc.constantFrom(["crm.export", 1], ["crm.read", 11]), (forged, [scope, rows]) =>
+    expectRefused(asked, forged.act(scope, { args: { rows } })),
+  );
+
+const unproven = JSON.parse(
+  JSON.stringify(
+    chain.request("send", [{ scope: "crm.read", args: { rows: 1 } }], {
+      id: "t",
+      context: { a: "b" },
+      narrow: { scopes: ["crm.*"], constraints: [{ key: "max_rows", max: 5 }] },
+    }),
+  ),
+);
+// It is refused for many reasons, and is here to take bad values to every part of the service.
+const everyMember = {
+  ...unproven,
+  task: {
+    ...unproven.task,
+    actions: [
+      ...unproven.task.actions,
+      { scope: "fs:read", resource: "/${a}" },
+      { scope: "net:egress", resource: "a.example" },
     ],
-    ctx: { a: "b" },
-    status: { status_list: { idx: 0, uri: "x" } },
-  };
-  return fc.assert(
-    fc.asyncProperty(
-      fc.constantFrom(...pathsIn(claims)),
-      anything,
-      fc.constantFrom(["crm.export", 1], ["crm.read", 11]),
-      async (path, value, [scope, rows]) => {
-        const forged = root.grant([], { to: chain.holder, serialize: () => jcs(replaced(claims, path, value)) });
-        await expectRefused(forged.act(scope, { args: { rows } }));
+  },
+  narrow: { constraints: [{ key: "k", rank: "a", order: ["a", "b"] }] },
+  proof: chain.proof(chain.holder.key),
+  target: {
+    card: {
+      url: "https://a.example",
+      capabilities: {
+        extensions: [
+          { uri: "urn:hopgate:agent:v1", params: { principal: "p", scopes: ["crm.*"], keys: [{ kty: "OKP" }] } },
+        ],
       },
-    ),
-    RUNS,
+      skills: [{ tags: [] }],
+      signatures: [{ protected: "eyJhbGciOiJFZERTQSIsIng1YyI6WyJ4Il19", signature: "" }],
+    },
+    url: "https://a.example",
+    certificates: ["-----BEGIN CERTIFICATE-----\nAA==\n-----END CERTIFICATE-----"],
+    attestation: "a.b.c",
+  },
+};
+
+const noUnprovenClientIsAllowed = (asked) =>
+  fc.asyncProperty(fc.oneof(mutationsOf(unproven), mutationsOf(everyMember)), (request) =>
+    expectRefused(asked, request, TOKENS.gateway),
   );
+
+const withGatesOff = (gates) =>
+  startService(config, service.issuer, {
+    env: { NODE_OPTIONS: `--import=${new URL("../../kit/gates-off.js", import.meta.url)}`, GATES_OFF: gates },
+  });
+
+test("before any mutation, each request is refused for the one reason that its property is about", async () => {
+  expect(await service.outcome(permitted(chain))).toBe("allow");
+  expect(await service.outcome(permitted(signed(wider)))).toBe("attenuation/not_narrower");
+  expect(await service.outcome(unproven, TOKENS.gateway)).toBe("holder/holder_binding_failed");
 });
 
-test("whatever a request holds, an unproven client is not allowed and the service does not fail", () => {
-  const card = {
-    url: "https://a.example",
-    capabilities: {
-      extensions: [
-        { uri: "urn:hopgate:agent:v1", params: { principal: "p", scopes: ["crm.*"], keys: [{ kty: "OKP" }] } },
-      ],
-    },
-    skills: [{ tags: [] }],
-    signatures: [{ protected: "eyJhbGciOiJFZERTQSIsIng1YyI6WyJ4Il19", signature: "" }],
-  };
-  const request = JSON.parse(
-    JSON.stringify(
-      chain.request(
-        "send",
-        [
-          { scope: "crm.read", args: { rows: 1 } },
-          { scope: "fs:read", resource: "/${a}" },
-          { scope: "net:egress", resource: "a.example" },
-        ],
-        {
-          id: "t",
-          context: { a: "b" },
-          narrow: { scopes: ["crm.*"], constraints: [{ key: "k", rank: "a", order: ["a", "b"] }] },
-          proof: chain.proof(chain.holder.key),
-          target: {
-            card,
-            url: "https://a.example",
-            certificates: ["-----BEGIN CERTIFICATE-----\nAA==\n-----END CERTIFICATE-----"],
-            attestation: "a.b.c",
-          },
-        },
-      ),
-    ),
-  );
-  return fc.assert(
-    fc.asyncProperty(fc.constantFrom(...pathsIn(request)), anything, (path, value) =>
-      expectRefused(replaced(request, path, value), TOKENS.gateway),
-    ),
-    { ...RUNS, numRuns: 1500 },
-  );
+describe.each([
+  ["no edit of a token's text is allowed", noEditIsAllowed, "verification", 400],
+  ["whatever else a holder signs, a wider grant is refused", noWiderGrantIsAllowed, "attenuation", 400],
+  ["whatever a holder signs, it does not get what its parent lacks", noHolderGetsMore, "attenuation,scope", 400],
+  ["whatever a request holds, an unproven client is not allowed", noUnprovenClientIsAllowed, "holder", 1500],
+])("%s", (_, property, gates, numRuns) => {
+  test("holds", () => fc.assert(property(service), { ...RUNS, numRuns }));
+
+  test(`fails without ${gates}`, async () => {
+    const { errorInstance } = await fc.check(property(await withGatesOff(gates)), { ...RUNS, endOnFailure: true });
+    expect(errorInstance?.message).toBe("It was allowed");
+  });
 });
+
+test("the intersection alone keeps a holder from what its parent lacks", async () =>
+  fc.assert(noHolderGetsMore(await withGatesOff("attenuation")), RUNS));
 
 test("bytes that are not a request are a 400", () =>
   fc.assert(

@@ -1,16 +1,29 @@
 // The algebra's laws on seeded random grants, against a plain reading of the rules that shares nothing with the Rego.
 import { BlockList, isIP } from "node:net";
-import { expect, test } from "@jest/globals";
+import { describe, expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { builtInBundle } from "../../../dist/core/policy/bundle.js";
 import { Policy } from "../../../dist/core/policy/policy.js";
 import { DEFAULT_CONFIG, judgeCase, settingsForCases } from "../../../dist/service/rules/cases.js";
+import { buildWasm } from "../../../dist/service/rules/opa.js";
+import { builtInFiles, isRule, select } from "../../../dist/service/rules/source.js";
 
-const RUNS = { seed: 20270102, numRuns: 400 };
+const RUNS = { seed: 20270102, numRuns: 400, endOnFailure: true };
 const base = { phase: "send", at: "1800000000", client: "c", issuer: "i", principal: "p", task: { actions: [] } };
 const zones = { internal: ["*.corp.example", "10.0.0.0/9", "fd00::/8"] };
-const policy = new Policy(builtInBundle(), settingsForCases({ config: { zones }, cases: [base] }, DEFAULT_CONFIG));
-const judge = (example) => judgeCase(policy, { ...base, ...example });
+const settings = settingsForCases({ config: { zones }, cases: [base] }, DEFAULT_CONFIG);
+
+function judgeWith(bundle) {
+  const policy = new Policy(bundle, settings);
+  return (example) => judgeCase(policy, { ...base, ...example });
+}
+
+async function brokenBundle(path, sound, broken) {
+  const files = select(await builtInFiles(), isRule);
+  expect(files.get(path)).toContain(sound);
+  files.set(path, files.get(path).replace(sound, broken));
+  return { ...builtInBundle(), wasm: await buildWasm(files) };
+}
 
 const HOSTS = [
   "corp.example",
@@ -115,19 +128,19 @@ const sorted = (bound) =>
     ]),
   );
 
-async function meet(...grants) {
+async function meet(judge, ...grants) {
   const { scopes, constraints } = (await judge({ grants })).effective;
   return { scopes, constraints: constraints.map(sorted).sort() };
 }
 
-test("the meet is commutative and idempotent", () =>
+const commutes = (judge) =>
   fc.assert(
     fc.asyncProperty(grant, grant, async (a, b) => {
-      expect(await meet(a, b)).toEqual(await meet(b, a));
-      expect(await meet(a, a)).toEqual(await meet(a));
+      expect(await meet(judge, a, b)).toEqual(await meet(judge, b, a));
+      expect(await meet(judge, a, a)).toEqual(await meet(judge, a));
     }),
     RUNS,
-  ));
+  );
 
 // No scope stands for the part that a zone shares with a pattern that covers only some of it, so the meet leaves that out.
 const nested = grant.map((drawn) => ({
@@ -135,16 +148,16 @@ const nested = grant.map((drawn) => ({
   scopes: drawn.scopes.filter((held) => held !== "net:egress:*.example"),
 }));
 
-test("the meet is associative", () =>
+const associates = (judge) =>
   // A chain folds from the left, so (b ∧ c) ∧ a is a ∧ (b ∧ c), given that it commutes.
   fc.assert(
     fc.asyncProperty(nested, nested, nested, async (a, b, c) =>
-      expect(await meet(a, b, c)).toEqual(await meet(b, c, a)),
+      expect(await meet(judge, a, b, c)).toEqual(await meet(judge, b, c, a)),
     ),
     RUNS,
-  ));
+  );
 
-test("the meet is never wider than either side", () =>
+const neverWider = (judge) =>
   fc.assert(
     fc.asyncProperty(grant, grant, fc.array(action, { minLength: 20, maxLength: 20 }), async (a, b, actions) => {
       const { effective } = await judge({ grants: [a, b] });
@@ -153,9 +166,9 @@ test("the meet is never wider than either side", () =>
       );
     }),
     RUNS,
-  ));
+  );
 
-test("a grant and a narrow allow exactly what both permit", async () => {
+async function allowsWhatBothPermit(judge) {
   let allowed = 0;
   await fc.assert(
     fc.asyncProperty(grant, grant, action, async (held, narrow, asked) => {
@@ -166,9 +179,9 @@ test("a grant and a narrow allow exactly what both permit", async () => {
     { ...RUNS, numRuns: 3000 },
   );
   expect(allowed).toBeGreaterThan(30);
-});
+}
 
-test("no chain passes an action that one of its grants forbids", async () => {
+async function obeysEveryGrant(judge) {
   let passed = 0;
   await fc.assert(
     fc.asyncProperty(fc.array(grant, { minLength: 2, maxLength: 3 }), action, async (grants, asked) => {
@@ -180,9 +193,9 @@ test("no chain passes an action that one of its grants forbids", async () => {
     { ...RUNS, numRuns: 3000 },
   );
   expect(passed).toBeGreaterThan(10);
-});
+}
 
-test("many scopes cover what each of them does", () => {
+function manyScopesCover(judge) {
   const path = fc
     .array(fc.constantFrom("a", "b", "c", "d", "é", "😀"), { minLength: 3, maxLength: 4 })
     .map((segments) => `/${segments.join("/")}`);
@@ -201,4 +214,39 @@ test("many scopes cover what each of them does", () => {
     ),
     { ...RUNS, numRuns: 50 },
   );
+}
+
+const AUTHORITY = "intersection/authority.rego";
+const HOP_MEET = "scopes.meet(above.scopes, token.scopes)";
+
+describe.each([
+  ["the meet is commutative and idempotent", commutes, [AUTHORITY, HOP_MEET, "token.scopes"]],
+  ["the meet is associative", associates, [AUTHORITY, HOP_MEET, "above.scopes"]],
+  [
+    "the meet is never wider than either side",
+    neverWider,
+    [AUTHORITY, HOP_MEET, "object.union(above.scopes, token.scopes)"],
+  ],
+  [
+    "a grant and a narrow allow exactly what both permit",
+    allowsWhatBothPermit,
+    [AUTHORITY, "constraints.meet(grant.constraints, narrow.constraints)", "grant.constraints"],
+  ],
+  [
+    "no chain passes an action that one of its grants forbids",
+    obeysEveryGrant,
+    [AUTHORITY, "constraints.meet(above.constraints, token.constraints)", "token.constraints"],
+  ],
+  [
+    "many scopes cover what each of them does",
+    manyScopesCover,
+    ["lib/prefixes.rego", "indexed.set[substring(text, 0, length)]", "length <= count(text)"],
+  ],
+])("%s", (_, law, [path, sound, broken]) => {
+  test("holds", () => law(judgeWith(builtInBundle())));
+
+  test(`fails with ${broken}`, async () => {
+    const judge = judgeWith(await brokenBundle(path, sound, broken));
+    await expect(law(judge)).rejects.toThrow("Property failed");
+  });
 });
