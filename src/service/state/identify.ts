@@ -1,13 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, statSync } from "node:fs";
 import type { Revocation } from "../../core/api/types.js";
-import { InputError, messageOf, Unavailable } from "../../core/base/errors.js";
+import { InputError } from "../../core/base/errors.js";
 import type { Logger } from "../runtime/logger.js";
 import { closeToOthers } from "../runtime/private-files.js";
 import type { StoreConfig } from "./config.js";
 import { sqliteFiles, sqlitePath } from "./files.js";
 import { rememberedStore, rememberStore, type StoreIdentity } from "./remembered.js";
-import { LOSS_REMEDY } from "./store.js";
+import { LOSS_REMEDY, reachingPostgres } from "./store.js";
 
 // An empty store looks like one in which nothing was ever revoked or spent. So before any worker opens the store, it
 // must be the one that the configuration and the state directory expect.
@@ -42,14 +42,6 @@ export async function identifyStore(config: StoreConfig, hasLog: boolean, logger
   if (config.store_id === undefined)
     logger.warn(`add "store_id: ${store.id}" to the configuration, so that losing all of state_dir is noticed too`);
   return store;
-}
-
-export function reachingPostgres<T>(work: Promise<T>): Promise<T> {
-  return work.catch((error: unknown) => {
-    throw error instanceof InputError
-      ? error
-      : new Unavailable(`The PostgreSQL store cannot be opened: ${messageOf(error)}`);
-  });
 }
 
 function requireExpected(

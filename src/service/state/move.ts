@@ -1,11 +1,11 @@
 import type pg from "pg";
 import { InputError } from "../../core/base/errors.js";
 import { sqlitePath } from "./files.js";
-import { reachingPostgres } from "./identify.js";
 import { CHANNEL, connectionOptions, migratePostgres } from "./postgres-schema.js";
 import { rememberedStore, rememberStore } from "./remembered.js";
 import { failedWith, RESULT_CODES, SqliteConnection } from "./sqlite-connection.js";
 import { findEmbedded, migrateEmbedded } from "./sqlite-schema.js";
+import { reachingPostgres } from "./store.js";
 
 const BATCH = 5000;
 

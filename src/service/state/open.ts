@@ -2,8 +2,8 @@ import { messageOf } from "../../core/base/errors.js";
 import { now } from "../../core/base/time.js";
 import type { Logger } from "../runtime/logger.js";
 import type { StoreConfig } from "./config.js";
-import { reachingPostgres, type IdentifiedStore } from "./identify.js";
-import { SWEEP_GRACE_S, type Store } from "./store.js";
+import type { IdentifiedStore } from "./identify.js";
+import { reachingPostgres, SWEEP_GRACE_S, type Store } from "./store.js";
 
 const SWEEP_MS = 30_000;
 

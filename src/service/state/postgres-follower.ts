@@ -6,8 +6,8 @@ import { codeOf, messageOf, Unavailable } from "../../core/base/errors.js";
 import type { Logger } from "../runtime/logger.js";
 import { ForwardClock } from "./forward-clock.js";
 import { CHANNEL, insertMissing, REVOCATIONS_GONE, SESSION_SETTINGS } from "./postgres-schema.js";
-import { RevocationView } from "./revocation-view.js";
-import { LOSS_REMEDY, type RevocationRow } from "./store.js";
+import { RevocationView, type RevocationRow } from "./revocation-view.js";
+import { LOSS_REMEDY } from "./store.js";
 
 /** A view may be used for this long after the read that made it was sent. */
 export const LEASE_MS = 1000;

@@ -3,8 +3,8 @@ import { existsSync, mkdirSync, renameSync } from "node:fs";
 import { InputError } from "../../core/base/errors.js";
 import type { StoreConfig } from "./config.js";
 import { sqliteFiles } from "./files.js";
-import { reachingPostgres } from "./identify.js";
 import { rememberedStore, rememberStore, type StoreIdentity } from "./remembered.js";
+import { reachingPostgres } from "./store.js";
 
 /**
  * Takes whatever store is there as the right one, or makes an empty one, and deletes nothing. A new store gets the id

@@ -3,7 +3,14 @@ import type { RevocableChain, RevocableToken } from "../../core/facts/revocable.
 import type { RevocationFact } from "../../core/facts/schemas.js";
 import { parseScopes, selectorFormOf } from "../../core/grant/scope.js";
 import { matchesName, NameIndex } from "./name-index.js";
-import type { RevocationRow } from "./store.js";
+
+/** Every change to the revocations has a version, so a view reads only what is new to it. */
+export interface RevocationRow {
+  version: number;
+  id: string;
+  /** Null once it is lifted. */
+  body: string | null;
+}
 
 /** Most selective first. A revocation is filed under the first that it has. */
 const MEMBERS = ["jti", "key", "grantee", "principal", "issuer"] as const;

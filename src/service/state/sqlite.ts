@@ -5,7 +5,7 @@ import type { Revocation } from "../../core/api/types.js";
 import { Unavailable } from "../../core/base/errors.js";
 import { sqlitePath } from "./files.js";
 import { ForwardClock } from "./forward-clock.js";
-import { RevocationView } from "./revocation-view.js";
+import { RevocationView, type RevocationRow } from "./revocation-view.js";
 import { failedWith, RESULT_CODES, SqliteConnection } from "./sqlite-connection.js";
 import { findEmbedded } from "./sqlite-schema.js";
 import {
@@ -15,7 +15,6 @@ import {
   type Expiring,
   type LockedState,
   type PastRevocation,
-  type RevocationRow,
   type Store,
 } from "./store.js";
 

@@ -1,4 +1,5 @@
 import type { Revocation } from "../../core/api/types.js";
+import { InputError, messageOf, Unavailable } from "../../core/base/errors.js";
 import type { RevocationView } from "./revocation-view.js";
 
 /** A row that is kept until nothing can refer to it. */
@@ -81,10 +82,13 @@ export interface PastRevocation {
   body: string | null;
 }
 
-/** Every change to the revocations has a version, so a view reads only what is new to it. */
-export interface RevocationRow extends Omit<PastRevocation, "client"> {
-  version: number;
-}
-
 export const LOSS_REMEDY =
   "restore it from a backup, or accept the loss of its revocations and budget totals with hopgate store reset --yes";
+
+export function reachingPostgres<T>(work: Promise<T>): Promise<T> {
+  return work.catch((error: unknown) => {
+    throw error instanceof InputError
+      ? error
+      : new Unavailable(`The PostgreSQL store cannot be opened: ${messageOf(error)}`);
+  });
+}
