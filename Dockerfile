@@ -1,12 +1,11 @@
 FROM openpolicyagent/opa:1.17.0-static AS opa
 
-# The full image has the compiler that better-sqlite3 needs where it has no prebuilt binary.
-FROM node:22-bookworm AS build
+FROM node:22-bookworm-slim AS build
 WORKDIR /app
 COPY package.json package-lock.json tsconfig.json openapi.yaml ./
 COPY scripts/build.mjs scripts/
 COPY src src
-RUN npm ci && npm prune --omit=dev --ignore-scripts && rm -r dist/demo
+RUN npm ci --ignore-scripts && npm run build && npm prune --omit=dev --ignore-scripts && rm -r dist/demo
 
 FROM node:22-bookworm-slim
 RUN apt-get update && apt-get install -y --no-install-recommends openssl && rm -rf /var/lib/apt/lists/* \

@@ -12,8 +12,8 @@ function run(...args) {
 
 // Installing builds too, through the prepare script.
 if (modified("node_modules/.package-lock.json") < modified("package-lock.json")) {
-  console.error("Installing dependencies. SQLite may be compiled, which takes about a minute.");
-  run(process.env.npm_execpath, "ci", "--include=dev");
+  console.error("Installing dependencies.");
+  run(process.env.npm_execpath, "ci", "--include=dev", "--prefer-offline");
 }
 const sources = [
   "openapi.yaml",

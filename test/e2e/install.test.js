@@ -1,17 +1,17 @@
 // The package as a stranger gets it, outside the checkout.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, existsSync, readdirSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "@jest/globals";
+import semver from "semver";
 import { downloadOpa } from "../../scripts/tools.mjs";
 import { afterThisTest } from "../kit/lifecycle.js";
 import { eventually, freePort, listening, ROOT, run, scratch, writeFiles } from "../kit/machine.js";
 import { hex } from "../kit/service.js";
 
 const MINUTES = 60_000;
-const SQLITE_BUILD = "node_modules/better-sqlite3/build";
 // npm passes its own settings on in the environment, this project's directory among them.
 const env = Object.fromEntries(
   Object.keys(process.env)
@@ -59,7 +59,7 @@ async function expectWorkingCommand(project) {
 }
 
 test(
-  "from a tarball: the command runs, and the SDK imports with its types from ESM and CommonJS",
+  "from a tarball, with no install scripts: the command runs, and the SDK imports with its types from ESM and CommonJS",
   async () => {
     const project = scratch({ "package.json": { private: true } });
     // Packing runs the build, which would pull dist/ from under the other tests.
@@ -80,13 +80,11 @@ test(
     await must("npm", ["pkg", "delete", "scripts.prepare"], copy);
     await must("npm", ["pack", "--pack-destination", project], copy);
     const tarball = readdirSync(project).find((name) => name.endsWith(".tgz"));
-    // SQLite takes a minute to compile, and the test of a git URL does that.
     await must(
       "npm",
       ["install", "--ignore-scripts", "--prefer-offline", `./${tarball}`, "@a2a-js/sdk@1", "@types/node@20"],
       project,
     );
-    cpSync(join(ROOT, SQLITE_BUILD), join(project, SQLITE_BUILD), { recursive: true });
     const shipped = readdirSync(join(project, "node_modules/hopgate"), { recursive: true }).filter(
       (path) => !path.startsWith("node_modules"),
     );
@@ -112,6 +110,10 @@ test(
     // Under node16, the A2A SDK's own declarations do not check from CommonJS.
     await must(process.execPath, [...tsc, "--module", "node16", "--skipLibCheck"], project);
     await must(process.execPath, [...tsc, "--module", "nodenext"], project);
+    await must("npm", ["prune", "--omit=optional", "--ignore-scripts"], project);
+    expect(
+      readdirSync(join(project, "node_modules"), { recursive: true }).filter((path) => path.endsWith(".node")),
+    ).toEqual([]);
     for (const file of ["esm.mjs", "cjs.cjs"])
       expect((await must(process.execPath, [file], project)).stdout).toBe("true function function function\n");
   },
@@ -125,8 +127,15 @@ test(
     await must("npm", ["install", "--prefer-offline", `git+file://${repository}`], project);
     await expectWorkingCommand(project);
   },
-  7 * MINUTES,
+  5 * MINUTES,
 );
+
+test("every locked package runs on the oldest Node that hopgate does", () => {
+  const { packages } = JSON.parse(readFileSync(join(ROOT, "package-lock.json"), "utf8"));
+  const oldest = semver.minVersion(packages[""].engines.node);
+  const unfit = Object.entries(packages).filter(([, { engines }]) => !semver.satisfies(oldest, engines?.node ?? "*"));
+  expect(unfit.map(([path]) => path)).toEqual([]);
+});
 
 test("what npm start runs prints two curl commands: one is allowed, and one refused with a remedy", async () => {
   const child = background(process.execPath, [join(ROOT, "dist/demo/quickstart.js")], scratch(), "127.0.0.1:0");

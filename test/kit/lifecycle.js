@@ -1,6 +1,9 @@
 import { afterAll, afterEach, beforeAll } from "@jest/globals";
 import { Service } from "./service.js";
 
+// A killed process reports no coverage.
+const STOP_SIGNAL = process.env.NODE_V8_COVERAGE ? "SIGTERM" : "SIGKILL";
+
 const cleanups = [];
 afterEach(async () => {
   for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
@@ -15,13 +18,13 @@ export function afterThisTest(cleanup) {
 export function serviceForAll(config, issuer) {
   const service = new Service(config, issuer);
   beforeAll(() => service.start());
-  afterAll(() => service.stop("SIGKILL"));
+  afterAll(() => service.stop(STOP_SIGNAL));
   return service;
 }
 
 /** A service for the current test. */
 export function startService(config, issuer, options) {
   const service = new Service(config, issuer);
-  afterThisTest(() => service.stop("SIGKILL"));
+  afterThisTest(() => service.stop(STOP_SIGNAL));
   return service.start(options);
 }
