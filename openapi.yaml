@@ -484,6 +484,16 @@ components:
         type: { type: string }
         remaining: { description: What is left once this decision has taken effect., type: number }
 
+    Warning:
+      type: object
+      required: [code, message]
+      additionalProperties: false
+      properties:
+        code: { description: "The rule's own, or `policy_error` if a rule that warns failed.", type: string }
+        message: { type: string }
+        hop: { type: integer }
+        action: { type: integer }
+
     Waiver:
       type: object
       required: [code, reason, expires_at]
@@ -518,6 +528,10 @@ components:
           description: The endpoint checks that an exception waived.
           type: array
           items: { $ref: "#/components/schemas/Waiver" }
+        warnings:
+          description: What site rules would refuse if they were enforced. It changes no outcome.
+          type: array
+          items: { $ref: "#/components/schemas/Warning" }
         policy: { description: The revision of the policy that decided., type: string }
 
     Decision:

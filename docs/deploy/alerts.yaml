@@ -21,7 +21,7 @@ groups:
         for: 5m
         labels: { severity: warning }
         annotations:
-          summary: "{{ $labels.instance }} rejected a policy edit and runs an older policy; see /console"
+          summary: "{{ $labels.instance }} rejected or cannot fetch its policy, and runs an older one; see /console"
 
       - alert: HopgatePoliciesDiffer
         expr: count(count by (revision) (hopgate_policy_info)) > 1

@@ -128,7 +128,7 @@ async function judgeEndpoint(
   const judge = (overrides: Partial<Config>): Promise<Verdict> => {
     return judgeCase(
       new Policy(
-        { ...bundle, site_files: [] },
+        { ...bundle, site: undefined },
         settingsForCases({ config: { local_agents: [], ...overrides }, cases: [example] }, config),
       ),
       example,

@@ -1,5 +1,5 @@
 import { styleText } from "node:util";
-import type { Effective, GateStatus, Reason } from "../core/api/types.js";
+import type { Effective, GateStatus, Reason, Warning } from "../core/api/types.js";
 import { isoTime } from "../core/base/time.js";
 
 /** What a command found, for a program and for a person. `yes` decides the exit status. */
@@ -73,7 +73,9 @@ export function verdictLines({
   reasons,
   gates,
   effective,
+  warnings = [],
 }: {
+  warnings?: Warning[];
   reasons: Reason[];
   gates: Record<string, GateStatus>;
   effective?: Effective;
@@ -84,6 +86,7 @@ export function verdictLines({
   };
   return [
     ...reasonLines(reasons),
+    ...warnings.map(({ code, message }) => `  ${paint("yellow", printable(`warning ${code}`))}: ${printable(message)}`),
     ...(["fail", "waived", "pass", "not_checked"] as const).flatMap(byStatus),
     ...(effective
       ? [`  ${"effective".padEnd(11)}  ${describeGrant(effective)}; until ${isoTime(effective.expires_at)}`]

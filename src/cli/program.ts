@@ -170,7 +170,7 @@ function addPolicyCommands(policy: Command): void {
     define(
       policy,
       "check [dir]",
-      "compile a policy directory, and run the must-deny cases",
+      "compile a policy directory, and look for rules that could never fire",
       async () => (await import("./policy.js")).check,
     ),
   );
@@ -189,7 +189,9 @@ function addPolicyCommands(policy: Command): void {
       "test it, and write a bundle that a server without opa can load",
       async () => (await import("./policy.js")).build,
     ),
-  ).option("-o, --out <file>", "the bundle", "policy.bundle.json");
+  )
+    .option("-o, --out <file>", "the bundle", "policy.bundle.json")
+    .option("--key <file>", "the private key to sign it with");
 }
 
 function addAuditCommands(audit: Command): void {

@@ -66,7 +66,19 @@ function actionItem(
 
 export async function decisionPage(id: string): Promise<Child[]> {
   const decision = await api<ExplainedDecision>("GET", `decisions/${id}`);
-  const { allow, phase, fault, gates, hops, task, reasons, effective, budgets = [], waived = [] } = decision;
+  const {
+    allow,
+    phase,
+    fault,
+    gates,
+    hops,
+    task,
+    reasons,
+    effective,
+    budgets = [],
+    waived = [],
+    warnings = [],
+  } = decision;
   const general = reasons.filter(
     ({ hop, action }) => hops[hop ?? -1] === undefined && task.actions[action ?? -1] === undefined,
   );
@@ -84,6 +96,7 @@ export async function decisionPage(id: string): Promise<Child[]> {
     Narrow: decision.narrow && termsOf({ scopes: [], constraints: [], ...decision.narrow }).join("; "),
     Budgets: budgets.map(({ key, hop, remaining }) => `${key} at hop ${hop}: ${remaining} left`).join("; "),
     Waived: waived.map(({ code, reason }) => `${code} (${reason})`).join("; "),
+    Warnings: warnings.map(({ code, message }) => `${code}: ${message}`).join("; "),
     Policy: el("code", {}, decision.policy),
     Id: el("code", {}, decision.decision_id),
   });

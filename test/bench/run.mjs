@@ -2,13 +2,14 @@
 const PARTS = {
   opa: "./versus-opa.js",
   features: "./features.js",
+  rules: "./rules.js",
   sizes: "./sizes.js",
   interfaces: "./interfaces.js",
   log: "./big-log.js",
   memory: "./memory.js",
   soak: "./soak.js",
 };
-const chosen = process.argv.length > 2 ? process.argv.slice(2) : ["opa", "features", "sizes", "interfaces"];
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : ["opa", "features", "rules", "sizes", "interfaces"];
 const unknown = chosen.filter((part) => !(part in PARTS));
 if (unknown.length > 0) throw new Error(`No part is named ${unknown}; there are ${Object.keys(PARTS).join(", ")}`);
 for (const part of chosen) {

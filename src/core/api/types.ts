@@ -33,6 +33,7 @@ export type RevocationRequest = Schemas["RevocationRequest"];
 export type Target = Schemas["Target"];
 export type Task = Schemas["Task"];
 export type Waiver = Schemas["Waiver"];
+export type Warning = Schemas["Warning"];
 
 /** What the policy concluded: a decision before the log gives it an id. */
 export type Verdict = Omit<Decision, "decision_id">;

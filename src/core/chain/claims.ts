@@ -15,6 +15,8 @@ export const isNumber = (value: unknown): value is number => typeof value === "n
 export const isCount = (value: unknown): value is number => Number.isInteger(value) && (value as number) >= 0;
 export const isPositive = (value: unknown): value is number => isCount(value) && value > 0;
 export const isContext = (value: unknown): value is Context => isRecord(value) && isStringArray(Object.values(value));
+export const isSmallObject = (value: unknown): value is Claims =>
+  isRecord(value) && Buffer.byteLength(JSON.stringify(value)) <= 4096;
 
 export function claim<T>(claims: Claims, name: string, fits: (value: unknown) => value is T, shape: string): T {
   const value = claims[name];

@@ -18,6 +18,7 @@ import {
   isName,
   isNumber,
   isPositive,
+  isSmallObject,
   NAME,
   TIME,
   type Claims,
@@ -51,6 +52,8 @@ export interface Token extends Jws, Grantee {
   readonly parentId: string | undefined;
   readonly scopes: ScopeSet;
   readonly ctx: Context | undefined;
+  /** What the issuer says of the principal. Only a root's counts. */
+  readonly principalClaims: Claims | undefined;
   readonly status: unknown;
   readonly resAlg: unknown;
   readonly resHash: unknown;
@@ -111,6 +114,10 @@ export function readToken(
     scopes: parseScopes(grant.scopes, profile),
     constraints,
     ctx: "ctx" in claims ? claim(claims, "ctx", isContext, "a map of strings") : undefined,
+    principalClaims:
+      depth === 0 && "principal_claims" in claims
+        ? claim(claims, "principal_claims", isSmallObject, "an object of at most 4 KiB")
+        : undefined,
     status: claims.status,
     resAlg: claims.res_alg,
     resHash: claims.res_hash,

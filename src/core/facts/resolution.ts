@@ -1,5 +1,7 @@
 import type { ScopeForm } from "../grant/scope.js";
 
+export type PathKind = "file" | "directory" | "missing";
+
 /** The facts about one action's resource. */
 export interface Resolution {
   form: ScopeForm;
@@ -11,6 +13,10 @@ export interface Resolution {
   via?: Record<string, string[]>;
   /** What else opening its paths may touch: where a link that is kept as named leads, and other spellings of a name. */
   aliases?: string[];
+  /** What each path to open is, and then each alias. For a link, what it leads to. Not known if an enforcer resolved them. */
+  kinds?: PathKind[];
+  /** The port of a host. */
+  port?: number;
   /** Why it is unresolvable. */
   problem: string | null;
 }

@@ -28,7 +28,7 @@ function accountsOf({ tokens, root }: Chain): Account[] {
 /** The policy says which budgets are charged, and with what; the sums are made here, where they are exact. */
 export function chargesOf(engine: Engine, memory: ChainMemory, chain: Chain, actions: ActionInput[]): Charge[] {
   if (!chain.tokens.some(({ constraints }) => constraints.some(isBudget))) return [];
-  const accounts = memory.derive(chain.last, "accounts", engine, () => accountsOf(chain));
+  const accounts = memory.derive(chain.last, "accounts", memory, () => accountsOf(chain));
   const result = engine.evaluate("charges", { budgets: accounts.map(({ budget }) => budget), actions });
   if (!isRecord(result) || !Array.isArray(result.charged) || !isRecord(result.amounts))
     throw new EvaluationError("it gave no charges");

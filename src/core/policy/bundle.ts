@@ -1,16 +1,23 @@
-import { hash } from "node:crypto";
+import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { InputError } from "../base/errors.js";
-import { packagePath, readJson } from "../base/files.js";
-import { isRecord, isStringArray } from "../base/json.js";
+import { packagePath } from "../base/files.js";
 
-const FORMAT = "hopgate-policy-bundle";
-const VERSION = 2;
+type Wasm = Uint8Array<ArrayBuffer>;
 
 /** A compiled policy, and what the service needs to know about its source. */
 export interface Bundle {
-  wasm: Uint8Array<ArrayBuffer>;
-  /** The files under `site/`. With none, the site gate is not asked. */
+  /** The shipped gates. */
+  wasm: Wasm;
+  /** The gates with the team's replacements. They are asked as well, so they can only refuse more. */
+  edited_gates?: Wasm;
+  /** The rules under `site/`. With none, the site gate is not asked. */
+  site?: Wasm;
+  /** Some site rule adds to `warn`. */
+  warns: boolean;
+  /** The members of their input that the site rules read. The others are not worked out. */
+  inputs: string[];
+  /** The team's data files, as one document. */
+  data: object;
   site_files: string[];
   /** The built-in files that were replaced. */
   replaced: string[];
@@ -27,6 +34,9 @@ const BUILT_IN_WASM = packagePath("policies/default.wasm");
 export function builtInBundle(): Bundle {
   return {
     wasm: readFileSync(BUILT_IN_WASM),
+    warns: false,
+    inputs: [],
+    data: {},
     site_files: [],
     replaced: [],
     literals: [],
@@ -35,31 +45,9 @@ export function builtInBundle(): Bundle {
   };
 }
 
-export function revisionOf({ wasm }: Bundle): string {
-  return hash("sha256", wasm, "hex").slice(0, 16);
-}
-
-export function formatBundle(bundle: Bundle): string {
-  return `${JSON.stringify({ format: FORMAT, version: VERSION, revision: revisionOf(bundle), ...bundle, wasm: Buffer.from(bundle.wasm).toString("base64") })}\n`;
-}
-
-export function readBundle(path: string): Bundle {
-  const file = readJson(path);
-  if (!isRecord(file) || file.format !== FORMAT)
-    throw new InputError(`${path} is not a policy bundle; make one with hopgate policy build`);
-  if (file.version !== VERSION)
-    throw new InputError(`${path} is a bundle of another version of hopgate; build it again with this one`);
-  const { wasm, site_files, replaced, literals, reads_every_value, time_zones } = file;
-  if (
-    typeof wasm === "string" &&
-    isStringArray(site_files) &&
-    isStringArray(replaced) &&
-    isStringArray(literals) &&
-    typeof reads_every_value === "boolean" &&
-    isStringArray(time_zones)
-  ) {
-    const bundle = { wasm: Buffer.from(wasm, "base64"), site_files, replaced, literals, reads_every_value, time_zones };
-    if (revisionOf(bundle) === file.revision) return bundle;
-  }
-  throw new InputError(`${path} is damaged; build it again`);
+export function revisionOf({ wasm, edited_gates: edited, site, data }: Bundle): string {
+  const hash = createHash("sha256").update(wasm);
+  if (edited) hash.update(edited);
+  if (site) hash.update(site).update(JSON.stringify(data));
+  return hash.digest("hex").slice(0, 16);
 }

@@ -1,6 +1,7 @@
 import { createRequire } from "node:module";
 import type * as Opa from "@open-policy-agent/opa-wasm";
 import { messageOf } from "../base/errors.js";
+import type { Host } from "../builtins/host.js";
 import type { Settings } from "./settings.js";
 
 // Its ES module leaves out loadPolicySync.
@@ -8,22 +9,16 @@ const opa = createRequire(import.meta.url)("@open-policy-agent/opa-wasm") as typ
 
 const PAGES_PER_MIB = 16;
 const INITIAL_PAGES = 2 * PAGES_PER_MIB;
-/** OPA frees nothing during an evaluation, so this also ends a rule that loops for too long. */
 const MAX_PAGES = 256 * PAGES_PER_MIB;
 /** OPA grows its memory a page at a time, which is most of the cost of a large input. Such an input gets all of it at once. */
 const LARGE_INPUT_BYTES = 64 << 10;
 /** WASM memory never shrinks, so an instance that has used more than this is replaced. */
 const KEPT_BYTES = 32 << 20;
 
-/** The built-ins that opa-wasm supplies. Any other that a module asks its host for would fail only when reached. */
-const HOST_BUILTINS = new Set([
-  "sprintf",
-  "regex.split",
-  "json.is_valid",
-  "yaml.is_valid",
-  "yaml.marshal",
-  "yaml.unmarshal",
-]);
+/** Where a team's WASM counts down the calls that it may still make. OPA's runtime keeps nothing this low. */
+export const STEPS_ADDRESS = 512;
+/** Less than a second's worth. */
+const MAX_STEPS = 100_000_000;
 
 const ENTRYPOINTS = {
   hop: "hopgate/entry/hop",
@@ -36,16 +31,16 @@ const ENTRYPOINTS = {
   acts_for: "hopgate/entry/acts_for",
   pins: "hopgate/entry/pins",
   excess: "hopgate/entry/excess",
-  site: "hopgate/site_entry/denials",
+  denials: "hopgate/site_entry/denials",
+  warnings: "hopgate/site_entry/warnings",
+  test: "hopgate/site_entry/test",
 };
 
 export type EntryPoint = keyof typeof ENTRYPOINTS;
 
-/** From OPA's WASM ABI. */
-interface Exports {
-  builtins: () => number;
-  opa_json_dump: (value: number) => number;
-  opa_heap_ptr_get: () => number;
+function heapSize({ wasmInstance }: Opa.LoadedPolicy): number {
+  const { opa_heap_ptr_get: heapPointer } = (wasmInstance as WebAssembly.Instance).exports;
+  return (heapPointer as () => number)();
 }
 
 /** One buffer for each 64 bytes of length, up to 8 KiB. */
@@ -63,16 +58,33 @@ function encode(input: object): ArrayBuffer {
 /** The policy threw, trapped or gave no result. */
 export class EvaluationError extends Error {
   override name = "EvaluationError";
+
+  constructor(cause: string) {
+    super(cause.slice(0, 300).toWellFormed());
+  }
+}
+
+/** What a team's rules have besides the settings. */
+export interface Extensions {
+  data?: object;
+  host?: Host;
 }
 
 /** Runs a compiled policy. */
 export class Engine {
+  readonly #data: ArrayBuffer;
   #instance: Opa.LoadedPolicy;
+  /** A view of the instance's memory, which is emptied when that grows. */
+  #words = new Int32Array();
+  /** What the data takes of the heap. */
+  #dataBytes = 0;
 
   constructor(
     private readonly module: WebAssembly.Module,
-    private readonly settings: Settings,
+    settings: Settings,
+    private readonly extensions: Extensions = {},
   ) {
+    this.#data = new TextEncoder().encode(JSON.stringify({ ...extensions.data, settings })).buffer;
     this.#instance = this.#instantiate();
   }
 
@@ -80,35 +92,32 @@ export class Engine {
     const bytes = encode(input);
     if (bytes.byteLength > LARGE_INPUT_BYTES && this.#instance.mem.buffer.byteLength < KEPT_BYTES)
       this.#instance = this.#instantiate(MAX_PAGES);
+    if (this.#words.length === 0) this.#words = new Int32Array(this.#instance.mem.buffer);
+    this.#words[STEPS_ADDRESS / 4] = MAX_STEPS;
+    const { host } = this.extensions;
+    host?.beginEvaluation();
     let results: { result: unknown }[];
     try {
       results = this.#instance.evaluate(bytes, ENTRYPOINTS[entry]) as typeof results;
     } catch (error) {
-      // A trap can leave the heap in any state.
+      const ranTooLong = new Int32Array(this.#instance.mem.buffer)[STEPS_ADDRESS / 4] === 0;
+      // A trap can leave the heap and the stack in any state.
       this.#instance = this.#instantiate();
-      throw new EvaluationError(messageOf(error).slice(0, 300));
+      throw new EvaluationError(ranTooLong ? `it took more than ${MAX_STEPS} steps` : messageOf(error));
     }
-    if (this.#exports.opa_heap_ptr_get() > KEPT_BYTES) this.#instance = this.#instantiate();
+    if (heapSize(this.#instance) > this.#dataBytes + KEPT_BYTES) this.#instance = this.#instantiate();
+    if (host?.failure !== undefined) throw new EvaluationError(host.failure);
     if (results.length !== 1) throw new EvaluationError("its result is undefined");
     return results[0]?.result;
   }
 
-  /** The built-ins that the policy calls and this evaluator does not have. */
-  missingBuiltins(): string[] {
-    const { builtins, opa_json_dump: dump } = this.#exports;
-    const start = dump(builtins());
-    const memory = Buffer.from(this.#instance.mem.buffer);
-    const needed = JSON.parse(memory.toString("utf8", start, memory.indexOf(0, start))) as object;
-    return Object.keys(needed).filter((name) => !HOST_BUILTINS.has(name));
-  }
-
-  get #exports(): Exports {
-    return (this.#instance.wasmInstance as WebAssembly.Instance).exports as unknown as Exports;
-  }
-
   #instantiate(pages = INITIAL_PAGES): Opa.LoadedPolicy {
-    const instance = opa.loadPolicySync(this.module, { initial: pages, maximum: MAX_PAGES });
-    instance.setData({ settings: this.settings });
+    // Growing a page at a time would be most of the time that large data takes to load.
+    const initial = this.#data.byteLength > LARGE_INPUT_BYTES ? MAX_PAGES : pages;
+    const instance = opa.loadPolicySync(this.module, { initial, maximum: MAX_PAGES }, this.extensions.host?.functions);
+    instance.setData(this.#data);
+    this.#words = new Int32Array();
+    this.#dataBytes = heapSize(instance);
     return instance;
   }
 }

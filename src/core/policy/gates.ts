@@ -87,6 +87,12 @@ export class Findings {
     this.reasons.push(reason);
   }
 
+  /** Adds those of a second judgement's reasons that the first did not give. */
+  addMissing(reasons: readonly Reason[]): void {
+    const known = new Set(this.reasons.map((reason) => JSON.stringify(reason)));
+    for (const reason of reasons) if (!known.has(JSON.stringify(reason))) this.refuse(reason);
+  }
+
   failToRun(gate: Gate, cause: string): void {
     this.refuse({
       code: POLICY_ERROR,

@@ -24,10 +24,12 @@ export class HopJudge {
   constructor(
     private readonly engine: Engine,
     private readonly memory: ChainMemory,
+    /** What its verdicts are remembered as. */
+    private readonly name = "shipped",
   ) {}
 
   judge(chain: Chain, index = chain.tokens.length - 1): ChainVerdict {
-    return this.memory.derive(chain.tokens[index] as Token, "verdict", this.engine, () =>
+    return this.memory.derive(chain.tokens[index] as Token, this.name, this.engine, () =>
       this.#judgeHop(chain, index, index === 0 ? undefined : this.judge(chain, index - 1)),
     );
   }

@@ -129,15 +129,30 @@ const SiteInput = object({
   resolved: list(Strings, {
     description: "For each action, the paths or hosts to open, and what opening them may touch",
   }),
+  resources: list(
+    list(
+      object({
+        path: optional(text()),
+        kind: optional(text({ description: "file, directory, missing, or unknown where an enforcer resolved it" })),
+        host: optional(text()),
+        port: optional(whole()),
+        address: optional(text({ description: "If the host is an IP address: as net.cidr_contains takes it" })),
+      }),
+    ),
+    { description: "What each of resolved is" },
+  ),
   effective: object({ scopes: Strings, constraints: Constraints, expires_at: number() }),
   profile: text(),
   issuer: text({ description: "The root's iss" }),
   principal: text({ description: "The root's sub" }),
+  principal_claims: mapOf(anything(), { description: "The root's claim of that name" }),
   pinned: mapOf(text(), { description: "The root's ctx" }),
   chain: list(
     object({
       iss: text(),
       client_id: text(),
+      key: orNull(text({ description: "The thumbprint that the token is bound to" })),
+      proven: flag({ description: "Its client_id is more than its signer's word" }),
       signed_by: text({ description: "issuer or holder" }),
       iat: number(),
       exp: number(),

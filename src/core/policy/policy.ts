@@ -1,5 +1,7 @@
-import type { Gate, Profile, Reason, Verdict, Waiver } from "../api/types.js";
+import { isDeepStrictEqual } from "node:util";
+import type { Gate, Profile, Reason, Verdict, Waiver, Warning } from "../api/types.js";
 import { isRecord } from "../base/json.js";
+import { Host, type Printer } from "../builtins/host.js";
 import { findOutOfDate, type Chain } from "../chain/chain.js";
 import { ChainMemory } from "../chain/memory.js";
 import type { Charge } from "../facts/charge.js";
@@ -7,33 +9,53 @@ import type { Facts, Question } from "../facts/question.js";
 import type { Resolution } from "../facts/resolution.js";
 import { parseNarrow, type ParsedNarrow } from "../grant/narrow.js";
 import { balancesOf, chargesOf, remainingOf } from "./budgets.js";
-import { revisionOf, type Bundle } from "./bundle.js";
+import { builtInBundle, revisionOf, type Bundle } from "./bundle.js";
 import { Engine, EvaluationError } from "./engine.js";
 import { Findings, GATES, POLICY_ERROR } from "./gates.js";
 import { HOP_GATES, HopJudge, toEffective } from "./hops.js";
 import type { Authority, Balance, RequestInput } from "./input.js";
 import { actionInputs, chainInput } from "./request-input.js";
 import type { Settings } from "./settings.js";
-import { LocalClock, siteInput } from "./site.js";
+import { SiteRules } from "./site.js";
+
+export interface PolicyOptions {
+  memory?: ChainMemory;
+  /** Gets what the team's rules print. */
+  print?: Printer;
+  /** Keeps what the edited gates remember of a chain apart from what the shipped ones do. */
+  name?: "shipped" | "edited";
+}
 
 /** One compiled policy under one set of settings. It puts facts to Rego and reads the verdicts; it has no rules of its own. */
 export class Policy {
   readonly revision: string;
   readonly #engine: Engine;
+  readonly #memory: ChainMemory;
   readonly #hops: HopJudge;
-  readonly #clock: LocalClock;
+  /** Its reasons are added to the shipped gates', and nothing else of its answer is used. */
+  readonly #edited: Policy | undefined;
+  readonly #site: SiteRules | undefined;
   readonly #literals: Set<string>;
   readonly #clientNarrows = new Map<string, ParsedNarrow>();
 
   constructor(
     readonly bundle: Bundle,
     readonly settings: Settings,
-    private readonly memory = new ChainMemory(),
+    readonly options: PolicyOptions = {},
   ) {
+    const { memory = new ChainMemory(), print, name = "shipped" } = options;
+    const { wasm, site, edited_gates: edited } = bundle;
     this.revision = revisionOf(bundle);
-    this.#engine = new Engine(new WebAssembly.Module(bundle.wasm), settings);
-    this.#hops = new HopJudge(this.#engine, memory);
-    this.#clock = new LocalClock(bundle.time_zones);
+    this.#memory = memory;
+    this.#engine = new Engine(
+      new WebAssembly.Module(wasm),
+      settings,
+      name === "edited" ? { host: new Host(print) } : {},
+    );
+    this.#hops = new HopJudge(this.#engine, memory, name);
+    this.#edited =
+      edited && new Policy({ ...builtInBundle(), wasm: edited }, settings, { memory, print, name: "edited" });
+    this.#site = site && new SiteRules(site, bundle, settings, print);
     this.#literals = new Set(bundle.literals);
   }
 
@@ -47,7 +69,10 @@ export class Policy {
   /** The budgets that a request draws on. If the policy cannot say, that error denies in `judge`. */
   charges(chain: Chain, question: Question, resolutions: Resolution[]): Charge[] | EvaluationError {
     try {
-      return chargesOf(this.#engine, this.memory, chain, actionInputs(question, resolutions));
+      const charges = chargesOf(this.#engine, this.#memory, chain, actionInputs(question, resolutions));
+      if (this.#edited && !isDeepStrictEqual(this.#edited.charges(chain, question, resolutions), charges))
+        throw new EvaluationError("an edited gate changes what a budget is charged");
+      return charges;
     } catch (error) {
       if (error instanceof EvaluationError) return error;
       throw error;
@@ -66,6 +91,7 @@ export class Policy {
     const findings = new Findings();
     let effective: Verdict["effective"];
     let waived: Waiver[] | undefined;
+    let warnings: Warning[] | undefined;
     let balances: Balance[] = [];
     let asking: Gate = "intersection";
     try {
@@ -77,11 +103,8 @@ export class Policy {
       if (!isRecord(result)) throw new EvaluationError("it gave no verdicts");
       waived = addRequestVerdicts(result, findings);
       effective = toEffective((result.narrowed as Authority | null) ?? authority, authority.expires_at);
-      if (this.bundle.site_files.length > 0) {
-        asking = "site";
-        const denials = this.#engine.evaluate("site", siteInput(chain, question, facts, effective, this.#clock));
-        findings.addVerdict("site", Array.isArray(denials) && denials.length === 0 ? "pass" : denials);
-      }
+      if (this.#edited) findings.addMissing(this.#edited.judge(chain, question, facts, charges).reasons);
+      warnings = this.#site?.judge({ chain, question, facts, effective, actsFor: this.actsFor }, findings);
     } catch (error) {
       if (!(error instanceof EvaluationError)) throw error;
       findings.failToRun(asking, error.message);
@@ -101,6 +124,7 @@ export class Policy {
           ? remainingOf(balances, allow && question.phase === "act")
           : undefined,
       waived,
+      warnings,
       policy: this.revision,
     };
   }
@@ -110,14 +134,16 @@ export class Policy {
     try {
       const { authority } = this.#hops.judge(chain);
       const result = this.#engine.evaluate("walkable", this.#requestInput(chain, authority, question, facts, []));
-      return Array.isArray(result) ? (result as number[]) : [];
+      const positions = Array.isArray(result) ? (result as number[]) : [];
+      const alsoByEdited = this.#edited?.walkable(chain, question, facts) ?? positions;
+      return positions.filter((position) => alsoByEdited.includes(position));
     } catch (error) {
       if (error instanceof EvaluationError) return [];
       throw error;
     }
   }
 
-  /** What can be result with no request and no live state. It is never an allow. */
+  /** What can be said with no request and no live state. It is never an allow. */
   judgeOffline(
     chain: Chain,
     { now, listed_agents: listed = [] }: Pick<Facts, "now" | "listed_agents">,
@@ -135,6 +161,8 @@ export class Policy {
         "context",
         this.#engine.evaluate("audience", { audience, chain: chainInput(chain, authority, false) }),
       );
+    if (this.#edited)
+      findings.addMissing(this.#edited.judgeOffline(chain, { now, listed_agents: listed }, audience).reasons);
     const effective = findings.gates.intersection === "pass" ? toEffective(authority, authority.expires_at) : undefined;
     return { reasons: findings.listReasons(), gates: findings.gates, effective };
   }
@@ -143,20 +171,16 @@ export class Policy {
   judgeFreshness({ revocations = [], statuses = [] }: Pick<Facts, "revocations" | "statuses">): Reason[] {
     const findings = new Findings();
     findings.addVerdict("freshness", this.#engine.evaluate("freshness", { revocations, statuses }));
+    if (this.#edited) findings.addMissing(this.#edited.judgeFreshness({ revocations, statuses }));
     return findings.listReasons();
   }
 
-  actsFor(client: string, name: string): boolean {
-    return this.#engine.evaluate("acts_for", { client, name }) === true;
-  }
+  readonly actsFor = (client: string, name: string): boolean =>
+    this.#engine.evaluate("acts_for", { client, name }) === true && (this.#edited?.actsFor(client, name) ?? true);
 
   /** A code that a rule built from the request could take any number of values. */
-  metricCode({ gate, code }: Reason): string {
+  metricCode({ gate, code }: Pick<Reason, "gate" | "code">): string {
     return code === POLICY_ERROR || GATES[gate].codes.includes(code) || this.#literals.has(code) ? code : "other";
-  }
-
-  missingBuiltins(): string[] {
-    return this.#engine.missingBuiltins();
   }
 
   #addHopVerdicts(chain: Chain, findings: Findings): Authority {

@@ -1,79 +1,57 @@
-import type { Effective } from "../api/types.js";
-import type { Chain } from "../chain/chain.js";
-import type { Facts, Question } from "../facts/question.js";
-import type { LocalTime, SiteInput } from "./input.js";
+import type { Warning } from "../api/types.js";
+import { Host, type Printer } from "../builtins/host.js";
+import type { Bundle } from "./bundle.js";
+import { Engine, EvaluationError } from "./engine.js";
+import { Findings, POLICY_ERROR } from "./gates.js";
+import { LocalClock } from "./local-clock.js";
+import type { Settings } from "./settings.js";
+import { siteInput, type SiteFacts } from "./site-input.js";
 
-/** Tells the time in each zone. Formatting is slow, so it is done once a minute. */
-export class LocalClock {
-  #formats: [string, Intl.DateTimeFormat][] | undefined;
-  #minute = NaN;
-  #times: Record<string, LocalTime> = {};
+/** A team's own rules. They run in a module of their own, so nothing in them can change what a gate says. */
+export class SiteRules {
+  readonly #engine: Engine;
+  readonly #clock: LocalClock;
 
-  constructor(private readonly zones: readonly string[]) {}
-
-  at(now: number): Record<string, LocalTime> {
-    const minute = Math.floor(now / 60);
-    if (minute !== this.#minute) {
-      const fields = {
-        year: "numeric",
-        month: "2-digit",
-        day: "2-digit",
-        hour: "numeric",
-        minute: "numeric",
-        weekday: "long",
-        hourCycle: "h23",
-      } as const;
-      this.#formats ??= ["UTC", ...this.zones].map((timeZone) => [
-        timeZone,
-        new Intl.DateTimeFormat("en-US", { ...fields, timeZone }),
-      ]);
-      this.#times = Object.fromEntries(this.#formats.map(([zone, format]) => [zone, read(format, now)]));
-      this.#minute = minute;
-    }
-    return this.#times;
+  constructor(
+    wasm: Uint8Array<ArrayBuffer>,
+    private readonly bundle: Bundle,
+    settings: Settings,
+    print: Printer | undefined,
+  ) {
+    this.#engine = new Engine(new WebAssembly.Module(wasm), settings, {
+      data: bundle.data,
+      host: new Host(print),
+    });
+    this.#clock = new LocalClock(bundle.time_zones);
   }
-}
 
-function read(format: Intl.DateTimeFormat, now: number): LocalTime {
-  const {
-    year,
-    month,
-    day,
-    hour,
-    minute,
-    weekday = "",
-  } = Object.fromEntries(format.formatToParts(now * 1000).map(({ type, value }) => [type, value]));
-  return { hour: Number(hour), minute: Number(minute), weekday, date: `${year}-${month}-${day}` };
-}
+  /** Adds the site gate's verdict, and returns the warnings. */
+  judge(
+    { chain, question, facts, effective, actsFor }: Omit<SiteFacts, "clock">,
+    findings: Findings,
+  ): Warning[] | undefined {
+    const input = siteInput(this.bundle.inputs, { chain, question, facts, effective, actsFor, clock: this.#clock });
+    findings.addVerdict(
+      "site",
+      this.#ask("denials", input, "The policy failed at the site gate, so the request is denied"),
+    );
+    if (!this.bundle.warns) return undefined;
+    const warned = new Findings();
+    warned.addVerdict(
+      "site",
+      this.#ask("warnings", input, "A rule that warns failed, and would deny if it were enforced"),
+    );
+    const warnings = warned.listReasons().map(({ code, hop, action, message }) => ({ code, hop, action, message }));
+    return warnings.length > 0 ? warnings : undefined;
+  }
 
-export function siteInput(
-  { root, tokens, profile }: Chain,
-  question: Question,
-  facts: Facts,
-  effective: Effective,
-  clock: LocalClock,
-): SiteInput {
-  const { target, now } = facts;
-  return {
-    phase: question.phase,
-    client: question.client,
-    audience: question.audience,
-    task: question.task,
-    resolved: facts.opens.map((opens, index) => opens.concat(facts.resolutions[index]?.aliases ?? [])),
-    effective,
-    profile,
-    issuer: root.iss,
-    principal: root.sub,
-    pinned: root.ctx ?? {},
-    chain: tokens.map(({ iss, holder, header, iat, exp }) => ({
-      iss,
-      client_id: holder,
-      signed_by: header.signedBy,
-      iat,
-      exp,
-    })),
-    target: target?.url ? { url: target.url, host: target.host } : undefined,
-    now,
-    local_time: clock.at(now),
-  };
+  #ask(entry: "denials" | "warnings", input: object, onFailure: string): unknown {
+    try {
+      const items = this.#engine.evaluate(entry, input);
+      return Array.isArray(items) && items.length === 0 ? "pass" : items;
+    } catch (error) {
+      if (!(error instanceof EvaluationError)) throw error;
+      return [{ code: POLICY_ERROR, message: `${onFailure}; tell its owners: ${error.message}` }];
+    }
+  }
 }

@@ -1,6 +1,7 @@
 import type { Dirent } from "node:fs";
 import { posix } from "node:path";
 import { InputError } from "../base/errors.js";
+import type { PathKind } from "../facts/resolution.js";
 import { childPath, isWithin, segmentsOf } from "../grant/path.js";
 import { kindOf, openDirectory, requireUtf8, type Disk, type Gap, type Kind, type Location } from "./disk.js";
 import { compileSegment, type NamedPath } from "./pattern.js";
@@ -23,11 +24,11 @@ const MAY_HAVE_EQUIVALENTS = /[^\p{ASCII}]|[K;`]/u;
 /** Works out everything that one named path stands for. It judges nothing. */
 export class Expansion {
   /** What the tool should open. */
-  readonly opens = new Set<string>();
+  readonly opens = new Map<string, PathKind>();
   /** Each path that it stands for outside the named one, with the links that led there. What lies under these is left out. */
   readonly reaches = new Map<string, string[]>();
   /** What else opening those may touch: where a kept link leads, and a missing name's other spellings. */
-  readonly aliases = new Set<string>();
+  readonly aliases = new Map<string, PathKind>();
   /** The first cause of its being unresolvable. The walk goes on, since an escape says more. */
   problem: string | undefined;
   readonly #walked = new Set<string>();
@@ -124,8 +125,8 @@ export class Expansion {
 
   #addOpen(place: Place): void {
     const kept = this.#keptLink(place);
-    this.#keep(this.opens, kept ?? place.path);
-    if (kept !== undefined) this.#keep(this.aliases, place.path);
+    this.#keep(this.opens, kept ?? place.path, place.kind);
+    if (kept !== undefined) this.#keep(this.aliases, place.path, place.kind);
   }
 
   /** The link that a tool would delete or rename. A linked directory on the way can put it outside the grant. */
@@ -136,10 +137,10 @@ export class Expansion {
     return named?.path;
   }
 
-  #keep(paths: Set<string>, path: string): void {
+  #keep(paths: Map<string, PathKind>, path: string, kind: PathKind): void {
     if (paths.has(path)) return;
     this.limits.keepPath(path);
-    paths.add(path);
+    paths.set(path, kind);
   }
 
   /** Some tools and disks open a name that is equal under NFC when the given one is missing. */
@@ -159,7 +160,7 @@ export class Expansion {
       this.#keptLink(place);
       // A link may lead back to the missing name.
       if (this.aliases.has(place.path)) continue;
-      this.#keep(this.aliases, place.path);
+      this.#keep(this.aliases, place.path, place.kind);
       await this.#walk(place);
       if (place.gap) await this.#followEquivalents(place.gap, place.root);
     }

@@ -8,8 +8,8 @@ export function toUrl(resource: string): URL | null {
   return URL.parse(START.exec(resource)?.[1] === undefined ? `https://${resource}` : resource);
 }
 
-/** The host that a tool would connect to. What URL parsers disagree on is refused. No DNS query is made. */
-export function resolveHost(resource: string, zones: ReadonlySet<string>): string {
+/** The host and port that a tool would connect to. What URL parsers disagree on is refused. No DNS query is made. */
+export function resolveHost(resource: string, zones: ReadonlySet<string>): { host: string; port: number } {
   if (/[\\\p{Cc}]|^\s|\s$/u.test(resource))
     throw new InputError("it has a backslash, a control character or surrounding space");
   const [, scheme, authority = ""] = START.exec(resource) ?? [];
@@ -23,5 +23,5 @@ export function resolveHost(resource: string, zones: ReadonlySet<string>): strin
       "it is not a URL or host[:port] whose host has only letters, digits, - and _ between its dots",
     );
   if (zones.has(host)) throw new InputError("its host is spelt like a zone; give the host's full name");
-  return host;
+  return { host, port: Number(url.port || (["https:", "wss:"].includes(url.protocol) ? 443 : 80)) };
 }

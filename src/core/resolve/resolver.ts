@@ -61,11 +61,14 @@ export class Resolver {
     if (action.resource === undefined) return nothing(form, null);
     try {
       const resource = isLiteral(action) ? action.resource : substitute(action.resource, context);
-      if (form === "network") return itself(form, resolveHost(resource, this.#zones));
+      if (form === "network") {
+        const { host, port } = resolveHost(resource, this.#zones);
+        return { resolution: { form, named: host, reaches: [], port, problem: null }, opens: [host] };
+      }
       const named = parseNamedPath(resource, action, literalPaths);
       if (action.resolved) return asGiven(named, action.resolved);
-      if (!this.roots || this.#isPlainFile(named)) return itself(form, named.base);
-      return { ...itself(form, named.base), unexpanded: named };
+      if (!this.roots || this.#isPlainFile(named)) return plainFile(named.base);
+      return { ...plainFile(named.base), unexpanded: named };
     } catch (error) {
       return nothing(form, wordProblem(action, error));
     }
@@ -110,8 +113,8 @@ function nothing(form: ScopeForm, problem: string | null): Found {
   return { resolution: { form, named: null, reaches: [], problem }, opens: [] };
 }
 
-function itself(form: ScopeForm, named: string): Found {
-  return { resolution: { form, named, reaches: [], problem: null }, opens: [named] };
+function plainFile(named: string): Found {
+  return { resolution: { form: "file", named, reaches: [], kinds: ["file"], problem: null }, opens: [named] };
 }
 
 /** An enforcer has run this same resolver where the files are. */
@@ -138,10 +141,11 @@ async function expand(action: Action, expansion: Expansion): Promise<Found> {
       named: named.base,
       reaches: [...reaches.keys()],
       via: indirect.length > 0 ? Object.fromEntries(indirect) : undefined,
-      aliases: problem === null && aliases.size > 0 ? [...aliases] : undefined,
+      aliases: problem === null && aliases.size > 0 ? [...aliases.keys()] : undefined,
+      kinds: problem === null ? [...opens.values(), ...aliases.values()] : undefined,
       problem,
     },
-    opens: problem === null ? [...opens] : [],
+    opens: problem === null ? [...opens.keys()] : [],
   };
 }
 

@@ -35,7 +35,7 @@ export class Webhooks {
   read(given: string): Webhook {
     try {
       if (!/^https?:\/\//i.test(given)) throw new Error("it is not an http or https URL");
-      const host = resolveHost(given, new Set());
+      const { host } = resolveHost(given, new Set());
       const { href, origin } = new URL(given);
       return { url: href, action: this.#listed.has(host) ? undefined : { scope: "net:egress", resource: origin } };
     } catch (error) {

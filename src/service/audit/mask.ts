@@ -45,7 +45,8 @@ export class Masker {
     const narrowed = narrow?.constraints && this.#maskLists(narrow.constraints, values);
     const effective = verdict.effective && this.#maskLists(verdict.effective.constraints, values);
     // A reason may quote what a token pins or lists.
-    for (const token of verdict.allow ? [] : tokens) {
+    for (const token of verdict.allow && !verdict.warnings ? [] : tokens) {
+      values.value(token.principalClaims);
       values.value(token.ctx);
       this.#maskLists(token.constraints.map(toConstraint), values);
     }
@@ -53,8 +54,9 @@ export class Masker {
 
     const maskQuotes = quoteMasker(values.secrets);
     const inCodes = values.secrets.filter((secret) => secret.length >= MIN_SECRET_IN_CODE);
+    const maskCode = (code: string): string => (inCodes.some((secret) => code.includes(secret)) ? MASKED : code);
     const maskReason = ({ code, message, ...reason }: Reason): Reason => ({
-      code: reason.gate === "site" && inCodes.some((secret) => code.includes(secret)) ? MASKED : code,
+      code: reason.gate === "site" ? maskCode(code) : code,
       ...reason,
       message: maskQuotes(message),
     });
@@ -83,6 +85,11 @@ export class Masker {
       verdict: {
         ...verdict,
         reasons: verdict.reasons.map(maskReason),
+        warnings: verdict.warnings?.map((warning) => ({
+          ...warning,
+          code: maskCode(warning.code),
+          message: maskQuotes(warning.message),
+        })),
         effective: verdict.effective && { ...verdict.effective, constraints: effective ?? [] },
         resolved: verdict.resolved?.map(maskPaths),
       },

@@ -7,7 +7,7 @@ import type { Bundle } from "../../core/policy/bundle.js";
 import { Policy } from "../../core/policy/policy.js";
 import type { DecisionRecord } from "./format.js";
 import { chainOf, type LogReader, type StoredDecision } from "./reader.js";
-import { isComplete, lacksFacts, withheldNames, withoutWithheld } from "./withheld.js";
+import { isComplete, lacksFacts, lacksResources, withheldNames, withoutWithheld } from "./withheld.js";
 
 export interface Change {
   decision_id: string;
@@ -70,6 +70,7 @@ function judgeAgain(policy: Policy, memory: ChainMemory, decision: StoredDecisio
   const chain = record.facts || record.cut?.facts ? chainOf(decision.tokens()) : undefined;
   // A chain that failed verification never reached the policy, so no policy changes its decision.
   if (!chain) return record;
+  if (policy.bundle.inputs.includes("resources") && lacksResources(record)) return undefined;
   memory.keepUnverified(chain.tokens);
   return isComplete(record) ? judge(policy, chain, record) : judgeIncomplete(policy, chain, record);
 }
@@ -80,7 +81,7 @@ export async function replayLog(log: LogReader, bundle: Bundle, listener: Replay
   let policy: Policy | undefined;
   let replayed = 0;
   for await (const { settings, decisions } of log.history({ onProgress: listener.onProgress })) {
-    if (!policy || !isDeepStrictEqual(policy.settings, settings)) policy = new Policy(bundle, settings, memory);
+    if (!policy || !isDeepStrictEqual(policy.settings, settings)) policy = new Policy(bundle, settings, { memory });
     for (const decision of decisions) {
       const { decision_id: id, time, allow } = decision.record;
       const verdict = withSubject(`decision ${id} cannot be replayed`, () =>

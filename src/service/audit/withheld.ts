@@ -38,7 +38,8 @@ export function withheldNames({ task, resolved, facts }: DecisionRecord): Set<st
       if (typeof value === "object") collect(value as object);
     }
   };
-  collect({ id: task.id, resolved: facts?.opens ?? resolved, url: facts?.target?.url });
+  const opens = facts?.opens ?? resolved;
+  collect({ id: task.id, resolved: opens, resources: opens, url: facts?.target?.url });
   collect(task.context);
   for (const { resource, resolved: given, args } of task.actions) {
     collect({ resource, resolved: given });
@@ -56,4 +57,12 @@ export function withoutWithheld(task: Task): Task {
     context: kept(task.context),
     actions: task.actions.map((action) => ({ ...action, args: kept(action.args) })),
   };
+}
+
+/** Version 1 of the log has no path's kind, and no host's port. */
+export function lacksResources({ task, facts }: DecisionRecord): boolean {
+  return (facts?.resolutions ?? []).some(
+    ({ problem, named, kinds, port }, index) =>
+      problem === null && named !== null && !task.actions[index]?.resolved && !kinds && port === undefined,
+  );
 }

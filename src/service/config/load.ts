@@ -2,6 +2,7 @@ import { dirname, resolve } from "node:path";
 import type { TSchema } from "@sinclair/typebox";
 import { readText } from "../../core/base/files.js";
 import { parseYaml } from "../../core/base/yaml-file.js";
+import { isUrl } from "../runtime/config-types.js";
 import { checkConfig, ConfigSchema, type Config } from "./schema.js";
 
 /** Reads and checks the configuration, and makes its paths absolute. Secrets stay unread: see `resolveSecrets`. */
@@ -31,6 +32,7 @@ function makePathsAbsolute(value: unknown, schema: TSchema, base: string): void 
   const { items, properties = {} } = schema as { items?: TSchema; properties?: Record<string, TSchema> };
   for (const [name, member] of Object.entries(members)) {
     const memberSchema = items ?? properties[name];
+    if (memberSchema?.mayBeUrl && isUrl(member as string)) continue;
     if (memberSchema?.isPath) members[name] = resolve(base, member as string);
     else if (memberSchema) makePathsAbsolute(member, memberSchema, base);
   }

@@ -1,12 +1,14 @@
 import type { Static } from "@sinclair/typebox";
+import { isLoopback } from "../../core/base/download.js";
 import { InputError } from "../../core/base/errors.js";
 import { closed, list, mapOf, object, oneOf, optional, whole } from "../../core/base/schema.js";
 import { parseTime } from "../../core/base/time.js";
 import { actionForm, formOf } from "../../core/grant/scope.js";
 import { parseZone } from "../../core/grant/zone.js";
+import { readVerifyingKeys } from "../../core/keys/parse-keys.js";
 import { ENDPOINT_CODES } from "../../core/policy/gates.js";
 import { requireHttp, type Checks } from "../runtime/config-checks.js";
-import { ExactName, filePath, name, Pattern } from "../runtime/config-types.js";
+import { ExactName, filePath, isUrl, name, Pattern } from "../runtime/config-types.js";
 
 // The part of the configuration that the judge reads. The judge is in core, which knows no configuration.
 
@@ -23,7 +25,9 @@ const EndpointException = object(
 
 export const PolicySection = object({
   policy_dir: optional(filePath()),
-  policy_bundle: optional(filePath()),
+  policy_bundle: optional(filePath({ mayBeUrl: true })),
+  policy_keys_file: optional(filePath()),
+  policy_poll_s: whole({ minimum: 1, maximum: 86_400, default: 10 }),
   clock_tolerance_s: whole({ minimum: 0, maximum: 3600, default: 5 }),
   arguments: mapOf(list(name()), { default: {} }),
   local_agents: list(Pattern, { default: [] }),
@@ -34,9 +38,26 @@ export const PolicySection = object({
   time_zones: list(name(), { default: [] }),
 });
 
+function checkPolicySource(config: Partial<Static<typeof PolicySection>>, checks: Checks): void {
+  const { policy_bundle: bundle, policy_keys_file: keysFile } = config;
+  checks.atMostOne([], config, ["policy_dir", "policy_bundle"]);
+  if (keysFile !== undefined) {
+    if (bundle === undefined) checks.add(["policy_keys_file"], "needs policy_bundle, since only a bundle is signed");
+    checks.attempt(["policy_keys_file"], () => readVerifyingKeys(keysFile));
+  }
+  if (bundle === undefined || !isUrl(bundle)) return;
+  if (keysFile === undefined) checks.add(["policy_bundle"], "is a URL, so it needs policy_keys_file");
+  checks.attempt(["policy_bundle"], () => {
+    const url = requireHttp(bundle);
+    if (url.protocol !== "https:" && !isLoopback(url))
+      throw new InputError("a bundle must come over https, or from loopback");
+    if (url.username !== "" || url.password !== "") throw new InputError("it cannot have a user name or password");
+  });
+}
+
 export function checkPolicySettings(config: Partial<Static<typeof PolicySection>>, checks: Checks): void {
   const { zones = {} } = config;
-  checks.atMostOne([], config, ["policy_dir", "policy_bundle"]);
+  checkPolicySource(config, checks);
   for (const scope of Object.keys(config.arguments ?? {})) {
     if (actionForm(scope) === "opaque" && formOf(scope, "intersect-v1") !== "opaque")
       checks.add(["arguments", scope], "must be the scope of one action, such as crm.read or fs:read");

@@ -41,7 +41,10 @@ export async function configure(config: Config, bundle: Bundle, logger: Logger):
   const statuses = new StatusLists(config.clock_tolerance_s);
   return {
     config,
-    policy: new Policy(bundle, settingsOf(config), memory),
+    policy: new Policy(bundle, settingsOf(config), {
+      memory,
+      print: (line) => logger.debug({ line }, "a rule printed"),
+    }),
     clients: new Clients(config.clients),
     issuers,
     agents,
@@ -62,5 +65,5 @@ export async function configure(config: Config, bundle: Bundle, logger: Logger):
 
 /** The same under another policy. Verified chains stay known, and the old policy's verdicts do not. */
 export function withPolicy(configured: Configured, bundle: Bundle): Configured {
-  return { ...configured, policy: new Policy(bundle, configured.policy.settings, configured.memory) };
+  return { ...configured, policy: new Policy(bundle, configured.policy.settings, configured.policy.options) };
 }

@@ -20,6 +20,11 @@ export class Metrics {
   readonly #waivers = this.#counter("hopgate_endpoint_waivers_total", "Endpoint checks that an exception waived", [
     "code",
   ]);
+  readonly #warnings = this.#counter(
+    "hopgate_warnings_total",
+    "Decisions that a site rule warned about, once for each code",
+    ["code"],
+  );
   readonly #problems = this.#counter("hopgate_http_errors_total", "Requests that were answered with an error", [
     "status",
   ]);
@@ -51,10 +56,13 @@ export class Metrics {
     this.#problems.inc({ status: 503 }, 0);
   }
 
-  decided(phase: Phase, { allow, reasons, waived }: Decision, policy: Policy, seconds: number): void {
+  decided(phase: Phase, { allow, reasons, waived, warnings }: Decision, policy: Policy, seconds: number): void {
     this.#decisions.inc({ phase, decision: allow ? "allow" : "deny" });
     this.#duration.observe(seconds);
     if (waived) for (const code of new Set(waived.map((waiver) => waiver.code))) this.#waivers.inc({ code });
+    if (warnings)
+      for (const code of new Set(warnings.map((warning) => policy.metricCode({ gate: "site", code: warning.code }))))
+        this.#warnings.inc({ code });
     if (allow) return;
     const labels = reasons.map((reason) => ({ gate: reason.gate, code: policy.metricCode(reason) }));
     for (const label of new Map(labels.map((each) => [`${each.gate} ${each.code}`, each])).values())

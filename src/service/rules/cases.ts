@@ -71,7 +71,9 @@ const Case = object(
     revocations: optional(list(RevocationFact)),
     statuses: optional(list(StatusFact)),
     target: optional(raw<Partial<Static<typeof TargetFact>>>({ type: "object" })),
+    kinds: optional(mapOf(oneOf(["file", "directory", "missing"]))),
     expect: list(text()),
+    warnings: optional(list(text())),
     effective: optional(list(text())),
   },
   closed,
@@ -164,6 +166,7 @@ export async function judgeCase(policy: Policy, example: Case): Promise<Verdict>
     paths: () => grantedPaths(example.grants.flatMap(({ scopes }) => scopes)),
     walkable: () => [],
   });
+  for (const resolution of resolutions) resolution.kinds &&= [example.kinds?.[resolution.named ?? ""] ?? "file"];
   const charges = policy.charges(chain, question, resolutions);
   const spentOn = (hop: number, key: string): string =>
     String(example.spent?.find((entry) => entry.hop === hop && entry.key === key)?.amount ?? 0);

@@ -1,83 +1,97 @@
-import { InputError, withSubject } from "../../core/base/errors.js";
-import { builtInBundle, readBundle, type Bundle } from "../../core/policy/bundle.js";
-import { GateInputSchema, siteInputSchema } from "../../core/policy/input.js";
-import { Policy } from "../../core/policy/policy.js";
-import { NO_SETTINGS } from "../../core/policy/settings.js";
+import { INFALLIBLE } from "../../core/builtins/catalog.js";
+import type { Printer } from "../../core/builtins/host.js";
+import { builtInBundle, type Bundle } from "../../core/policy/bundle.js";
+import { GateInputSchema } from "../../core/policy/input.js";
 import type { Config } from "../config/schema.js";
-import { buildWasm, checkRego, parseRego, testRego } from "./opa.js";
+import { settingsOf } from "../config/settings.js";
+import { loadData } from "./data.js";
+import { findBadCalls } from "./dead-rules.js";
+import { metered } from "./meter.js";
+import { buildWasm } from "./opa.js";
+import { findStrayRules, runRegoTests } from "./rego-tests.js";
 import { runCases, runMustDeny } from "./run-cases.js";
-import { literalsOf, locate, readsEveryValue, siteEntry } from "./site-rules.js";
-import { builtInFiles, isCaseFile, isRegoTest, isRule, select, type Files } from "./source.js";
-
-const isSite = (path: string): boolean => path.startsWith("site/");
+import { checkAndParse, compileSite, isSite, literalsOf, readsEveryValue, refuse } from "./site-rules.js";
+import { builtInFiles, isCaseFile, isDataFile, isMisnamed, isRegoTest, isRule, select, type Files } from "./source.js";
+import { parseModules, type Module } from "./syntax.js";
 
 export interface Compiled {
   bundle: Bundle;
   /** The rules that went into it. */
   rules: Files;
-  /** How many must-deny cases it passed. */
+  /** How many must-deny cases its edited gates passed. */
   mustDeny: number;
+}
+
+/** The gates' built-ins are WASM's own, so an edit may use only those that the shipped gates are tested with. */
+async function compileEditedGates(
+  gates: Files,
+  shipped: Files,
+  replaced: string[],
+): Promise<{ wasm: Uint8Array<ArrayBuffer>; modules: Module[] }> {
+  const [all, originals] = await Promise.all([checkAndParse(gates, GateInputSchema), parseModules(shipped)]);
+  const modules = all.filter(({ file }) => replaced.includes(file));
+  const tested = originals.flatMap(({ rules }) => rules).flatMap(({ calls }) => calls.map(({ builtin }) => builtin));
+  const problems = findBadCalls(gates, modules, new Set([...tested, ...INFALLIBLE, "print"]));
+  refuse(
+    problems.map((problem) =>
+      problem.replace(/ is not available;.*/, " is not available in a gate; use it in a site rule"),
+    ),
+  );
+  return { wasm: metered(await buildWasm(gates)), modules };
+}
+
+/** The team's files that are not just copies of shipped ones. */
+async function ownFiles(files: Files): Promise<Files> {
+  const builtIn = await builtInFiles();
+  return select(files, (path) => files.get(path) !== builtIn.get(path));
 }
 
 /** Lays a team's files over the built-in ones, and compiles them. Throws an InputError that says why, if they are not safe to use. */
 export async function compilePolicy(files: Files, config: Config): Promise<Compiled> {
-  const builtIn = select(await builtInFiles(), isRule);
-  const own = select(files, isRule);
-  if (own.size === 0) return { bundle: builtInBundle(), rules: builtIn, mustDeny: 0 };
-
-  const strays = [...own.keys()].filter((path) => !isSite(path) && !builtIn.has(path));
-  if (strays.length > 0)
-    throw new InputError(
-      strays
-        .map((path) => `${path}: it is neither under site/ nor at the path of a built-in file; move it under site/`)
-        .join("\n"),
-    );
-  const site = select(own, isSite);
-  const replaced = [...own.keys()].filter((path) => !isSite(path) && own.get(path) !== builtIn.get(path));
-  const rules = new Map([...builtIn, ...own]);
-
-  const [trees, ...checks] = await Promise.allSettled([
-    parseRego(select(own, (path) => isSite(path) || replaced.includes(path))),
-    site.size > 0 &&
-      checkRego(
-        select(rules, (path) => isSite(path) || path.startsWith("lib/")),
-        siteInputSchema(config.time_zones),
+  const shipped = select(await builtInFiles(), isRule);
+  const own = await ownFiles(files);
+  const ownRules = [...select(own, isRule).keys()];
+  const siteFiles = ownRules.filter(isSite);
+  const replaced = ownRules.filter((path) => !isSite(path));
+  refuse(
+    [...files.keys()]
+      .filter(isMisnamed)
+      .map(
+        (path) => `${path}:1: it looks like Rego, and only a file that ends in .rego is loaded; rename or remove it`,
       ),
-    own.size > site.size &&
-      checkRego(
-        select(rules, (path) => !isSite(path)),
-        GateInputSchema,
-      ),
-  ]);
-  // `opa check` words a syntax error best, so its failure comes first.
-  for (const outcome of checks) if (outcome.status === "rejected") throw outcome.reason;
-  if (trees.status === "rejected") throw trees.reason;
+  );
+  refuse(
+    replaced
+      .filter((path) => !shipped.has(path))
+      .map((path) => `${path}: it is neither under site/ nor at the path of a built-in file; move it under site/`),
+  );
+  const rules = new Map([...shipped, ...select(own, isRule)]);
+  const data = loadData(select(own, isDataFile));
+  const tests = select(own, isRegoTest);
+  refuse(findStrayRules(tests, await parseModules(tests)));
 
-  const wasm = await (site.size > 0
-    ? buildWasm(new Map([...rules, ["site_entry.rego", siteEntry(site, trees.value)]]), ["hopgate/site_entry/denials"])
-    : buildWasm(rules));
-  const bundle = {
-    wasm,
-    site_files: [...site.keys()],
+  const gates =
+    replaced.length > 0
+      ? await compileEditedGates(
+          select(rules, (path) => !isSite(path)),
+          shipped,
+          replaced,
+        )
+      : undefined;
+  const { modules: siteModules = [], ...site } = siteFiles.length > 0 ? await compileSite(rules, data, config) : {};
+  const modules = [...siteModules, ...(gates?.modules ?? [])];
+  const bundle: Bundle = {
+    ...builtInBundle(),
+    ...site,
+    edited_gates: gates?.wasm,
+    data,
+    site_files: siteFiles,
     replaced,
-    literals: literalsOf(trees.value.values()),
-    reads_every_value: readsEveryValue(trees.value.values()),
+    literals: literalsOf(modules),
+    reads_every_value: readsEveryValue(modules),
     time_zones: config.time_zones,
   };
-  return { bundle, rules, mustDeny: await checkCompiled(bundle, own) };
-}
-
-/** The checks that need no compiler. */
-async function checkCompiled(bundle: Bundle, sources: Files): Promise<number> {
-  const missing = withSubject("the compiled policy cannot be loaded", () =>
-    new Policy(bundle, NO_SETTINGS).missingBuiltins(),
-  ).map((name) => {
-    const path = [...sources].find(([, text]) => text.includes(name))?.[0];
-    const advice = name.startsWith("time.") ? "; use input.now or input.local_time" : "";
-    return `${path === undefined ? "the policy" : locate(sources, path, name)}: the built-in ${name} is not available in WASM${advice}`;
-  });
-  if (missing.length > 0) throw new InputError(missing.join("\n"));
-  return runMustDeny(bundle);
+  return { bundle, rules, mustDeny: gates ? await runMustDeny(gates.wasm) : 0 };
 }
 
 /** Runs the team's own tests. Returns how many of each kind passed. */
@@ -85,25 +99,21 @@ export async function testPolicy(
   files: Files,
   { bundle, rules }: Compiled,
   config: Config,
+  print?: Printer,
 ): Promise<{ rego: number; cases: number }> {
-  const builtIn = await builtInFiles();
-  const own = select(files, (path) => files.get(path) !== builtIn.get(path));
-  const tests = select(own, isRegoTest);
-  const [rego, cases] = await Promise.all([
-    tests.size > 0 ? testRego(new Map([...rules, ...tests])) : 0,
-    runCases(bundle, select(own, isCaseFile), config),
-  ]);
-  return { rego, cases };
+  const own = await ownFiles(files);
+  return {
+    rego: await runRegoTests(rules, select(own, isRegoTest), {
+      settings: settingsOf(config),
+      data: bundle.data,
+      print,
+    }),
+    cases: await runCases(bundle, select(own, isCaseFile), config, print),
+  };
 }
 
 export async function compileAndTest(files: Files, config: Config): Promise<Bundle> {
   const compiled = await compilePolicy(files, config);
   await testPolicy(files, compiled, config);
   return compiled.bundle;
-}
-
-export async function loadBundle(path: string): Promise<Bundle> {
-  const bundle = readBundle(path);
-  await checkCompiled(bundle, new Map());
-  return bundle;
 }

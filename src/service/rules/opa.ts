@@ -6,9 +6,11 @@ import { promisify } from "node:util";
 import { gunzipSync } from "node:zlib";
 import { parseTar } from "nanotar";
 import { codeOf, InputError, messageOf, Unavailable } from "../../core/base/errors.js";
+import { HOST_CALL } from "../../core/builtins/host.js";
 import type { Files } from "./source.js";
 
 const TIMEOUT_MS = 30_000;
+const MAX_MESSAGE_LENGTH = 10_000;
 
 /** Runs `opa` in a scratch directory that holds `files`, so that its messages name them by their own paths. */
 async function opa(args: string[], files: Files, output?: string): Promise<Buffer> {
@@ -21,7 +23,7 @@ async function opa(args: string[], files: Files, output?: string): Promise<Buffe
     const { stdout } = await promisify(execFile)(process.env.HOPGATE_OPA ?? "opa", args, {
       cwd,
       timeout: TIMEOUT_MS,
-      maxBuffer: 64 << 20,
+      maxBuffer: 256 << 20,
       encoding: "buffer",
     });
     return output === undefined ? stdout : await readFile(join(cwd, output));
@@ -31,9 +33,21 @@ async function opa(args: string[], files: Files, output?: string): Promise<Buffe
         "compiling Rego needs opa, which is not on PATH; install OPA 1.x, name it in HOPGATE_OPA, or give this server a policy_bundle",
       );
     }
-    const { stdout, stderr } = error as { stdout?: Buffer; stderr?: Buffer };
+    const { stdout, stderr, signal, killed } = error as {
+      stdout?: Buffer;
+      stderr?: Buffer;
+      signal?: string;
+      killed?: boolean;
+    };
+    if (killed)
+      throw new InputError(
+        `opa ${args[0]} did not finish within ${TIMEOUT_MS / 1000} seconds; put large values in a data.json`,
+      );
+    if (signal) throw new Unavailable(`opa ${args[0]} was ended by ${signal}; it may have run out of memory`);
     const said = `${stdout?.toString() ?? ""}${stderr?.toString() ?? ""}`.trim();
-    throw said === "" ? new Unavailable(`opa could not run: ${messageOf(error)}`) : new InputError(said);
+    throw said === ""
+      ? new Unavailable(`opa could not run: ${messageOf(error)}`)
+      : new InputError(said.slice(0, MAX_MESSAGE_LENGTH));
   } finally {
     await rm(cwd, { recursive: true, force: true });
   }
@@ -56,6 +70,22 @@ export async function parseRego(files: Files): Promise<Map<string, unknown>> {
   return new Map(Object.entries(JSON.parse(trees.toString()) as object));
 }
 
+let capabilities: string | undefined;
+
+/** Declares the host's function, which only hopgate's own Rego calls: `checkRego` does not know it. */
+async function capabilitiesWithHost(): Promise<string> {
+  if (capabilities !== undefined) return capabilities;
+  const current = JSON.parse((await opa(["capabilities", "--current"], new Map())).toString()) as {
+    builtins: object[];
+  };
+  current.builtins.push({
+    name: HOST_CALL,
+    decl: { type: "function", args: [{ type: "any" }], result: { type: "string" } },
+  });
+  capabilities = JSON.stringify(current);
+  return capabilities;
+}
+
 /** Compiles the rules that are marked as entry points, and `entrypoints`. */
 export async function buildWasm(files: Files, entrypoints: string[] = []): Promise<Uint8Array<ArrayBuffer>> {
   const archive = await opa(
@@ -63,20 +93,19 @@ export async function buildWasm(files: Files, entrypoints: string[] = []): Promi
       "build",
       "--target",
       "wasm",
+      "--bundle",
+      "--wasm-include-print",
+      "--capabilities",
+      "capabilities.json",
       ...entrypoints.flatMap((entry) => ["--entrypoint", entry]),
       "--output",
       "bundle.tar.gz",
       ...ALL,
     ],
-    files,
+    new Map([...files, ["capabilities.json", await capabilitiesWithHost()]]),
     "bundle.tar.gz",
   );
   const wasm = parseTar(gunzipSync(archive)).find(({ name }) => name.endsWith("policy.wasm"))?.data;
   if (!wasm) throw new Unavailable("opa built no policy.wasm");
   return new Uint8Array(wasm);
-}
-
-/** The number of tests that passed. Throws OPA's report if any did not. */
-export async function testRego(files: Files): Promise<number> {
-  return Number(/^PASS: (\d+)/m.exec((await opa(["test", ...ALL], files)).toString())?.[1] ?? 0);
 }

@@ -1,7 +1,8 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Verdict } from "../../core/api/types.js";
 import { InputError, messageOf } from "../../core/base/errors.js";
-import type { Bundle } from "../../core/policy/bundle.js";
+import type { Printer } from "../../core/builtins/host.js";
+import { builtInBundle, type Bundle } from "../../core/policy/bundle.js";
 import { Policy } from "../../core/policy/policy.js";
 import type { Config } from "../config/schema.js";
 import { DEFAULT_CONFIG, judgeCase, parseCases, settingsForCases, type Case, type CaseFile } from "./cases.js";
@@ -12,7 +13,9 @@ type Comparison = (example: Case, verdict: Verdict) => string | undefined;
 
 const listed = (values: Iterable<string>): string => `[${[...new Set(values)].sort().join(", ")}]`;
 
-const exactly: Comparison = ({ expect, effective }, verdict) => {
+const exactly: Comparison = ({ expect, effective, warnings }, verdict) => {
+  const warned = listed(verdict.warnings?.map(({ code }) => code) ?? []);
+  if (warnings && warned !== listed(warnings)) return `expected the warnings ${listed(warnings)}, got ${warned}`;
   const codes = listed(verdict.reasons.map(({ code }) => code));
   if (codes !== listed(expect))
     return `expected ${listed(expect)}, got ${codes}${verdict.reasons.map(({ message }) => `\n    ${message}`).join("")}`;
@@ -37,11 +40,12 @@ async function run(
   config: Config,
   compare: Comparison,
   heading: string,
+  print?: Printer,
 ): Promise<number> {
   const failures: string[] = [];
   let count = 0;
   for (const [path, file] of files) {
-    const policy = new Policy(bundle, settingsForCases(file, config));
+    const policy = new Policy(bundle, settingsForCases(file, config), { print });
     for (const example of file.cases) {
       const failure = await judgeCase(policy, example).then((verdict) => compare(example, verdict), messageOf);
       if (failure !== undefined) failures.push(`${path}: "${example.name}": ${failure}`);
@@ -60,13 +64,14 @@ async function run(
 }
 
 /** Runs YAML cases on the compiled policy. Returns how many passed, or throws the failures. */
-export function runCases(bundle: Bundle, files: Files, config: Config): Promise<number> {
+export function runCases(bundle: Bundle, files: Files, config: Config, print?: Printer): Promise<number> {
   return run(
     bundle,
     [...files].map(([path, text]) => [path, parseCases(path, text)]),
     config,
     exactly,
     "Cases fail:",
+    print,
   );
 }
 
@@ -82,8 +87,8 @@ async function loadMustDeny(): Promise<[string, CaseFile][]> {
   return files;
 }
 
-/** Runs the shipped cases that expect a denial. Site rules are left out, since they could hide a gate that is off. */
-export async function runMustDeny(bundle: Bundle): Promise<number> {
+/** Runs the shipped cases that expect a denial on edited gates alone, so that an edit that would have no effect is noticed. */
+export async function runMustDeny(wasm: Bundle["wasm"]): Promise<number> {
   mustDeny ??= loadMustDeny();
-  return run({ ...bundle, site_files: [] }, await mustDeny, DEFAULT_CONFIG, atLeast, "The policy would weaken a gate:");
+  return run({ ...builtInBundle(), wasm }, await mustDeny, DEFAULT_CONFIG, atLeast, "The policy would weaken a gate:");
 }

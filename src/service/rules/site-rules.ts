@@ -1,92 +1,104 @@
 import { InputError } from "../../core/base/errors.js";
-import { isRecord } from "../../core/base/json.js";
-import type { Files } from "./source.js";
+import { AVAILABLE } from "../../core/builtins/catalog.js";
+import type { Bundle } from "../../core/policy/bundle.js";
+import { siteInputSchema } from "../../core/policy/input.js";
+import type { Config } from "../config/schema.js";
+import { settingsOf } from "../config/settings.js";
+import { findBadCalls, findBadReferences, findDataConflicts, findMisplaced, findUnused } from "./dead-rules.js";
+import { metered } from "./meter.js";
+import { buildWasm, checkRego } from "./opa.js";
+import { ENTRY_FILE, entryModule, MANIFEST, outcomeBodies } from "./site-entry.js";
+import { select, type Files } from "./source.js";
+import { parseModules, reachableFrom, termsOf, type Module, type Rule, type Term } from "./syntax.js";
 
-interface Term {
-  type: string;
-  value: unknown;
+export const isSite = (path: string): boolean => path.startsWith("site/");
+
+export function refuse(problems: string[]): void {
+  if (problems.length > 0) throw new InputError([...new Set(problems)].slice(0, 100).join("\n"));
 }
 
-interface Module {
-  package: { path: Term[] };
-  rules?: { head: { ref?: Term[] } }[];
+/** `opa check` words a syntax error best, so its failure comes first. */
+export async function checkAndParse(files: Files, schema: object): Promise<Module[]> {
+  const [check, modules] = await Promise.allSettled([checkRego(files, schema), parseModules(files)]);
+  if (check.status === "rejected") throw check.reason;
+  if (modules.status === "rejected") throw modules.reason;
+  return modules.value;
 }
 
-/** What a site rule may read besides its input. The gates read another input, so asking them would silently never match. */
-const READABLE = ["hopgate.site", "hopgate.lib", "settings"];
-
-const dotted = (path: Term[]): string =>
-  path
-    .slice(1)
-    .map(({ value }) => String(value))
-    .join(".");
-const isUnder = (name: string, root: string): boolean => `${name}.`.startsWith(`${root}.`);
-
-function* termsOf(node: unknown): Generator<Term> {
-  if (typeof node !== "object" || node === null) return;
-  if (isRecord(node) && typeof node.type === "string" && "value" in node) yield node as unknown as Term;
-  for (const child of Object.values(node)) yield* termsOf(child);
+/** The site rules, with the shipped library if they may use it. */
+export function siteSources(rules: Files, tests: Files = new Map()): Files {
+  const own = new Map([...select(rules, isSite), ...tests]);
+  const mayUseLibrary = [...own.values()].some((text) => /\blib\b/.test(text));
+  return new Map([...own, ...select(rules, (path) => mayUseLibrary && path.startsWith("lib/"))]);
 }
 
-/** `path:line` of the first mention of `text` outside a comment. */
-export function locate(files: Files, path: string, text: string): string {
-  const line = (files.get(path) ?? "")
-    .split("\n")
-    .findIndex((candidate) => !candidate.trimStart().startsWith("#") && candidate.includes(text));
-  return `${path}:${Math.max(line, 0) + 1}`;
-}
-
-export function literalsOf(trees: Iterable<unknown>): string[] {
-  const strings = [...trees].flatMap((tree) =>
-    [...termsOf(tree)].filter(({ type }) => type === "string").map(({ value }) => value as string),
+/** Compiles `sources`, to be asked through `entries`. `used` are the rules whose built-ins are replaced. */
+export async function buildEntries(
+  sources: Files,
+  entries: Record<string, string[]>,
+  used: Iterable<Rule>,
+): Promise<Uint8Array<ArrayBuffer>> {
+  const files = new Map([...sources, [ENTRY_FILE, entryModule(entries, used)], [".manifest", MANIFEST]]);
+  return metered(
+    await buildWasm(
+      files,
+      Object.keys(entries).map((name) => `hopgate/site_entry/${name}`),
+    ),
   );
-  return [...new Set(strings)].filter((text) => text.length <= 64).sort();
 }
 
-export function readsEveryValue(trees: Iterable<unknown>): boolean {
-  const refs = [...trees].flatMap((tree) => [...termsOf(tree)].filter(({ type }) => type === "ref"));
+export async function compileSite(
+  rules: Files,
+  data: object,
+  config: Config,
+): Promise<Pick<Bundle, "site" | "warns" | "inputs"> & { modules: Module[] }> {
+  const sources = siteSources(rules);
+  const schema = siteInputSchema(config.time_zones);
+  const all = await checkAndParse(sources, schema);
+  const modules = all.filter(({ file }) => isSite(file));
+  const allRules = all.flatMap((module) => module.rules);
+  refuse(findMisplaced(sources, modules));
+  refuse([
+    ...findBadCalls(sources, modules, AVAILABLE),
+    ...findBadReferences(sources, modules, allRules, { ...data, settings: settingsOf(config) }),
+    ...findDataConflicts(sources, modules, data),
+  ]);
+  // A misspelt reference leaves a rule unused too, and says more.
+  refuse(findUnused(sources, modules));
+
+  const entries = { denials: outcomeBodies(allRules, "deny"), warnings: outcomeBodies(allRules, "warn") };
+  const used = reachableFrom(
+    modules.flatMap((module) => module.rules),
+    allRules,
+  );
+  refuse(
+    findBadCalls(
+      sources,
+      all.map((module) => ({ ...module, rules: module.rules.filter((rule) => used.has(rule)) })),
+      AVAILABLE,
+    ),
+  );
+  const reads = [...used].flatMap(({ references }) => references).filter(([root]) => root === "input");
+  return {
+    site: await buildEntries(sources, entries, used),
+    warns: entries.warnings.length > 0,
+    inputs: Object.keys(schema.properties).filter((name) => reads.some(([, member = name]) => member === name)),
+    modules,
+  };
+}
+
+export function literalsOf(modules: Module[]): string[] {
+  const strings = [...termsOf(modules.map(({ tree }) => tree))].filter(({ type }) => type === "string");
+  return [...new Set(strings.map(({ value }) => value as string))].filter((text) => text.length <= 64).sort();
+}
+
+export function readsEveryValue(modules: Module[]): boolean {
+  const refs = [...termsOf(modules.map(({ tree }) => tree))].filter(({ type }) => type === "ref");
   return refs.some(({ value }) => {
     const steps = value as Term[];
-    if (["walk", "json", "yaml"].includes(steps[0]?.value as string)) return true;
+    if (["walk", "json"].includes(steps[0]?.value as string)) return true;
     return steps.some(
       (step, at) => ["args", "context"].includes(step.value as string) && steps[at + 1]?.type !== "string",
     );
   });
-}
-
-/** Checks that the files under `site/` can only deny, and writes the module that gathers their denials. */
-export function siteEntry(files: Files, trees: Map<string, unknown>): string {
-  const problems: string[] = [];
-  const denying = new Set<string>();
-  for (const path of files.keys()) {
-    const module = trees.get(path) as Module;
-    const name = dotted(module.package.path);
-    if (!isUnder(name, "hopgate.site"))
-      problems.push(
-        `${locate(files, path, "package")}: a file under site/ must be in package hopgate.site or below, not ${name}`,
-      );
-    for (const { head } of module.rules ?? []) {
-      const at = head.ref?.findIndex(({ value }) => value === "deny") ?? -1;
-      if (at >= 0)
-        denying.add(
-          [...module.package.path.slice(1), ...(head.ref?.slice(0, at + 1) ?? [])]
-            .map(({ value }) => `[${JSON.stringify(value)}]`)
-            .join(""),
-        );
-    }
-    for (const { type, value } of termsOf(module)) {
-      const ref = type === "ref" ? (value as Term[]) : [];
-      if (ref[0]?.value !== "data" || READABLE.some((root) => isUnder(dotted(ref), root))) continue;
-      problems.push(`${locate(files, path, "data.")}: a site rule can read only data.${READABLE.join(", data.")}`);
-    }
-  }
-  if (problems.length === 0 && denying.size === 0)
-    problems.push("site/: no file has a rule named deny, so nothing would ever be denied");
-  if (problems.length > 0) throw new InputError([...new Set(problems)].join("\n"));
-
-  // A `deny` that is not a set of reasons, such as `deny if …`, denies too.
-  const rules = [...denying].sort().map((ref) => `denials contains denial if some denial in _each(data${ref})\n`);
-  const each =
-    '_each(deny) := deny if {\n\ttype_name(deny) in {"set", "array"}\n} else := [deny] if {\n\tnot deny in {false, {}}\n}\n';
-  return ["package hopgate.site_entry\n", ...rules, each].join("\n");
 }

@@ -1,5 +1,5 @@
-import { readdir, readFile, realpath, stat } from "node:fs/promises";
-import { join } from "node:path";
+import { readdirSync, realpathSync, statSync, type Stats } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { decodeText } from "../../core/base/encoding.js";
 import { InputError, messageOf, withSubject } from "../../core/base/errors.js";
 import { packagePath } from "../../core/base/files.js";
@@ -7,12 +7,14 @@ import { packagePath } from "../../core/base/files.js";
 const BUILT_IN_DIR = packagePath("policies");
 
 const MAX_FILES = 1000;
+const MAX_FILE_BYTES = 32 << 20;
 const MAX_DEPTH = 16;
 
 /** Text by path, with `/` between its parts. */
 export type Files = Map<string, string>;
 
-export const isCaseFile = (path: string): boolean => /\.ya?ml$/.test(path);
+export const isDataFile = (path: string): boolean => /(^|\/)data\.(json|ya?ml)$/i.test(path);
+export const isCaseFile = (path: string): boolean => /\.ya?ml$/.test(path) && !isDataFile(path);
 export const isRegoTest = (path: string): boolean => path.endsWith("_test.rego");
 export const isRule = (path: string): boolean => path.endsWith(".rego") && !isRegoTest(path);
 
@@ -20,40 +22,72 @@ export function select(files: Files, test: (path: string) => boolean): Files {
   return new Map([...files].filter(([path]) => test(path)));
 }
 
-/**
- * The Rego and YAML under a directory, without byte order marks or carriage returns. Symlinks are followed and dot
- * names skipped, which is what a Kubernetes ConfigMap and an editor's scratch files need.
- */
-export async function readPolicyDir(directory: string): Promise<Files> {
-  const files: Files = new Map();
-  const walk = async (folder: string, depth: number): Promise<void> => {
+/** What a ConfigMap, an editor or a file system puts in a directory by itself. */
+const isIgnored = (name: string): boolean => /^[.#]|~$|^lost\+found$/.test(name);
+
+export const hasEntries = (directory: string): boolean => !readdirSync(directory).every(isIgnored);
+
+/** Symlinks are followed, which a ConfigMap needs. The calls block: through the thread pool they cost ten times as much. */
+function listFiles(directory: string): Map<string, Stats> {
+  const isShipped = realpathSync.native(directory) === realpathSync.native(BUILT_IN_DIR);
+  const entries = new Map<string, Stats>();
+  const walk = (folder: string, depth: number): void => {
     if (depth > MAX_DEPTH)
       throw new InputError(`${folder} is nested more than ${MAX_DEPTH} deep; is there a symlink loop?`);
-    for (const name of (await readdir(join(directory, folder))).sort()) {
+    for (const name of readdirSync(`${directory}/${folder}`).sort()) {
       const path = folder + name;
-      if (name.startsWith(".") || (shipped && path === "examples")) continue;
-      if ((await stat(join(directory, path))).isDirectory()) await walk(`${path}/`, depth + 1);
-      else if (/^data\.(json|ya?ml)$/i.test(name))
-        throw new InputError(`${path}: data files are not loaded; write the values in a rule`);
-      else if (/\.(rego|ya?ml)$/i.test(name)) await add(path);
+      if (isIgnored(name) || (isShipped && path === "examples")) continue;
+      const stats = statSync(`${directory}/${path}`);
+      if (stats.isDirectory()) walk(`${path}/`, depth + 1);
+      else if (stats.isFile()) entries.set(path, stats);
+      if (entries.size > MAX_FILES) throw new InputError(`it has more than ${MAX_FILES} files`);
     }
   };
-  const add = async (path: string): Promise<void> => {
-    const bytes = await readFile(join(directory, path));
-    const key = path.replace(/\.\w+$/, (extension) => extension.toLowerCase());
-    if (files.has(key)) throw new InputError(`${path} differs from another file only in the case of its extension`);
-    files.set(key, withSubject(path, () => decodeText(bytes)).replaceAll("\r\n", "\n"));
-    if (files.size > MAX_FILES) throw new InputError(`it has more than ${MAX_FILES} files`);
-  };
-  let shipped = false;
+  walk("", 0);
+  return entries;
+}
+
+/** Changes when any file does, and reads none. */
+export function stampOfPolicyDir(directory: string): string {
   try {
-    shipped = (await realpath(directory)) === (await realpath(BUILT_IN_DIR));
-    await walk("", 0);
+    const stamps = Array.from(listFiles(directory), ([path, { ino, size, mtimeMs, ctimeMs }]) => [
+      path,
+      ino,
+      size,
+      mtimeMs,
+      ctimeMs,
+    ]);
+    return JSON.stringify([hasEntries(directory), stamps]);
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
+const looksLikeRego = (path: string, bytes: Buffer): boolean =>
+  !/\.md$/i.test(path) &&
+  (/\.rego\b/i.test(path) || /^\uFEFF?package\s+hopgate\b/m.test(bytes.toString("utf8", 0, 64 << 10)));
+
+/** The Rego, cases and data under a directory, without byte order marks or carriage returns. */
+export async function readPolicyDir(directory: string): Promise<Files> {
+  const files: Files = new Map();
+  try {
+    for (const [path, { size }] of listFiles(directory)) {
+      if (size > MAX_FILE_BYTES) throw new InputError(`${path} is larger than ${MAX_FILE_BYTES >> 20} MiB`);
+      const bytes = await readFile(`${directory}/${path}`);
+      const key = path.replace(/\.\w+$/, (extension) => extension.toLowerCase());
+      if (files.has(key)) throw new InputError(`${path} differs from another file only in the case of its extension`);
+      if (/\.(rego|ya?ml)$/.test(key) || isDataFile(key))
+        files.set(key, withSubject(path, () => decodeText(bytes)).replaceAll("\r\n", "\n"));
+      // It is kept so that the compiler can refuse it.
+      else if (looksLikeRego(path, bytes)) files.set(path, "");
+    }
     return files;
   } catch (error) {
     throw new InputError(`the policy directory ${directory} cannot be read: ${messageOf(error)}`);
   }
 }
+
+export const isMisnamed = (path: string): boolean => !/\.(rego|ya?ml)$/.test(path) && !isDataFile(path);
 
 let builtIn: Promise<Files> | undefined;
 

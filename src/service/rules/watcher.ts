@@ -1,25 +1,18 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Counter, Gauge, Registry } from "prom-client";
 import type { PolicyStatus } from "../../core/api/types.js";
-import { sha256 } from "../../core/base/encoding.js";
-import { InputError, messageOf, Unavailable } from "../../core/base/errors.js";
-import { fileStamp } from "../../core/base/files.js";
+import { InputError, messageOf, withSubject } from "../../core/base/errors.js";
 import { now } from "../../core/base/time.js";
 import { builtInBundle, revisionOf, type Bundle } from "../../core/policy/bundle.js";
+import { Policy } from "../../core/policy/policy.js";
+import { NO_SETTINGS } from "../../core/policy/settings.js";
 import type { Config } from "../config/schema.js";
 import type { Logger } from "../runtime/logger.js";
-import { readPolicyDir } from "./source.js";
+import { policySource, type PolicySource, type Snapshot } from "./policy-source.js";
 
-/** Polling, because a ConfigMap's symlink swap and a network file system send no events for the files that change. */
-const POLL_MS = 200;
 /** After a failure that was not the files' fault. */
 const RETRY_MS = 5000;
-
-/** The policy's files at one moment. */
-interface Snapshot {
-  stamp: string;
-  load(): Promise<Bundle>;
-}
+const SETTLE_MS = 150;
 
 /** Keeps the last good policy, and offers each good edit to the workers. */
 export class PolicyWatcher {
@@ -37,7 +30,7 @@ export class PolicyWatcher {
   });
   readonly #rejected = new Gauge({
     name: "hopgate_policy_rejected",
-    help: "1 while the policy on disk is rejected and an older one is in force",
+    help: "1 while the latest policy is rejected or cannot be fetched, and an older one is in force",
     registers: [this.registry],
   });
   readonly #info = new Gauge({
@@ -48,19 +41,26 @@ export class PolicyWatcher {
   });
 
   private constructor(
-    private readonly config: Config,
+    private readonly source: PolicySource,
     private readonly logger: Logger,
   ) {}
 
   static async open(config: Config, logger: Logger): Promise<PolicyWatcher> {
-    const watcher = new PolicyWatcher(config, logger);
-    const snapshot = await watcher.#snapshot();
+    const source = policySource(config);
+    const watcher = new PolicyWatcher(source, logger);
+    const snapshot = await source.look();
     watcher.#stamp = snapshot.stamp;
     watcher.#loads.inc({ result: "rejected" }, 0);
     try {
-      watcher.#accept(await snapshot.load());
+      await watcher.#load(snapshot);
     } catch (error) {
-      throw new InputError(`the policy is rejected:\n${messageOf(error)}`);
+      const refusal = new InputError(`the policy is rejected:\n${messageOf(error)}`);
+      const earlier = source.lastAccepted?.();
+      if (!earlier) throw refusal;
+      await watcher.#load(earlier).catch((cause: unknown) => {
+        throw new InputError(`${refusal.message}\n${messageOf(cause)}`);
+      });
+      watcher.#reject(error);
     }
     return watcher;
   }
@@ -76,12 +76,14 @@ export class PolicyWatcher {
   }
 
   async watch(install: (bundle: Bundle) => void): Promise<void> {
-    if (this.config.policy_dir === undefined && this.config.policy_bundle === undefined) return;
-    for (let last = this.#stamp; !this.#stopped; await sleep(POLL_MS, undefined, { ref: false })) {
-      const snapshot = await this.#snapshot();
+    const { pollMs, isLocal } = this.source;
+    while (pollMs !== undefined && !this.#stopped) {
+      await sleep(pollMs, undefined, { ref: false });
+      const snapshot = await this.source.look();
+      if (snapshot.stamp === this.#stamp || this.#stopped) continue;
       // An edit counts once two looks agree, so that a file that is being replaced is not taken as removed.
-      if (snapshot.stamp !== this.#stamp && snapshot.stamp === last) await this.#tryEdit(snapshot, install);
-      last = snapshot.stamp;
+      if (isLocal) await sleep(SETTLE_MS, undefined, { ref: false });
+      if (!isLocal || (await this.source.look()).stamp === snapshot.stamp) await this.#tryEdit(snapshot, install);
     }
   }
 
@@ -91,23 +93,31 @@ export class PolicyWatcher {
 
   async #tryEdit(snapshot: Snapshot, install: (bundle: Bundle) => void): Promise<void> {
     try {
-      this.#accept(await snapshot.load());
+      await this.#load(snapshot);
       this.#stamp = snapshot.stamp;
       install(this.bundle);
     } catch (error) {
-      this.#error = { at: now(), message: messageOf(error) };
-      this.#loads.inc({ result: "rejected" });
-      this.#rejected.set(1);
-      this.logger.error(
-        { cause: this.#error.message, revision: revisionOf(this.bundle) },
-        "a policy edit is rejected; the last good policy stays in force",
-      );
-      if (error instanceof Unavailable) await sleep(RETRY_MS, undefined, { ref: false });
-      else this.#stamp = snapshot.stamp;
+      this.#reject(error);
+      if (error instanceof InputError) this.#stamp = snapshot.stamp;
+      else await sleep(RETRY_MS, undefined, { ref: false });
     }
   }
 
-  #accept(bundle: Bundle): void {
+  #reject(error: unknown): void {
+    this.#error = { at: now(), message: messageOf(error) };
+    this.#loads.inc({ result: "rejected" });
+    this.#rejected.set(1);
+    this.logger.error(
+      { cause: this.#error.message, revision: revisionOf(this.bundle) },
+      "a policy edit is rejected; the last good policy stays in force",
+    );
+  }
+
+  async #load(snapshot: Snapshot): Promise<void> {
+    const bundle = await snapshot.load();
+    // A worker that could not take it would go on with the old one, unnoticed.
+    withSubject("the compiled policy cannot be loaded", () => new Policy(bundle, NO_SETTINGS));
+    snapshot.remember?.(bundle);
     this.bundle = bundle;
     this.#loadedAt = now();
     this.#error = undefined;
@@ -119,22 +129,5 @@ export class PolicyWatcher {
     this.logger.info({ revision, site_files: bundle.site_files }, "policy loaded");
     if (bundle.replaced.length > 0)
       this.logger.warn({ revision, replaced: bundle.replaced }, "built-in policy files are replaced");
-  }
-
-  /** The compiler is loaded only by a server that has a policy of its own. */
-  async #snapshot(): Promise<Snapshot> {
-    const { policy_dir: directory, policy_bundle: file } = this.config;
-    const compiler = (): Promise<typeof import("./compile.js")> => import("./compile.js");
-    if (file !== undefined) return { stamp: fileStamp(file), load: async () => (await compiler()).loadBundle(file) };
-    if (directory === undefined) return { stamp: "", load: () => Promise.resolve(this.bundle) };
-    try {
-      const files = await readPolicyDir(directory);
-      return {
-        stamp: sha256(JSON.stringify([...files])),
-        load: async () => (await compiler()).compileAndTest(files, this.config),
-      };
-    } catch (error) {
-      return { stamp: messageOf(error), load: () => Promise.reject(new InputError(messageOf(error))) };
-    }
   }
 }

@@ -19,3 +19,5 @@ export const keyLocation = {
   jwks_file: optional(filePath()),
   jwks_uri: optionalName(),
 };
+
+export const isUrl = (location: string): boolean => /^[a-z][a-z0-9+.-]*:\/\//i.test(location);

@@ -1,16 +1,12 @@
-import { mkdirSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { startService } from "../../kit/lifecycle.js";
 import { cli, eventually, ROOT, scratch, writeFiles } from "../../kit/machine.js";
+import { act, check, FREEZE, rule } from "../../kit/rules.js";
 import { Service } from "../../kit/service.js";
 
-const rule = (condition, denial = '{"code": "frozen", "message": "It is frozen"}', name = "hopgate.site") =>
-  `package ${name}\n\ndeny contains ${denial} if {\n\t${condition}\n}\n`;
-const FREEZE = rule('input.task.actions[_].scope == "crm.export"');
 const builtIn = (path) => readFileSync(join(ROOT, "policies", path), "utf8");
-const act = (service, scope, args) => service.chain.grant(["crm.*"]).act(scope, { args });
-const check = (files, command = "test") => cli(["policy", command, scratch(files), "--json"]);
 
 test("a ConfigMap's symlink swap reaches every worker, and no request fails meanwhile", async () => {
   const directory = scratch({ "..v1/site/rule.rego": rule("false"), "..v2/site/rule.rego": FREEZE });
@@ -41,13 +37,21 @@ test("a rejected edit leaves the last good policy, and shows in the log, the met
   expect(service.logged.at(-1)).toMatchObject({ level: "error", cause: expect.stringContaining("actoins") });
   expect(await service.outcome(act(service, "crm.export"))).toBe("site/frozen");
 
-  // A directory that is gone may be a mount that failed; only one that is there and empty means no rules.
+  // A directory that is gone or empty may be a mount that failed.
   rmSync(directory, { recursive: true });
   await eventually(async () =>
     expect((await service.call("GET", "/v1/policy")).body.error.message).toMatch(/cannot be read/),
   );
   expect(await service.outcome(act(service, "crm.export"))).toBe("site/frozen");
-  mkdirSync(directory);
+  writeFiles(directory, { ".git/HEAD": "" });
+  await eventually(async () =>
+    expect((await service.call("GET", "/v1/policy")).body.error.message).toMatch(/now empty/),
+  );
+  await service.stop();
+  expect(await service.cli("serve")).toMatchObject({ status: 2, stderr: expect.stringContaining("now empty") });
+  writeFiles(directory, { "site/rule.rego": FREEZE });
+  await service.start();
+  rmSync(join(directory, "site/rule.rego"));
   await eventually(async () =>
     expect((await service.decide(act(service, "crm.export"))).gates.site).toBe("not_checked"),
   );
@@ -135,11 +139,94 @@ test.each([
     { "site/a.rego": "package hopgate.holder\n\n_actor_proven_too := true\n" },
     /site\/a.rego:1: .* must be in package hopgate.site/,
   ],
-  ["a misspelt deny", { "site/a.rego": FREEZE.replace("deny", "denny") }, /no file has a rule named deny/],
+  ["a misspelt deny", { "site/a.rego": FREEZE.replace("deny", "denny") }, /site\/a.rego:3: nothing reads denny/],
   [
     "data that is not there",
     { "site/a.rego": rule("input.principal in data.blocked") },
-    /site\/a.rego:4: .* can read only/,
+    /site\/a.rego:4: data.blocked does not exist/,
+  ],
+  ["a gate's rule", { "site/a.rego": rule("data.hopgate.depth.verdict") }, /site\/a.rego:4: .* can read only/],
+  [
+    "a misspelt import",
+    { "site/a.rego": FREEZE.replace("\n\n", "\nimport data.lists\n") },
+    /site\/a.rego:2: data.lists does not/,
+  ],
+  [
+    "a misspelt member of an import",
+    {
+      "site/a.rego": rule("input.principal in lists.blokced").replace("\n\n", "\nimport data.lists\n"),
+      "lists/data.json": { blocked: [] },
+    },
+    /site\/a.rego:4: data.lists.blokced does not/,
+  ],
+  ["a zone that is not a setting", { "site/a.rego": rule("data.settings.zones.internal") }, /:4: .*no such setting/],
+  ["a bad regex", { "site/a.rego": rule("regex.match(`(?!a)`, input.client)") }, /:4: regex.match would always fail/],
+  ["a bad glob", { "site/a.rego": rule('glob.match("{a", null, input.client)') }, /:4: glob.match would always fail/],
+  ["a bad block", { "site/a.rego": rule('net.cidr_contains("10.0.0.0", input.client)') }, /:4: .*not a CIDR block/],
+  ["a verb that sprintf lacks", { "site/a.rego": rule('sprintf("%x", [1])') }, /:4: .*%x is not supported/],
+  ["a template string", { "site/a.rego": rule('$"{input.client}"') }, /:4: .*use sprintf/],
+  ["an allow", { "site/a.rego": `${FREEZE}\nallow if input.client == "a"\n` }, /:7: nothing reads allow/],
+  [
+    "a deny in a library",
+    { "site/a.rego": FREEZE, "site/b.rego": rule("true", "1", "acme") },
+    /b.rego:3: nothing reads deny/,
+  ],
+  [
+    "a library that nothing uses",
+    { "site/a.rego": FREEZE, "site/b.rego": "package acme\n\nf(x) := x" },
+    /b.rego:1: nothing uses/,
+  ],
+  [
+    "a set that only a test reads",
+    {
+      "site/a.rego": `${FREEZE}\nviolation contains 1 if true\n`,
+      "site/a_test.rego": "package hopgate.site\n\ntest_it if violation[1]",
+    },
+    /a.rego:7: nothing reads violation/,
+  ],
+  [
+    "a rule with a test's name",
+    { "site/block_pen_test.rego": FREEZE },
+    /block_pen_test.rego:3: deny is in a test file/,
+  ],
+  ["a rule saved as text", { "site/r.rego.txt": FREEZE }, /r.rego.txt:1: it looks like Rego/],
+  ["a rule with no extension", { "site/freeze": FREEZE }, /site\/freeze:1: it looks like Rego/],
+  ["data in hopgate's place", { "data.json": { settings: {} } }, /data.settings is hopgate's own/],
+  [
+    "data that is given twice",
+    { "a/data.json": { b: 1 }, "data.yaml": "a: { b: 2 }" },
+    /another data file has data.a.b too/,
+  ],
+  ["data with a repeated key", { "a/data.yaml": "b: 1\nb: 2" }, /a\/data.yaml:2: Map keys must be unique/],
+  [
+    "data that YAML 1.1 reads otherwise",
+    { "a/data.yaml": "blocked:\n  - NO" },
+    /a\/data.yaml:2: .* read NO differently/,
+  ],
+  ["too much data", { "a/data.json": JSON.stringify("x".repeat(9 << 20)) }, /larger than 8 MiB/],
+  [
+    "data in a rule's place",
+    {
+      "site/a.rego": rule("data.acme.on"),
+      "site/b.rego": "package acme\n\non := true",
+      "acme/data.json": { on: false },
+    },
+    /b.rego:3: data.acme.on is both a rule and data/,
+  ],
+  [
+    "two tests of one name",
+    { "a_test.rego": "package t\n\ntest_it if true\n\ntest_it if false" },
+    /test_it is more than one test/,
+  ],
+  [
+    "a test on which a built-in fails",
+    { "a_test.rego": 'package t\n\ntest_it if not to_number("5,000") > 1' },
+    /a_test.rego:3: test_it: ERROR: to_number failed: "5,000" is not a number/,
+  ],
+  [
+    "a built-in that no gate is tested with",
+    { "depth/depth.rego": builtIn("depth/depth.rego").replace("\t_in_sequence\n", '\tregex.match("a", "a")\n') },
+    /depth.rego:\d+: the built-in regex.match is not available in a gate/,
   ],
   ["a rule outside site/", { "a.rego": FREEZE }, /move it under site/],
   [
@@ -185,7 +272,7 @@ test("the example rules pass their tests, and as a bundle they run on a server w
   expect(
     (await new Service({ time_zones: ["Europe/Berlin"] }).cli("policy", "build", examples, "--out", bundle, "--json"))
       .json,
-  ).toMatchObject({ ok: true, tests: { rego: 1, cases: 9 } });
+  ).toMatchObject({ ok: true, tests: { rego: 1, cases: 20 } });
   const env = { HOPGATE_OPA: "/nonexistent/opa" };
   const service = await startService({ policy_bundle: bundle }, undefined, { env });
   expect(await service.outcome(act(service, "crm.export"))).toBe("site/export_frozen");

@@ -1,0 +1,112 @@
+// What would compile, and then never deny. Each function returns its findings, with their files and lines.
+import { messageOf } from "../../core/base/errors.js";
+import { isRecord } from "../../core/base/json.js";
+import { adviceFor, LITERAL_CHECKS } from "../../core/builtins/catalog.js";
+import { isOutcome, SITE } from "./site-entry.js";
+import type { Files } from "./source.js";
+import {
+  locate,
+  locateRule,
+  overlaps,
+  reachableFrom,
+  startsWith,
+  type Module,
+  type Path,
+  type Rule,
+} from "./syntax.js";
+
+const LIBRARY = ["data", "hopgate", "lib"];
+const dotted = (path: Path): string => path.join(".");
+
+export function findMisplaced(files: Files, modules: Module[]): string[] {
+  return modules
+    .filter(({ path }) => !startsWith(path, SITE) && ["hopgate", "settings"].includes(path[1] as string))
+    .map(
+      ({ file, path }) =>
+        `${locate(files, file, "package")}: a file under site/ must be in package hopgate.site or below, or be a library outside hopgate and settings, not ${dotted(path.slice(1))}`,
+    );
+}
+
+function hasValueAt(document: unknown, [step, ...rest]: Path): boolean {
+  return (
+    step === undefined || (isRecord(document) && Object.hasOwn(document, step) && hasValueAt(document[step], rest))
+  );
+}
+
+/** `data` is the whole document that the rules will have, with the settings. */
+export function findBadReferences(files: Files, modules: Module[], rules: Rule[], data: object): string[] {
+  const exists = (path: Path): boolean => hasValueAt({ data }, path) || rules.some((rule) => overlaps(rule.path, path));
+  return modules.flatMap(({ file, imports, rules: own }) =>
+    [...imports, ...own.flatMap(({ references }) => references)].flatMap((path) => {
+      if (path[0] !== "data") return [];
+      const last = path.at(-1) as string;
+      const at = (): string => locate(files, file, dotted(path), `.${last}`, last);
+      // The gates read another input, so asking them would silently never match.
+      const readsGates = overlaps(path, ["data", "hopgate"]) && !startsWith(path, SITE) && !startsWith(path, LIBRARY);
+      if (readsGates && !rules.some((rule) => startsWith(path, rule.path)))
+        return [`${at()}: of data.hopgate, a site rule can read only data.hopgate.site and data.hopgate.lib`];
+      if (exists(path)) return [];
+      const source =
+        path[1] === "settings" ? "setting in this configuration" : "rule, and no data.json or data.yaml has it";
+      return [`${at()}: ${dotted(path)} does not exist: there is no such ${source}`];
+    }),
+  );
+}
+
+export function findDataConflicts(files: Files, modules: Module[], data: object): string[] {
+  const conflicts = ({ path }: Rule): boolean =>
+    hasValueAt({ data }, path) ||
+    path.some(
+      (_, length) => hasValueAt({ data }, path.slice(0, length)) && !isRecord(valueAt({ data }, path.slice(0, length))),
+    );
+  return modules
+    .flatMap(({ rules }) => rules.filter(conflicts))
+    .map((rule) => `${locateRule(files, rule)}: ${dotted(rule.path)} is both a rule and data; rename one`);
+}
+
+function valueAt(document: unknown, path: Path): unknown {
+  return path.reduce((value, step) => (value as Record<string, unknown>)[step], document);
+}
+
+/** A constant or a function may be spare, and so may a library's other rules if some rule of it is used. */
+export function findUnused(files: Files, modules: Module[]): string[] {
+  const rules = modules.flatMap((module) => module.rules);
+  const used = reachableFrom(rules.filter(isOutcome), rules);
+  const usedPackages = new Set(
+    modules.filter((module) => module.rules.some((rule) => used.has(rule))).map(({ path }) => dotted(path)),
+  );
+  const advice = "only a set named deny or warn, in package hopgate.site or below, has an effect";
+  return modules.flatMap(({ file, path, rules: own }) => {
+    const unused = own.filter(
+      (rule) => !used.has(rule) && (rule.kind === "set" || (rule.kind === "conditional" && startsWith(path, SITE))),
+    );
+    if (unused.length > 0)
+      return unused.map((rule) => `${locateRule(files, rule)}: nothing reads ${rule.name}; ${advice}`);
+    if (own.length === 0 || usedPackages.has(dotted(path))) return [];
+    return [`${locate(files, file, "package")}: nothing uses the package ${dotted(path.slice(1))}; ${advice}`];
+  });
+}
+
+export function findBadCalls(files: Files, modules: Module[], available: ReadonlySet<string>): string[] {
+  return modules.flatMap(({ file, rules }) =>
+    rules
+      .flatMap(({ calls }) => calls)
+      .flatMap(({ builtin, args }) => {
+        if (!available.has(builtin))
+          return [
+            `${locate(files, file, builtin, '$"', "$`")}: the built-in ${builtin} is not available; ${adviceFor(builtin)}`,
+          ];
+        return LITERAL_CHECKS.flatMap(([name, position, check]) => {
+          const { type, value } = args[position] ?? {};
+          if (name !== builtin || type !== "string") return [];
+          try {
+            check(value as string);
+            return [];
+          } catch (error) {
+            const at = locate(files, file, JSON.stringify(value), `\`${value as string}\``, builtin);
+            return [`${at}: ${builtin} would always fail: ${messageOf(error)}`];
+          }
+        });
+      }),
+  );
+}

@@ -1,0 +1,82 @@
+// Writes the Rego through which a team's rules are asked. `with` gives them built-ins that answer as OPA's do, and that
+// end the evaluation where OPA's would quietly be undefined.
+import { GUARDED, HOSTED } from "../../core/builtins/catalog.js";
+import { HOST_CALL } from "../../core/builtins/host.js";
+import { startsWith, toReference, type Path, type Rule } from "./syntax.js";
+
+export const SITE = ["data", "hopgate", "site"];
+
+/** The set that a rule adds to, if it is one that has an effect. */
+export function outcomeOf({ path, kind }: Rule, name: "deny" | "warn"): Path | undefined {
+  const at = path.indexOf(name, SITE.length);
+  return startsWith(path, SITE) && kind !== "function" && at >= 0 ? path.slice(0, at + 1) : undefined;
+}
+
+export const isOutcome = (rule: Rule): boolean => (outcomeOf(rule, "deny") ?? outcomeOf(rule, "warn")) !== undefined;
+
+/** core/builtins/values.ts reads what `_pack` writes. A `deny` that is not a set of reasons, such as `deny if …`, denies too. */
+const HELPERS = `
+_pack(value) := value if {
+	is_string(value)
+} else := {"number": json.marshal(value)} if {
+	is_number(value)
+} else := [[count(path), type_name(node), _key(path), _scalar(node)] | walk(value, [path, node])]
+
+_key(path) := json.marshal(path[count(path) - 1]) if {
+	count(path) > 0
+} else := ""
+
+_scalar(node) := "" if {
+	type_name(node) in {"array", "object", "set"}
+} else := json.marshal(node)
+
+_each(outcome) := outcome if {
+	type_name(outcome) in {"set", "array"}
+} else := [outcome] if {
+	not outcome in {false, {}}
+}
+`;
+
+const aliasOf = (builtin: string): string => `_${builtin.replaceAll(".", "_")}`;
+
+function replacementOf(builtin: string): string {
+  const parameters = ["a", "b", "c"].slice(0, GUARDED.get(builtin) ?? HOSTED.get(builtin)?.length);
+  const head = `${aliasOf(builtin)}(${parameters.join(", ")})`;
+  const own = `${builtin}(${parameters.join(", ")})`;
+  const ask = (args: string[]): string => `json.unmarshal(${HOST_CALL}([${[`"${builtin}"`, ...args].join(", ")}]))`;
+  const hosted = ask(parameters.map((name) => `_pack(${name})`));
+  if (builtin === "minus") return `${head} := a - b if {\n\tis_set(a)\n\tis_set(b)\n} else := ${hosted}`;
+  if (HOSTED.has(builtin)) return `${head} := ${hosted}`;
+  // These two are undefined for an empty collection, and that is no failure.
+  const unlessEmpty = builtin === "max" || builtin === "min" ? " if not a in {[], set()}" : "";
+  // In a set, OPA takes null for the least member only if there is no other.
+  const withoutNull = builtin === "min" ? "min(a - {null}) if {\n\tis_set(a)\n\tcount(a) > 1\n} else := " : "";
+  return `${head} := ${withoutNull}result if {\n\tresult := ${own}\n} else := ${ask([])}${unlessEmpty}`;
+}
+
+/** In Rego 1 `contains` is a keyword, which `with` cannot name. So this one file is in Rego 0. */
+export const ENTRY_FILE = "site_entry.rego";
+export const MANIFEST = JSON.stringify({ rego_version: 1, file_rego_versions: { [`/${ENTRY_FILE}`]: 0 } });
+
+/** A module with an entry point for each of `entries`: the set of what any of its bodies gives as `item`. */
+export function entryModule(entries: Record<string, string[]>, rules: Iterable<Rule>): string {
+  const called = new Set([...rules].flatMap(({ calls }) => calls.map(({ builtin }) => builtin)));
+  const replaced = [...called].filter((builtin) => GUARDED.has(builtin) || HOSTED.has(builtin)).sort();
+  const replacements = replaced.map((builtin) => ` with ${builtin} as ${aliasOf(builtin)}`).join("");
+  const points = Object.entries(entries).flatMap(([name, bodies]) => [
+    `${name} := items if {\n\titems := _${name}${replacements}\n}`,
+    ...(bodies.length > 0 ? bodies : ["some item in []"]).map((body) => `_${name}[item] {\n\t${body}\n}`),
+  ]);
+  return [
+    "package hopgate.site_entry",
+    "import future.keywords.if\nimport future.keywords.in",
+    ...points,
+    ...replaced.map(replacementOf),
+    HELPERS,
+  ].join("\n\n");
+}
+
+export function outcomeBodies(rules: Rule[], name: "deny" | "warn"): string[] {
+  const sets = rules.map((rule) => outcomeOf(rule, name)).filter((path) => path !== undefined);
+  return [...new Set(sets.map(toReference))].sort().map((set) => `some item in _each(${set})`);
+}
