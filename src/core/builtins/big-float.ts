@@ -19,7 +19,16 @@ interface Binary {
 }
 
 const magnitude = (value: bigint): bigint => (value < 0n ? -value : value);
-const bitLength = (value: bigint): number => value.toString(2).length;
+
+function bitLength(value: bigint): number {
+  const hex = value.toString(16);
+  return 4 * (hex.length - 1) + 32 - Math.clz32(parseInt(hex[0] as string, 16));
+}
+
+const MANTISSA_LIMIT = 1n << BigInt(PRECISION);
+
+const POWERS_OF_TEN = Array.from({ length: 100 }, (_, exponent) => 10n ** BigInt(exponent));
+const powerOfTen = (exponent: number): bigint => POWERS_OF_TEN[exponent] ?? 10n ** BigInt(exponent);
 
 export function exactValue({ text }: RegoNumber): Fraction {
   const [, whole = "", decimals = "", power = "0"] = /^(-?\d+)(?:\.(\d+))?(?:e([+-]?\d+))?$/i.exec(text) ?? [];
@@ -27,7 +36,7 @@ export function exactValue({ text }: RegoNumber): Fraction {
   if (text.length > MAX_DIGITS || Math.abs(exponent) > MAX_DIGITS)
     throw new BuiltinFailure(`a number has more than ${MAX_DIGITS} digits`);
   const digits = BigInt(whole + decimals);
-  const scale = 10n ** BigInt(Math.abs(exponent));
+  const scale = powerOfTen(Math.abs(exponent));
   return exponent < 0 ? { numerator: digits, denominator: scale } : { numerator: digits * scale, denominator: 1n };
 }
 
@@ -41,12 +50,12 @@ function toBinary({ numerator, denominator }: Fraction): Binary {
     const twiceTheRest = 2n * (dividend - quotient * divisor);
     const roundsUp = twiceTheRest > divisor || (twiceTheRest === divisor && quotient % 2n === 1n);
     const mantissa = roundsUp ? quotient + 1n : quotient;
-    if (mantissa < 1n << BigInt(PRECISION)) return { mantissa, exponent };
+    if (mantissa < MANTISSA_LIMIT) return { mantissa, exponent };
   }
 }
 
 const isSmallInteger = ({ numerator, denominator }: Fraction): boolean =>
-  numerator === 0n || (denominator === 1n && magnitude(numerator) < 1n << BigInt(PRECISION));
+  numerator === 0n || (denominator === 1n && magnitude(numerator) < MANTISSA_LIMIT);
 
 export function rounded(value: Fraction): Fraction {
   if (isSmallInteger(value)) return value;
@@ -67,7 +76,12 @@ export function toRegoNumber(value: Fraction): RegoNumber {
   return new RegoNumber(value.numerator < 0n ? `-${text}` : text);
 }
 
-const significant = (value: bigint): string => String(value).replace(/0+$/, "");
+function significant(value: bigint): string {
+  const digits = String(value);
+  let length = digits.length;
+  while (digits[length - 1] === "0") length--;
+  return digits.slice(0, length);
+}
 
 /**
  * The fewest digits that are within half a unit of the last bit, found as Go does: at the first digit in which the value
@@ -75,7 +89,7 @@ const significant = (value: bigint): string => String(value).replace(/0+$/, "");
  */
 function shortestDecimal({ mantissa, exponent }: Binary): { digits: string; pointAt: number } {
   const places = Math.max(1 - exponent, 0);
-  const halfUnit = exponent < 1 ? 5n ** BigInt(places) : 1n << BigInt(exponent - 1);
+  const halfUnit = exponent < 1 ? powerOfTen(places) >> BigInt(places) : 1n << BigInt(exponent - 1);
   const exact = 2n * mantissa * halfUnit;
   const lower = significant(exact - halfUnit);
   const upper = significant(exact + halfUnit);
@@ -83,12 +97,14 @@ function shortestDecimal({ mantissa, exponent }: Binary): { digits: string; poin
   const boundsCount = mantissa % 2n === 0n;
   let shortest = exact;
   for (let length = 1; length <= text.length; length++) {
+    // Most digits are those of both bounds.
+    if (lower[length - 1] === upper[length - 1] && length < lower.length) continue;
     const digit = Number(text[length - 1]);
     const upperDigit = Number(upper[length - 1] ?? 0);
     const mayGoDown = digit !== Number(lower[length - 1] ?? 0) || (boundsCount && length === lower.length);
     const mayGoUp = digit !== upperDigit && (boundsCount || digit + 1 < upperDigit || length < upper.length);
     if (!mayGoDown && !mayGoUp) continue;
-    const step = 10n ** BigInt(text.length - length);
+    const step = powerOfTen(text.length - length);
     const rest = exact % step;
     const upIsNearer = 2n * rest > step || (2n * rest === step && digit % 2 === 1);
     const goesUp = rest > 0n && mayGoUp && (upIsNearer || !mayGoDown);

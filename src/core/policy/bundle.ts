@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { packagePath } from "../base/files.js";
+import type { Reads } from "./site-input.js";
 
 type Wasm = Uint8Array<ArrayBuffer>;
 
@@ -14,8 +15,8 @@ export interface Bundle {
   site?: Wasm;
   /** Some site rule adds to `warn`. */
   warns: boolean;
-  /** The members of their input that the site rules read. The others are not worked out. */
-  inputs: string[];
+  /** What the site rules can read of their input. The rest is not worked out. */
+  inputs: Reads;
   /** The team's data files, as one document. */
   data: object;
   site_files: string[];
@@ -35,7 +36,7 @@ export function builtInBundle(): Bundle {
   return {
     wasm: readFileSync(BUILT_IN_WASM),
     warns: false,
-    inputs: [],
+    inputs: {},
     data: {},
     site_files: [],
     replaced: [],

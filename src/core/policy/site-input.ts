@@ -6,6 +6,16 @@ import type { Resolution } from "../facts/resolution.js";
 import type { SiteInput } from "./input.js";
 import type { LocalClock } from "./local-clock.js";
 
+/** The parts of a value that are read: all of it, or some parts of some members. */
+export type Reads = true | { [key: string]: Reads };
+
+/** Stands for every member of an object or array. A member that really has this name is read as all of them. */
+export const ANY_KEY = "*";
+
+export function readsAt(reads: Reads, name: string): Reads | undefined {
+  return reads === true || (name !== ANY_KEY && Object.hasOwn(reads, ANY_KEY)) || reads[name];
+}
+
 /** What a site rule's input is made from. */
 export interface SiteFacts {
   chain: Chain;
@@ -28,7 +38,11 @@ function resourcesOf(names: string[], { form, kinds, port }: Resolution): SiteIn
   });
 }
 
-function hopsOf({ chain: { tokens }, question: { phase, client }, facts, actsFor }: SiteFacts): SiteInput["chain"] {
+function hopsOf(
+  { chain: { tokens }, question: { phase, client }, facts, actsFor }: SiteFacts,
+  reads: Reads,
+): SiteInput["chain"] {
+  const isProvenRead = readsAt(readsAt(reads, ANY_KEY) ?? {}, "proven") !== undefined;
   // Whoever asks is the sender in `send`, and otherwise the last holder.
   const asker = tokens.length - (phase === "send" ? 2 : 1);
   return tokens.map(({ iss, holder, holderKey, header, iat, exp }, hop) => ({
@@ -38,14 +52,14 @@ function hopsOf({ chain: { tokens }, question: { phase, client }, facts, actsFor
     proven:
       header.signedBy === "issuer" ||
       facts.listed_agents?.some((listed) => listed.hop === hop && listed.key_listed) === true ||
-      (hop === asker && actsFor(client, holder)),
+      (hop === asker && isProvenRead && actsFor(client, holder)),
     signed_by: header.signedBy,
     iat,
     exp,
   }));
 }
 
-const MEMBERS: { [Name in keyof SiteInput]-?: (from: SiteFacts) => SiteInput[Name] } = {
+const MEMBERS: { [Name in keyof SiteInput]-?: (from: SiteFacts, reads: Reads) => SiteInput[Name] } = {
   phase: ({ question }) => question.phase,
   client: ({ question }) => question.client,
   audience: ({ question }) => question.audience,
@@ -65,8 +79,35 @@ const MEMBERS: { [Name in keyof SiteInput]-?: (from: SiteFacts) => SiteInput[Nam
   local_time: ({ facts, clock }) => clock.at(facts.now),
 };
 
-export function siteInput(names: readonly string[], from: SiteFacts): Partial<SiteInput> {
-  const input: Record<string, unknown> = {};
-  for (const name of names) input[name] = MEMBERS[name as keyof SiteInput](from);
-  return input;
+/** Compiles `reads` into a function that keeps only those parts of a value. */
+function selector(reads: Reads): (value: unknown) => unknown {
+  if (reads === true) return (value) => value;
+  const ofAny = Object.hasOwn(reads, ANY_KEY) ? selector(reads[ANY_KEY] as Reads) : undefined;
+  const named = Object.keys(reads)
+    .filter((name) => name !== ANY_KEY)
+    .map((name) => [name, selector(reads[name] as Reads)] as const);
+  return (value) => {
+    if (typeof value !== "object" || value === null || (ofAny && named.length > 0)) return value;
+    if (Array.isArray(value)) return ofAny ? value.map(ofAny) : [];
+    if (ofAny) return Object.fromEntries(Object.entries(value).map(([name, member]) => [name, ofAny(member)]));
+    const kept: Record<string, unknown> = {};
+    for (const [name, select] of named) {
+      if (name === "__proto__") return value;
+      if (Object.hasOwn(value, name)) kept[name] = select((value as Record<string, unknown>)[name]);
+    }
+    return kept;
+  };
+}
+
+/** Returns a function that makes as much of the input as `reads` needs. */
+export function siteInputMaker(reads: Reads): (from: SiteFacts) => object {
+  const parts = Object.entries(MEMBERS).flatMap(([name, make]) => {
+    const needed = readsAt(reads, name);
+    return needed ? [{ name, make, needed, select: selector(needed) }] : [];
+  });
+  return (from) => {
+    const input: Record<string, unknown> = {};
+    for (const { name, make, needed, select } of parts) input[name] = select(make(from, needed));
+    return input;
+  };
 }

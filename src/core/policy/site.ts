@@ -5,12 +5,13 @@ import { Engine, EvaluationError } from "./engine.js";
 import { Findings, POLICY_ERROR } from "./gates.js";
 import { LocalClock } from "./local-clock.js";
 import type { Settings } from "./settings.js";
-import { siteInput, type SiteFacts } from "./site-input.js";
+import { siteInputMaker, type SiteFacts } from "./site-input.js";
 
 /** A team's own rules. They run in a module of their own, so nothing in them can change what a gate says. */
 export class SiteRules {
   readonly #engine: Engine;
   readonly #clock: LocalClock;
+  readonly #makeInput: (from: SiteFacts) => object;
 
   constructor(
     wasm: Uint8Array<ArrayBuffer>,
@@ -22,6 +23,7 @@ export class SiteRules {
       data: bundle.data,
       host: new Host(print),
     });
+    this.#makeInput = siteInputMaker(bundle.inputs);
     this.#clock = new LocalClock(bundle.time_zones);
   }
 
@@ -30,7 +32,7 @@ export class SiteRules {
     { chain, question, facts, effective, actsFor }: Omit<SiteFacts, "clock">,
     findings: Findings,
   ): Warning[] | undefined {
-    const input = siteInput(this.bundle.inputs, { chain, question, facts, effective, actsFor, clock: this.#clock });
+    const input = this.#makeInput({ chain, question, facts, effective, actsFor, clock: this.#clock });
     findings.addVerdict(
       "site",
       this.#ask("denials", input, "The policy failed at the site gate, so the request is denied"),

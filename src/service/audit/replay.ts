@@ -5,6 +5,7 @@ import type { Chain } from "../../core/chain/chain.js";
 import { ChainMemory } from "../../core/chain/memory.js";
 import type { Bundle } from "../../core/policy/bundle.js";
 import { Policy } from "../../core/policy/policy.js";
+import { readsAt } from "../../core/policy/site-input.js";
 import type { DecisionRecord } from "./format.js";
 import { chainOf, type LogReader, type StoredDecision } from "./reader.js";
 import { isComplete, lacksFacts, lacksResources, withheldNames, withoutWithheld } from "./withheld.js";
@@ -70,7 +71,7 @@ function judgeAgain(policy: Policy, memory: ChainMemory, decision: StoredDecisio
   const chain = record.facts || record.cut?.facts ? chainOf(decision.tokens()) : undefined;
   // A chain that failed verification never reached the policy, so no policy changes its decision.
   if (!chain) return record;
-  if (policy.bundle.inputs.includes("resources") && lacksResources(record)) return undefined;
+  if (readsAt(policy.bundle.inputs, "resources") && lacksResources(record)) return undefined;
   memory.keepUnverified(chain.tokens);
   return isComplete(record) ? judge(policy, chain, record) : judgeIncomplete(policy, chain, record);
 }

@@ -5,6 +5,7 @@ import { siteInputSchema } from "../../core/policy/input.js";
 import type { Config } from "../config/schema.js";
 import { settingsOf } from "../config/settings.js";
 import { findBadCalls, findBadReferences, findDataConflicts, findMisplaced, findUnused } from "./dead-rules.js";
+import { inputReads } from "./input-reads.js";
 import { metered } from "./meter.js";
 import { buildWasm, checkRego } from "./opa.js";
 import { ENTRY_FILE, entryModule, MANIFEST, outcomeBodies } from "./site-entry.js";
@@ -78,11 +79,10 @@ export async function compileSite(
       AVAILABLE,
     ),
   );
-  const reads = [...used].flatMap(({ references }) => references).filter(([root]) => root === "input");
   return {
     site: await buildEntries(sources, entries, used),
     warns: entries.warnings.length > 0,
-    inputs: Object.keys(schema.properties).filter((name) => reads.some(([, member = name]) => member === name)),
+    inputs: inputReads(used),
     modules,
   };
 }

@@ -31,6 +31,9 @@ export interface Rule {
   kind: "function" | "set" | "constant" | "conditional";
   /** Its head has a variable, as in `test_it[name]`. */
   isParameterised: boolean;
+  tree: unknown;
+  /** What the names in it stand for: `input`, `data`, its imports and its package's rules. */
+  names: ReadonlyMap<string, Path>;
   references: Path[];
   calls: { builtin: string; args: Term[] }[];
 }
@@ -50,7 +53,8 @@ export const overlaps = (a: Path, b: Path): boolean => startsWith(a, b) || start
 export const toReference = ([root, ...steps]: Path): string =>
   `${root}${steps.map((step) => `[${JSON.stringify(step)}]`).join("")}`;
 
-const isTerm = (node: unknown): node is Term => isRecord(node) && typeof node.type === "string" && "value" in node;
+export const isTerm = (node: unknown): node is Term =>
+  isRecord(node) && typeof node.type === "string" && "value" in node;
 
 export function* termsOf(node: unknown): Generator<Term> {
   if (typeof node !== "object" || node === null) return;
@@ -63,7 +67,7 @@ function fixedSteps([root, ...steps]: Term[]): Path {
   return [root, ...steps.slice(0, firstVariable < 0 ? undefined : firstVariable)].map((step) => String(step?.value));
 }
 
-const stepsOf = (term: Term): Term[] => (term.type === "ref" ? (term.value as Term[]) : [term]);
+export const stepsOf = (term: Term): Term[] => (term.type === "ref" ? (term.value as Term[]) : [term]);
 
 /** A local variable that has a rule's name counts as that rule, which can only make a rule look used. */
 function usesOf(tree: RuleTree, names: Map<string, Path>): Pick<Rule, "references" | "calls"> {
@@ -137,6 +141,8 @@ export async function parseModules(files: Files): Promise<Module[]> {
         name: own.join("."),
         kind: kindOf(rule),
         isParameterised,
+        tree: rule,
+        names,
         ...usesOf(rule, names),
       };
     });
