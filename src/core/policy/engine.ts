@@ -47,8 +47,7 @@ function heapSize({ wasmInstance }: Opa.LoadedPolicy): number {
 const buffers: (Buffer<ArrayBuffer> | undefined)[] = Array.from({ length: 128 }, () => undefined);
 
 /** opa-wasm would allocate a buffer for each input, which costs a tenth of a small evaluation. Spaces fill the one that is reused. */
-function encode(input: object): ArrayBuffer {
-  const json = JSON.stringify(input);
+function encode(json: string): ArrayBuffer {
   const size = Math.ceil(Buffer.byteLength(json) / 64);
   const buffer = buffers[size] ?? Buffer.from(new ArrayBuffer(64 * size));
   if (size < buffers.length) buffers[size] = buffer;
@@ -88,8 +87,9 @@ export class Engine {
     this.#instance = this.#instantiate();
   }
 
-  evaluate(entry: EntryPoint, input: object): unknown {
-    const bytes = encode(input);
+  /** `input` may be JSON already. */
+  evaluate(entry: EntryPoint, input: object | string): unknown {
+    const bytes = encode(typeof input === "string" ? input : JSON.stringify(input));
     if (bytes.byteLength > LARGE_INPUT_BYTES && this.#instance.mem.buffer.byteLength < KEPT_BYTES)
       this.#instance = this.#instantiate(MAX_PAGES);
     if (this.#words.length === 0) this.#words = new Int32Array(this.#instance.mem.buffer);

@@ -35,6 +35,8 @@ export class Policy {
   /** Its reasons are added to the shipped gates', and nothing else of its answer is used. */
   readonly #edited: Policy | undefined;
   readonly #site: SiteRules | undefined;
+  readonly #inputName: string;
+  readonly #keyedInputName: string;
   readonly #literals: Set<string>;
   readonly #clientNarrows = new Map<string, ParsedNarrow>();
 
@@ -47,6 +49,8 @@ export class Policy {
     const { wasm, site, edited_gates: edited } = bundle;
     this.revision = revisionOf(bundle);
     this.#memory = memory;
+    this.#inputName = `${name} input`;
+    this.#keyedInputName = `${name} input with keys`;
     this.#engine = new Engine(
       new WebAssembly.Module(wasm),
       settings,
@@ -191,20 +195,21 @@ export class Policy {
     return authority;
   }
 
-  #requestInput(
-    chain: Chain,
-    authority: Authority,
-    question: Question,
-    facts: Facts,
-    balances: Balance[],
-  ): RequestInput {
-    return {
+  #requestInput(chain: Chain, authority: Authority, question: Question, facts: Facts, balances: Balance[]): string {
+    const withKeys = facts.proof !== undefined || facts.target !== undefined;
+    // Half of the input is about the chain, and is the same for each of its requests.
+    const aboutChain = this.#memory.derive(
+      chain.last,
+      withKeys ? this.#keyedInputName : this.#inputName,
+      this.#engine,
+      () => JSON.stringify(chainInput(chain, authority, withKeys)),
+    );
+    const rest: Omit<RequestInput, "chain"> = {
       phase: question.phase,
       now: facts.now,
       client: question.client,
       audience: question.audience,
       context: question.task.context ?? {},
-      chain: chainInput(chain, authority, facts.proof !== undefined || facts.target !== undefined),
       actions: actionInputs(question, facts.resolutions),
       narrow: {
         client: this.#clientNarrow(question.client, chain.profile),
@@ -218,6 +223,7 @@ export class Policy {
       balances,
       target: facts.target ?? null,
     };
+    return `{"chain":${aboutChain},${JSON.stringify(rest).slice(1)}`;
   }
 
   #clientNarrow(client: string, profile: Profile): ParsedNarrow | null {

@@ -26,10 +26,10 @@ export function addDecision(writer: LogWriter, entry: Entry, masker: Masker): An
   const { time, chain } = entry;
   const verified = "tokens" in chain ? chain : undefined;
   const { question, verdict, facts } = masker.mask(entry, verified?.tokens ?? []);
-  const offsets = verified?.tokens.map((_, hop) => addToken(writer, verified, hop));
+  const aboutChain = verified ? addChain(writer, verified) : hashesOf(chain as string[]);
   const decision = { decision_id: decisionId(writer.file.name, writer.size), ...verdict };
   const json = JSON.stringify(decision);
-  const rest: Omit<DecisionRecord, keyof Decision | "type"> = {
+  const rest: Omit<DecisionRecord, keyof Decision | keyof ChainMembers | "type"> = {
     time,
     client: question.client,
     phase: question.phase,
@@ -37,15 +37,6 @@ export function addDecision(writer: LogWriter, entry: Entry, masker: Masker): An
     task: question.task,
     narrow: question.narrow,
     caller: question.caller,
-    principal: verified?.root.sub,
-    agents: verified?.tokens.map(({ holder }) => holder),
-    // Text that did not verify could be anything, someone's bearer token included, so only its hash is kept.
-    chain:
-      verified?.tokens.map(({ id }) => id) ??
-      (chain as string[]).map((text) =>
-        sha256(text.split(".").length === 3 ? text.slice(0, text.lastIndexOf(".")) : text),
-      ),
-    chain_at: offsets,
     resolved_by: question.task.actions.some(({ resolved }) => resolved) ? question.client : undefined,
     facts: facts && {
       resolutions: facts.resolutions,
@@ -58,7 +49,7 @@ export function addDecision(writer: LogWriter, entry: Entry, masker: Masker): An
       spent: facts.spent,
     },
   };
-  const record = `{"type":"decision",${json.slice(1, -1)},${JSON.stringify(rest).slice(1)}`;
+  const record = `{"type":"decision",${json.slice(1, -1)},${aboutChain},${JSON.stringify(rest).slice(1)}`;
   // UTF-8 takes three bytes for a code unit at most, so a short record need not be measured.
   const fits = 3 * record.length <= MAX_JSON_BYTES || Buffer.byteLength(record) <= MAX_JSON_BYTES;
   writer.add(fits ? record : fitRecord(record, MAX_JSON_BYTES));
@@ -66,6 +57,35 @@ export function addDecision(writer: LogWriter, entry: Entry, masker: Masker): An
   // The tool needs the real paths, and the next hop the real bounds.
   const answer = { ...decision, effective: entry.verdict.effective, resolved: entry.verdict.resolved };
   return { decision: answer, json: JSON.stringify(answer) };
+}
+
+type ChainMembers = Pick<DecisionRecord, "principal" | "agents" | "chain" | "chain_at">;
+
+const asMembers = (members: ChainMembers): string => JSON.stringify(members).slice(1, -1);
+
+/** Text that did not verify could be anything, someone's bearer token included, so only its hash is kept. */
+function hashesOf(texts: readonly string[]): string {
+  return asMembers({
+    chain: texts.map((text) => sha256(text.split(".").length === 3 ? text.slice(0, text.lastIndexOf(".")) : text)),
+  });
+}
+
+/** What each record of a chain says about it in one file. A chain that comes back is the same object. */
+const described = new WeakMap<VerifiedChain, { file: string; members: string }>();
+
+/** Adds the tokens that the file does not have yet, and returns a record's members about them. */
+function addChain(writer: LogWriter, chain: VerifiedChain): string {
+  const known = described.get(chain);
+  if (known?.file === writer.file.name) return known.members;
+  const comesBack = writer.tokenOffsets.has(chain.last.id);
+  const members = asMembers({
+    principal: chain.root.sub,
+    agents: chain.tokens.map(({ holder }) => holder),
+    chain: chain.tokens.map(({ id }) => id),
+    chain_at: chain.tokens.map((_, hop) => addToken(writer, chain, hop)),
+  });
+  if (comesBack) described.set(chain, { file: writer.file.name, members });
+  return members;
 }
 
 function addToken(writer: LogWriter, { tokens, signers, profile }: VerifiedChain, hop: number): number {

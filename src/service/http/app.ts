@@ -1,4 +1,5 @@
-import express, { type Express, type NextFunction, type Request, type Response } from "express";
+import type { IncomingMessage, ServerResponse } from "node:http";
+import express, { type NextFunction, type Request, type Response } from "express";
 import { schemaChecker } from "../../core/api/validate.js";
 import { InputError, messageOf, Unavailable } from "../../core/base/errors.js";
 import { checkCall } from "../decide/calls.js";
@@ -6,6 +7,7 @@ import { decide } from "../decide/decide.js";
 import { preflight } from "../decide/preflight.js";
 import { prepare } from "../decide/prepare.js";
 import { readCallRequest, readDecideRequest } from "../decide/request.js";
+import type { App } from "../listen/listener.js";
 import { adminRoutes } from "./admin.js";
 import { BodyReader } from "./body.js";
 import { consoleRoutes } from "./console.js";
@@ -16,24 +18,23 @@ const LOG_FAILURES_EVERY_MS = 1000;
 
 const checkPrepare = schemaChecker("PrepareRequest");
 
-export function createApp(context: RouteContext): Express {
+export function createApp(context: RouteContext): App {
   const { service, status, metrics } = context;
   const bodies = new BodyReader();
+  const answerFailure = failureHandler(context);
+  const answerDecide = async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
+    const startedAt = performance.now();
+    const client = authenticate(service, request, "decide");
+    await bodies.read(request, async (body) => {
+      const asked = readDecideRequest(body, client);
+      const { policy } = service.configured;
+      const { decision, json } = await decide(service, client, asked);
+      metrics.decided(asked.phase, decision, policy, (performance.now() - startedAt) / 1000);
+      sendJsonText(response, 200, json);
+    });
+  };
   const routes: Routes = {
-    // First, since Express tries the routes in order.
-    "/v1/decide": {
-      post: (request, response) => {
-        const startedAt = performance.now();
-        const client = authenticate(service, request, "decide");
-        return bodies.read(request, async (body) => {
-          const asked = readDecideRequest(body, client);
-          const { policy } = service.configured;
-          const { decision, json } = await decide(service, client, asked);
-          metrics.decided(asked.phase, decision, policy, (performance.now() - startedAt) / 1000);
-          sendJsonText(response, 200, json);
-        });
-      },
-    },
+    "/v1/decide": { post: answerDecide },
     "/v1/calls": {
       post: async (request, response) => {
         const client = authenticate(service, request, "decide");
@@ -94,32 +95,32 @@ export function createApp(context: RouteContext): Express {
     if (request.path.startsWith("/v1/")) authenticate(service, request);
     throw new InputError("There is nothing at this path; see openapi.yaml", 404);
   });
-  return app.use(errorHandler(context));
+  // A failing readiness probe is an answer, not a failed request.
+  app.use((error: unknown, request: Request, response: Response, _next: NextFunction) => {
+    if (request.path === "/readyz") sendProblem(response, toProblem(error));
+    else answerFailure(error, response);
+  });
+  return {
+    express: app,
+    handle(request, response) {
+      // Routing would be a thirtieth of a decision.
+      if (request.method !== "POST" || request.url !== "/v1/decide") app(request, response);
+      else answerDecide(request, response).catch((error: unknown) => answerFailure(error, response));
+    },
+  };
 }
 
-function errorHandler({
-  metrics,
-  logger,
-}: RouteContext): (error: unknown, request: Request, response: Response, next: NextFunction) => void {
+function failureHandler({ metrics, logger }: RouteContext): (error: unknown, response: ServerResponse) => void {
   let loggedAt = 0;
-  return (error, request, response, next) => {
-    if (response.headersSent) {
-      next(error);
-      return;
-    }
+  return (error, response) => {
     const problem = toProblem(error);
-    // A failing readiness probe is an answer, not a failed request.
-    if (request.path !== "/readyz") metrics.failed(problem.status);
-    if (problem.status === 503 && request.path !== "/readyz" && Date.now() - loggedAt > LOG_FAILURES_EVERY_MS) {
+    metrics.failed(problem.status);
+    if (problem.status === 503 && Date.now() - loggedAt > LOG_FAILURES_EVERY_MS) {
       loggedAt = Date.now();
-      logger.error(
-        {
-          cause: messageOf(error),
-          stack: error instanceof Unavailable ? undefined : (error as Error | undefined)?.stack,
-        },
-        "a request failed",
-      );
+      const stack = error instanceof Unavailable ? undefined : (error as Error | undefined)?.stack;
+      logger.error({ cause: messageOf(error), stack }, "a request failed");
     }
-    sendProblem(response, problem);
+    if (response.headersSent) response.destroy();
+    else sendProblem(response, problem);
   };
 }

@@ -15,6 +15,11 @@ const CERTIFICATE_POLL_MS = 1000;
 
 type Tls = NonNullable<ListenConfig["tls"]>;
 
+export interface App {
+  express: Express;
+  handle(request: IncomingMessage, response: ServerResponse): void;
+}
+
 export interface Listener {
   url: string;
   /** Stops accepting, and resolves when the requests in flight have been answered. */
@@ -31,10 +36,10 @@ function messageClasses(app: Express): Pick<ServerOptions, "IncomingMessage" | "
   return { IncomingMessage: Request, ServerResponse: Response as typeof ServerResponse };
 }
 
-export async function listen(app: Express, { listen: address, tls }: ListenConfig, logger: Logger): Promise<Listener> {
+export async function listen(app: App, { listen: address, tls }: ListenConfig, logger: Logger): Promise<Listener> {
   // A client's pool should drop an idle connection before the server does, or a request can meet a closing socket.
   const options = {
-    ...messageClasses(app),
+    ...messageClasses(app.express),
     requestTimeout: 15_000,
     headersTimeout: 10_000,
     connectionsCheckingInterval: 5000,
@@ -43,7 +48,7 @@ export async function listen(app: Express, { listen: address, tls }: ListenConfi
   let closing = false;
   const handle = (request: IncomingMessage, response: ServerResponse): void => {
     if (closing) response.setHeader("connection", "close");
-    app(request, response);
+    app.handle(request, response);
   };
   const server: Server = tls
     ? createSecureServer({ ...options, ...readTls(tls) }, handle)

@@ -27,7 +27,8 @@ beforeAll(async () => {
     for (const example of file.cases) {
       spy.mockClear();
       await judgeCase(policy, example);
-      for (const [index, [entry, input]] of spy.mock.calls.entries()) {
+      for (const [index, [entry, given]] of spy.mock.calls.entries()) {
+        const input = typeof given === "string" ? JSON.parse(given) : given;
         evaluations.push(
           JSON.parse(
             JSON.stringify({ name: example.name, entry, input, settings, result: spy.mock.results[index].value }),
