@@ -6,6 +6,7 @@ import type { Config } from "../config/schema.js";
 import { settingsOf } from "../config/settings.js";
 import { loadData } from "./data.js";
 import { findBadCalls } from "./dead-rules.js";
+import { requireLoadable } from "./loadable.js";
 import { metered } from "./meter.js";
 import { buildWasm } from "./opa.js";
 import { findStrayRules, runRegoTests } from "./rego-tests.js";
@@ -91,6 +92,7 @@ export async function compilePolicy(files: Files, config: Config): Promise<Compi
     reads_every_value: readsEveryValue(modules),
     time_zones: config.time_zones,
   };
+  requireLoadable(bundle);
   return { bundle, rules, mustDeny: gates ? await runMustDeny(gates.wasm) : 0 };
 }
 

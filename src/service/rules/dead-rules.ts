@@ -78,7 +78,11 @@ export function findUnused(files: Files, modules: Module[]): string[] {
   const advice = "only a set named deny or warn, in package hopgate.site or below, has an effect";
   return modules.flatMap(({ file, path, rules: own }) => {
     const unused = own.filter(
-      (rule) => !used.has(rule) && (rule.kind === "set" || (rule.kind === "conditional" && startsWith(path, SITE))),
+      (rule) =>
+        !used.has(rule) &&
+        (rule.kind === "set" ||
+          ["deny", "warn"].includes(rule.name) ||
+          (rule.kind === "conditional" && startsWith(path, SITE))),
     );
     if (unused.length > 0)
       return unused.map((rule) => `${locateRule(files, rule)}: nothing reads ${rule.name}; ${advice}`);

@@ -100,10 +100,8 @@ function urlSource(url: string, config: Config): PolicySource {
     if (response.status === 304 && latest) return latest;
     const text = await readLimited(response, MAX_BUNDLE_BYTES);
     const etag = response.headers.get("etag");
-    const modified = response.headers.get("last-modified");
-    // A date cannot tell two bundles of one second apart, or an older one that was put back.
-    const byDate = modified === null ? undefined : { "if-modified-since": modified };
-    return { text, digest: sha256(text), conditions: etag === null ? { ...byDate } : { "if-none-match": etag } };
+    // A date would not do: it cannot tell two bundles of one second apart, or an older one that was put back.
+    return { text, digest: sha256(text), conditions: etag === null ? {} : { "if-none-match": etag } };
   };
   return {
     pollMs: 1000 * config.policy_poll_s,

@@ -1,13 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Counter, Gauge, Registry } from "prom-client";
 import type { PolicyStatus } from "../../core/api/types.js";
-import { InputError, messageOf, withSubject } from "../../core/base/errors.js";
+import { InputError, messageOf } from "../../core/base/errors.js";
 import { now } from "../../core/base/time.js";
 import { builtInBundle, revisionOf, type Bundle } from "../../core/policy/bundle.js";
-import { Policy } from "../../core/policy/policy.js";
-import { NO_SETTINGS } from "../../core/policy/settings.js";
 import type { Config } from "../config/schema.js";
 import type { Logger } from "../runtime/logger.js";
+import { requireLoadable } from "./loadable.js";
 import { policySource, type PolicySource, type Snapshot } from "./policy-source.js";
 
 /** After a failure that was not the files' fault. */
@@ -116,7 +115,7 @@ export class PolicyWatcher {
   async #load(snapshot: Snapshot): Promise<void> {
     const bundle = await snapshot.load();
     // A worker that could not take it would go on with the old one, unnoticed.
-    withSubject("the compiled policy cannot be loaded", () => new Policy(bundle, NO_SETTINGS));
+    requireLoadable(bundle);
     snapshot.remember?.(bundle);
     this.bundle = bundle;
     this.#loadedAt = now();

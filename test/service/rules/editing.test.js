@@ -203,6 +203,7 @@ test.each([
     { "a/data.yaml": "blocked:\n  - NO" },
     /a\/data.yaml:2: .* read NO differently/,
   ],
+  ["a deny that is a function", { "site/a.rego": `${FREEZE}\nwarn(x) if x\n` }, /:7: nothing reads warn/],
   ["too much data", { "a/data.json": JSON.stringify("x".repeat(9 << 20)) }, /larger than 8 MiB/],
   [
     "data in a rule's place",
