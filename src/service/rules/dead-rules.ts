@@ -27,15 +27,15 @@ export function findMisplaced(files: Files, modules: Module[]): string[] {
     );
 }
 
-function hasValueAt(document: unknown, [step, ...rest]: Path): boolean {
-  return (
-    step === undefined || (isRecord(document) && Object.hasOwn(document, step) && hasValueAt(document[step], rest))
-  );
+function valueAt(document: unknown, [step, ...rest]: Path): unknown {
+  if (step === undefined) return document;
+  return isRecord(document) && Object.hasOwn(document, step) ? valueAt(document[step], rest) : undefined;
 }
 
 /** `data` is the whole document that the rules will have, with the settings. */
 export function findBadReferences(files: Files, modules: Module[], rules: Rule[], data: object): string[] {
-  const exists = (path: Path): boolean => hasValueAt({ data }, path) || rules.some((rule) => overlaps(rule.path, path));
+  const exists = (path: Path): boolean =>
+    valueAt({ data }, path) !== undefined || rules.some((rule) => overlaps(rule.path, path));
   return modules.flatMap(({ file, imports, rules: own }) =>
     [...imports, ...own.flatMap(({ references }) => references)].flatMap((path) => {
       if (path[0] !== "data") return [];
@@ -54,18 +54,15 @@ export function findBadReferences(files: Files, modules: Module[], rules: Rule[]
 }
 
 export function findDataConflicts(files: Files, modules: Module[], data: object): string[] {
+  // Data may be beside a rule, but not at its path, and on the way there it must be objects.
   const conflicts = ({ path }: Rule): boolean =>
-    hasValueAt({ data }, path) ||
-    path.some(
-      (_, length) => hasValueAt({ data }, path.slice(0, length)) && !isRecord(valueAt({ data }, path.slice(0, length))),
-    );
+    path.some((_, index) => {
+      const value = valueAt({ data }, path.slice(0, index + 1));
+      return value !== undefined && (index === path.length - 1 || !isRecord(value));
+    });
   return modules
     .flatMap(({ rules }) => rules.filter(conflicts))
     .map((rule) => `${locateRule(files, rule)}: ${dotted(rule.path)} is both a rule and data; rename one`);
-}
-
-function valueAt(document: unknown, path: Path): unknown {
-  return path.reduce((value, step) => (value as Record<string, unknown>)[step], document);
 }
 
 /** A constant or a function may be spare, and so may a library's other rules if some rule of it is used. */

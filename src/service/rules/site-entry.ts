@@ -1,5 +1,5 @@
 // Writes the Rego through which a team's rules are asked. `with` gives them built-ins that answer as OPA's do, and that
-// end the evaluation where OPA's would quietly be undefined.
+// fail the evaluation where OPA's would quietly be undefined.
 import { GUARDED, HOSTED } from "../../core/builtins/catalog.js";
 import { HOST_CALL } from "../../core/builtins/host.js";
 import { startsWith, toReference, type Path, type Rule } from "./syntax.js";

@@ -65,7 +65,7 @@ const regex = textOf(
 const subject = textOf([..."aabAé😀É \n/"]);
 const template = textOf(["x", "$", "$$", "$0", "$1", "${1}", "$01", "$2", "$n", "${m}", "${", "$&", "é"], 3);
 
-// OPA's library has faults of its own where a wildcard may match nothing or a wide character, which docs/policy.md lists.
+// OPA's library has faults of its own that docs/policy.md lists, and these avoid.
 const glob = fc
   .tuple(
     from("", "*", "**", "*.", "**/", "?"),
