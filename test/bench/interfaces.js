@@ -84,7 +84,7 @@ await withService(newService({ time_zones: ["Europe/Berlin"] }), async (service)
     report(`hopgate verify, ${size}`, await command("verify", file));
     report(`hopgate decide, ${size}`, await command("decide", file, "--scope", "crm.read"));
   }
-  report("hopgate policy test, the four examples", await command("policy", "test", `${ROOT}/policies/examples`));
+  report("hopgate policy test, the examples", await command("policy", "test", `${ROOT}/policies/examples`));
 });
 
 const starts = [];
