@@ -32,12 +32,8 @@ async function compileEditedGates(
   const [all, originals] = await Promise.all([checkAndParse(gates, GateInputSchema), parseModules(shipped)]);
   const modules = all.filter(({ file }) => replaced.includes(file));
   const tested = originals.flatMap(({ rules }) => rules).flatMap(({ calls }) => calls.map(({ builtin }) => builtin));
-  const problems = findBadCalls(gates, modules, new Set([...tested, ...INFALLIBLE, "print"]));
-  refuse(
-    problems.map((problem) =>
-      problem.replace(/ is not available;.*/, " is not available in a gate; use it in a site rule"),
-    ),
-  );
+  const available = new Set([...tested, ...INFALLIBLE, "print"]);
+  refuse(findBadCalls(gates, modules, available, () => "a gate cannot call it, so use it in a site rule"));
   return { wasm: metered(await buildWasm(gates)), modules };
 }
 

@@ -88,14 +88,19 @@ export function findUnused(files: Files, modules: Module[]): string[] {
   });
 }
 
-export function findBadCalls(files: Files, modules: Module[], available: ReadonlySet<string>): string[] {
+export function findBadCalls(
+  files: Files,
+  modules: Module[],
+  available: ReadonlySet<string>,
+  advise = adviceFor,
+): string[] {
   return modules.flatMap(({ file, rules }) =>
     rules
       .flatMap(({ calls }) => calls)
       .flatMap(({ builtin, args }) => {
         if (!available.has(builtin))
           return [
-            `${locate(files, file, builtin, '$"', "$`")}: the built-in ${builtin} is not available; ${adviceFor(builtin)}`,
+            `${locate(files, file, builtin, '$"', "$`")}: the built-in ${builtin} is not available; ${advise(builtin)}`,
           ];
         return LITERAL_CHECKS.flatMap(([name, position, check]) => {
           const { type, value } = args[position] ?? {};

@@ -10,6 +10,7 @@ import { builtInBundle, type Bundle } from "../../core/policy/bundle.js";
 import type { Config } from "../config/schema.js";
 import { isUrl } from "../runtime/config-types.js";
 import { MAX_BUNDLE_BYTES, parseBundle } from "./bundle-file.js";
+import { requireLoadable } from "./loadable.js";
 import { hasEntries, readPolicyDir, stampOfPolicyDir } from "./source.js";
 
 /** Files are polled, because a ConfigMap's symlink swap and a network file system send no events for those that change. */
@@ -72,7 +73,11 @@ function bundleSnapshot(
 ): Snapshot {
   return {
     stamp: `${stamp} ${keysFile && fileStamp(keysFile)}`,
-    load: async () => parseBundle(name, read(), keysFile === undefined ? undefined : readVerifyingKeys(keysFile)),
+    load: async () => {
+      const bundle = await parseBundle(name, read(), keysFile === undefined ? undefined : readVerifyingKeys(keysFile));
+      requireLoadable(bundle);
+      return bundle;
+    },
   };
 }
 

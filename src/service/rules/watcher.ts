@@ -6,7 +6,6 @@ import { now } from "../../core/base/time.js";
 import { builtInBundle, revisionOf, type Bundle } from "../../core/policy/bundle.js";
 import type { Config } from "../config/schema.js";
 import type { Logger } from "../runtime/logger.js";
-import { requireLoadable } from "./loadable.js";
 import { policySource, type PolicySource, type Snapshot } from "./policy-source.js";
 
 /** After a failure that was not the files' fault. */
@@ -114,8 +113,6 @@ export class PolicyWatcher {
 
   async #load(snapshot: Snapshot): Promise<void> {
     const bundle = await snapshot.load();
-    // A worker that could not take it would go on with the old one, unnoticed.
-    requireLoadable(bundle);
     snapshot.remember?.(bundle);
     this.bundle = bundle;
     this.#loadedAt = now();

@@ -227,7 +227,7 @@ test.each([
   [
     "a built-in that no gate is tested with",
     { "depth/depth.rego": builtIn("depth/depth.rego").replace("\t_in_sequence\n", '\tregex.match("a", "a")\n') },
-    /depth.rego:\d+: the built-in regex.match is not available in a gate/,
+    /depth.rego:\d+: the built-in regex.match is not available; a gate cannot call it/,
   ],
   ["a rule outside site/", { "a.rego": FREEZE }, /move it under site/],
   [
