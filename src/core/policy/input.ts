@@ -161,7 +161,7 @@ const SiteInput = object({
   target: optional(
     object({ url: text(), host: optional(text()) }, { description: "Where a send goes, if it has a URL" }),
   ),
-  now: number({ description: "Unix seconds" }),
+  now: whole({ description: "Unix seconds, rounded down" }),
   local_time: mapOf(LocalTime),
 });
 

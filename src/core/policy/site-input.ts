@@ -75,7 +75,8 @@ const MEMBERS: { [Name in keyof SiteInput]-?: (from: SiteFacts, reads: Reads) =>
   pinned: ({ chain }) => chain.root.ctx ?? {},
   chain: hopsOf,
   target: ({ facts: { target } }) => (target?.url ? { url: target.url, host: target.host } : undefined),
-  now: ({ facts }) => facts.now,
+  // With a fraction, a rule that uses `%` on it would pass its tests and fail in the service.
+  now: ({ facts }) => Math.floor(facts.now),
   local_time: ({ facts, clock }) => clock.at(facts.now),
 };
 

@@ -30,12 +30,24 @@ _scalar(node) := "" if {
 	type_name(node) in {"array", "object", "set"}
 } else := json.marshal(node)
 
+_digits(integer) := count(text) if {
+	text := json.marshal(integer)
+	trim_left(text, "-0123456789") == ""
+}
+
 _each(outcome) := outcome if {
 	type_name(outcome) in {"set", "array"}
 } else := [outcome] if {
 	not outcome in {false, {}}
 }
 `;
+
+/** An integer of 19 digits fits OPA's 64 bits, so WASM's own answer is the same, and the host need not be asked. */
+const EXACT_WHEN = new Map([
+  ["plus", "{\n\t_digits(a) <= 18\n\t_digits(b) <= 18\n}"],
+  ["minus", "{\n\t_digits(a) <= 18\n\t_digits(b) <= 18\n}"],
+  ["mul", "{\n\t_digits(a) <= 9\n\t_digits(b) <= 9\n}"],
+]);
 
 const aliasOf = (builtin: string): string => `_${builtin.replaceAll(".", "_")}`;
 
@@ -45,7 +57,9 @@ function replacementOf(builtin: string): string {
   const own = `${builtin}(${parameters.join(", ")})`;
   const ask = (args: string[]): string => `json.unmarshal(${HOST_CALL}([${[`"${builtin}"`, ...args].join(", ")}]))`;
   const hosted = ask(parameters.map((name) => `_pack(${name})`));
-  if (builtin === "minus") return `${head} := a - b if {\n\tis_set(a)\n\tis_set(b)\n} else := ${hosted}`;
+  const onIntegers = `${head} := ${own} if ${EXACT_WHEN.get(builtin)}`;
+  if (builtin === "minus") return `${onIntegers} else := a - b if {\n\tis_set(a)\n\tis_set(b)\n} else := ${hosted}`;
+  if (EXACT_WHEN.has(builtin)) return `${onIntegers} else := ${hosted}`;
   if (HOSTED.has(builtin)) return `${head} := ${hosted}`;
   // These two are undefined for an empty collection, and that is no failure.
   const unlessEmpty = builtin === "max" || builtin === "min" ? " if not a in {[], set()}" : "";

@@ -15,6 +15,9 @@ const number = fc.oneof(
   fc.double({ min: -1e15, max: 1e15, noNaN: true }).filter((value) => Math.abs(value) > 1e-30),
   from(0.5, 2.5, -0.5, 1e21, 6e24, 1e-7, 1234567.5),
 );
+const longInteger = fc
+  .tuple(from("", "-"), from(0, 1, 9, 10, 17, 18, 19, 20), from("1", "9"), from("0", "7", "9"))
+  .map(([sign, length, first, rest]) => sign + (length === 0 ? "0" : first.padEnd(length, rest)));
 const scalar = fc.oneof(text, shortText, number, index, from(null, true, false));
 const key = from("a", "b", "é", "", "<", "😀", "\uffff");
 const { value } = fc.letrec((tie) => ({
@@ -150,6 +153,8 @@ export const SAMPLES = [
 
   ...each("+ - * /", "(a F b) + 0", number, number),
   ["a % b", integer, integer],
+  // Around the largest integers that are computed without the host.
+  ...each("+ - *", "to_number(a) F to_number(b)", longInteger, longInteger),
   ["((a / b) * c) + 0", number, number, number],
   ...each("abs ceil floor round", "F(a)", number),
   ["sum(a)", list(number)],

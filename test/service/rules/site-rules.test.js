@@ -144,3 +144,8 @@ test("resources tell what each path is, and each host's port and address, in a r
   });
   expect((await service.cli("audit", "replay", "--policy-dir", draft, "--json")).json.changed).toHaveLength(3);
 });
+
+test("the time is whole seconds, as it is in a test", async () => {
+  const [service, see] = await watching("input.now % 86400");
+  for (let call = 0; call < 3; call++) expect(Number.isInteger(await see(act(service, "crm.read")))).toBe(true);
+});
