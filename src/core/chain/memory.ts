@@ -19,7 +19,9 @@ interface Entry {
 
 /** The end of a signature is as good a key as the whole token, and far cheaper to hash. A hit is then compared in full. */
 const keyOf = (text: string): string => text.slice(-32);
-const digestOf = ({ id, signature }: Token): string => sha256(id + signature);
+
+/** Stands for a token's every byte, its signature included. */
+export const digestOf = ({ id, signature }: Token): string => sha256(id + signature);
 
 function sizeOf({ token, derived }: Entry): number {
   const values = [...derived.values()].map(({ value }) => value);
@@ -40,13 +42,13 @@ export class ChainMemory {
   readonly #signers = new LRUCache<string, string>({ max: REMEMBERED_SIGNATURES });
   readonly #kept = new LRUCache<string, Entry>({ maxSize: MAX_KEPT_BYTES, sizeCalculation: sizeOf });
 
-  /** The thumbprint of the key that verified this very token before. */
-  signerOf(token: Token): string | undefined {
-    return this.#signers.get(digestOf(token));
+  /** The thumbprint of the key that verified the token with this digest before. */
+  signerOf(digest: string): string | undefined {
+    return this.#signers.get(digest);
   }
 
-  rememberSigner(token: Token, thumbprint: string): void {
-    this.#signers.set(digestOf(token), thumbprint);
+  rememberSigner(digest: string, thumbprint: string): void {
+    this.#signers.set(digest, thumbprint);
   }
 
   /** The longest prefix of `texts` that was verified and kept, byte for byte. */

@@ -6,7 +6,7 @@ import { keysNamed, type VerifyingKey } from "../keys/verifying-key.js";
 import type { VerifiedChain } from "./chain.js";
 import { TokenFault, verificationReason } from "./fault.js";
 import { candidateKeys, findBrokenLink, findGap, whyUnsigned } from "./links.js";
-import { ChainMemory } from "./memory.js";
+import { ChainMemory, digestOf } from "./memory.js";
 import { apparentProfile, decodeToken, readToken, type Token } from "./token.js";
 
 export interface Unverified {
@@ -45,12 +45,13 @@ export class ChainVerifier {
       const hop = signers.length;
       const keys = candidateKeys(token, tokens[hop - 1], trusted);
       if (typeof keys === "string") return refused(verificationReason("signature_invalid", hop, keys));
+      const digest = digestOf(token);
       const remembered = issuer.algorithms.includes(token.alg)
-        ? findKey(keys, this.memory.signerOf(token), token)
+        ? findKey(keys, this.memory.signerOf(digest), token)
         : undefined;
       const signer = remembered ?? (await findSigner(token, keys, issuer.algorithms));
       if (!signer) return refused(verificationReason("signature_invalid", hop, whyUnsigned(token, issuer)));
-      if (!remembered) this.memory.rememberSigner(token, signer.thumbprint);
+      if (!remembered) this.memory.rememberSigner(digest, signer.thumbprint);
       else if (seenBefore === hop) seenBefore++;
       signers.push(signer);
     }

@@ -7,6 +7,9 @@ import type { Settings } from "./settings.js";
 // Its ES module leaves out loadPolicySync.
 const opa = createRequire(import.meta.url)("@open-policy-agent/opa-wasm") as typeof Opa;
 
+/** Of UTF-8, for a UTF-16 code unit. */
+const MAX_BYTES_PER_CHARACTER = 3;
+const PAGE_BYTES = 64 << 10;
 const PAGES_PER_MIB = 16;
 const INITIAL_PAGES = 2 * PAGES_PER_MIB;
 const MAX_PAGES = 256 * PAGES_PER_MIB;
@@ -38,21 +41,23 @@ const ENTRYPOINTS = {
 
 export type EntryPoint = keyof typeof ENTRYPOINTS;
 
-function heapSize({ wasmInstance }: Opa.LoadedPolicy): number {
-  const { opa_heap_ptr_get: heapPointer } = (wasmInstance as WebAssembly.Instance).exports;
-  return (heapPointer as () => number)();
+/** https://www.openpolicyagent.org/docs/wasm#exports */
+interface Exports {
+  opa_heap_ptr_get: () => number;
+  /** Returns the address of the result set, as JSON that ends in a zero byte. */
+  opa_eval: (
+    reserved: 0,
+    entry: number,
+    data: number,
+    input: number,
+    inputLength: number,
+    heap: number,
+    format: 0,
+  ) => number;
 }
 
-/** One buffer for each 64 bytes of length, up to 8 KiB. */
-const buffers: (Buffer<ArrayBuffer> | undefined)[] = Array.from({ length: 128 }, () => undefined);
-
-/** opa-wasm would allocate a buffer for each input, which costs a tenth of a small evaluation. Spaces fill the one that is reused. */
-function encode(json: string): ArrayBuffer {
-  const size = Math.ceil(Buffer.byteLength(json) / 64);
-  const buffer = buffers[size] ?? Buffer.from(new ArrayBuffer(64 * size));
-  if (size < buffers.length) buffers[size] = buffer;
-  return buffer.fill(" ".charCodeAt(0), buffer.write(json)).buffer;
-}
+const exportsOf = ({ wasmInstance }: Opa.LoadedPolicy): Exports =>
+  (wasmInstance as WebAssembly.Instance).exports as unknown as Exports;
 
 /** The policy threw, trapped or gave no result. */
 export class EvaluationError extends Error {
@@ -74,7 +79,7 @@ export class Engine {
   readonly #data: ArrayBuffer;
   #instance: Opa.LoadedPolicy;
   /** A view of the instance's memory, which is emptied when that grows. */
-  #words = new Int32Array();
+  #view = Buffer.alloc(0);
   /** What the data takes of the heap. */
   #dataBytes = 0;
 
@@ -89,26 +94,44 @@ export class Engine {
 
   /** `input` may be JSON already. */
   evaluate(entry: EntryPoint, input: object | string): unknown {
-    const bytes = encode(typeof input === "string" ? input : JSON.stringify(input));
-    if (bytes.byteLength > LARGE_INPUT_BYTES && this.#instance.mem.buffer.byteLength < KEPT_BYTES)
+    const json = typeof input === "string" ? input : JSON.stringify(input);
+    if (json.length > LARGE_INPUT_BYTES && this.#memory().length < KEPT_BYTES)
       this.#instance = this.#instantiate(MAX_PAGES);
-    if (this.#words.length === 0) this.#words = new Int32Array(this.#instance.mem.buffer);
-    this.#words[STEPS_ADDRESS / 4] = MAX_STEPS;
+    this.#memory().writeInt32LE(MAX_STEPS, STEPS_ADDRESS);
     const { host } = this.extensions;
     host?.beginEvaluation();
     let results: { result: unknown }[];
     try {
-      results = this.#instance.evaluate(bytes, ENTRYPOINTS[entry]) as typeof results;
+      results = JSON.parse(this.#run(entry, json)) as typeof results;
     } catch (error) {
-      const ranTooLong = new Int32Array(this.#instance.mem.buffer)[STEPS_ADDRESS / 4] === 0;
+      const ranTooLong = this.#memory().readInt32LE(STEPS_ADDRESS) === 0;
       // A trap can leave the heap and the stack in any state.
       this.#instance = this.#instantiate();
       throw new EvaluationError(ranTooLong ? `it took more than ${MAX_STEPS} steps` : messageOf(error));
     }
-    if (heapSize(this.#instance) > this.#dataBytes + KEPT_BYTES) this.#instance = this.#instantiate();
+    if (exportsOf(this.#instance).opa_heap_ptr_get() > this.#dataBytes + KEPT_BYTES)
+      this.#instance = this.#instantiate();
     if (host?.failure !== undefined) throw new EvaluationError(host.failure);
     if (results.length !== 1) throw new EvaluationError("its result is undefined");
     return results[0]?.result;
+  }
+
+  /** What opa-wasm's `evaluate` does, without the buffers and the decoder that it makes for each call. */
+  #run(entry: EntryPoint, json: string): string {
+    const { dataAddr, entrypoints } = this.#instance as { dataAddr: number; entrypoints: Record<string, number> };
+    const id = entrypoints[ENTRYPOINTS[entry]];
+    if (id === undefined) throw new Error(`it has no entry point ${entry}`);
+    const missingBytes = this.#dataBytes + MAX_BYTES_PER_CHARACTER * json.length - this.#memory().length;
+    if (missingBytes > 0) this.#instance.mem.grow(Math.ceil(missingBytes / PAGE_BYTES));
+    const length = this.#memory().write(json, this.#dataBytes);
+    const heap = this.#dataBytes + length;
+    const result = exportsOf(this.#instance).opa_eval(0, id, dataAddr, this.#dataBytes, length, heap, 0);
+    return this.#memory().toString("utf8", result, this.#memory().indexOf(0, result));
+  }
+
+  #memory(): Buffer {
+    if (this.#view.length === 0) this.#view = Buffer.from(this.#instance.mem.buffer);
+    return this.#view;
   }
 
   #instantiate(pages = INITIAL_PAGES): Opa.LoadedPolicy {
@@ -116,8 +139,8 @@ export class Engine {
     const initial = this.#data.byteLength > LARGE_INPUT_BYTES ? MAX_PAGES : pages;
     const instance = opa.loadPolicySync(this.module, { initial, maximum: MAX_PAGES }, this.extensions.host?.functions);
     instance.setData(this.#data);
-    this.#words = new Int32Array();
-    this.#dataBytes = heapSize(instance);
+    this.#view = Buffer.alloc(0);
+    this.#dataBytes = exportsOf(instance).opa_heap_ptr_get();
     return instance;
   }
 }

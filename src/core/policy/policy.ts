@@ -59,7 +59,7 @@ export class Policy {
     this.#hops = new HopJudge(this.#engine, memory, name);
     this.#edited =
       edited && new Policy({ ...builtInBundle(), wasm: edited }, settings, { memory, print, name: "edited" });
-    this.#site = site && new SiteRules(site, bundle, settings, print);
+    this.#site = site && new SiteRules(site, bundle, settings, memory, print);
     this.#literals = new Set(bundle.literals);
   }
 

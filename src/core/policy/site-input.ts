@@ -1,6 +1,7 @@
 import { isIP } from "node:net";
 import type { Effective } from "../api/types.js";
 import type { Chain } from "../chain/chain.js";
+import { ChainMemory } from "../chain/memory.js";
 import type { Facts, Question } from "../facts/question.js";
 import type { Resolution } from "../facts/resolution.js";
 import type { SiteInput } from "./input.js";
@@ -38,11 +39,13 @@ function resourcesOf(names: string[], { form, kinds, port }: Resolution): SiteIn
   });
 }
 
+const readsProven = (ofChain: Reads): boolean => readsAt(readsAt(ofChain, ANY_KEY) ?? {}, "proven") !== undefined;
+
 function hopsOf(
   { chain: { tokens }, question: { phase, client }, facts, actsFor }: SiteFacts,
   reads: Reads,
 ): SiteInput["chain"] {
-  const isProvenRead = readsAt(readsAt(reads, ANY_KEY) ?? {}, "proven") !== undefined;
+  const isProvenRead = readsProven(reads);
   // Whoever asks is the sender in `send`, and otherwise the last holder.
   const asker = tokens.length - (phase === "send" ? 2 : 1);
   return tokens.map(({ iss, holder, holderKey, header, iat, exp }, hop) => ({
@@ -80,6 +83,9 @@ const MEMBERS: { [Name in keyof SiteInput]-?: (from: SiteFacts, reads: Reads) =>
   local_time: ({ facts, clock }) => clock.at(facts.now),
 };
 
+/** These come from the tokens alone, so they are the same for each request of a chain. */
+const SIGNED_MEMBERS = ["profile", "issuer", "principal", "principal_claims", "pinned"];
+
 /** Compiles `reads` into a function that keeps only those parts of a value. */
 function selector(reads: Reads): (value: unknown) => unknown {
   if (reads === true) return (value) => value;
@@ -100,15 +106,23 @@ function selector(reads: Reads): (value: unknown) => unknown {
   };
 }
 
-/** Returns a function that makes as much of the input as `reads` needs. */
-export function siteInputMaker(reads: Reads): (from: SiteFacts) => object {
+/** Returns a function that makes as much of the input as `reads` needs, as JSON. */
+export function siteInputMaker(reads: Reads, memory: ChainMemory): (from: SiteFacts) => string {
   const parts = Object.entries(MEMBERS).flatMap(([name, make]) => {
     const needed = readsAt(reads, name);
-    return needed ? [{ name, make, needed, select: selector(needed) }] : [];
+    if (!needed) return [];
+    const isSigned = SIGNED_MEMBERS.includes(name) || (name === "chain" && !readsProven(needed));
+    return [{ name, make, needed, select: selector(needed), isSigned }];
   });
-  return (from) => {
+  const membersOf = (from: SiteFacts, signed: boolean): string => {
     const input: Record<string, unknown> = {};
-    for (const { name, make, needed, select } of parts) input[name] = select(make(from, needed));
-    return input;
+    for (const { name, make, needed, select, isSigned } of parts)
+      if (isSigned === signed) input[name] = select(make(from, needed));
+    return JSON.stringify(input).slice(1, -1);
+  };
+  return (from) => {
+    const signed = memory.derive(from.chain.last, "site input", parts, () => membersOf(from, true));
+    const rest = membersOf(from, false);
+    return `{${signed}${signed && rest && ","}${rest}}`;
   };
 }

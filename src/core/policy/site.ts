@@ -1,5 +1,6 @@
 import type { Warning } from "../api/types.js";
 import { Host, type Printer } from "../builtins/host.js";
+import { ChainMemory } from "../chain/memory.js";
 import type { Bundle } from "./bundle.js";
 import { Engine, EvaluationError } from "./engine.js";
 import { Findings, POLICY_ERROR } from "./gates.js";
@@ -11,19 +12,20 @@ import { siteInputMaker, type SiteFacts } from "./site-input.js";
 export class SiteRules {
   readonly #engine: Engine;
   readonly #clock: LocalClock;
-  readonly #makeInput: (from: SiteFacts) => object;
+  readonly #makeInput: (from: SiteFacts) => string;
 
   constructor(
     wasm: Uint8Array<ArrayBuffer>,
     private readonly bundle: Bundle,
     settings: Settings,
+    memory: ChainMemory,
     print: Printer | undefined,
   ) {
     this.#engine = new Engine(new WebAssembly.Module(wasm), settings, {
       data: bundle.data,
       host: new Host(print),
     });
-    this.#makeInput = siteInputMaker(bundle.inputs);
+    this.#makeInput = siteInputMaker(bundle.inputs, memory);
     this.#clock = new LocalClock(bundle.time_zones);
   }
 
@@ -47,7 +49,7 @@ export class SiteRules {
     return warnings.length > 0 ? warnings : undefined;
   }
 
-  #ask(entry: "denials" | "warnings", input: object, onFailure: string): unknown {
+  #ask(entry: "denials" | "warnings", input: string, onFailure: string): unknown {
     try {
       const items = this.#engine.evaluate(entry, input);
       return Array.isArray(items) && items.length === 0 ? "pass" : items;

@@ -1,6 +1,6 @@
 import { toChain } from "../../core/chain/chain.js";
 import { candidateKeys, findBrokenLink, findGap } from "../../core/chain/links.js";
-import { ChainMemory } from "../../core/chain/memory.js";
+import { ChainMemory, digestOf } from "../../core/chain/memory.js";
 import { PROFILES } from "../../core/grant/profile.js";
 import { findSigner } from "../../core/keys/verify-signature.js";
 import { toVerifyingKey, type VerifyingKey } from "../../core/keys/verifying-key.js";
@@ -35,7 +35,8 @@ export class TokenChecker {
       findGap(chain.tokens) ?? findBrokenLink(chain.tokens, { iss: chain.root.iss, profile: chain.profile });
     if (broken) return { fault: `token ${broken.hop}: ${broken.message}` };
     for (const [hop, { token, record }] of logged.entries()) {
-      if (this.#memory.signerOf(token) !== undefined) continue;
+      const digest = digestOf(token);
+      if (this.#memory.signerOf(digest) !== undefined) continue;
       let signer: VerifyingKey | undefined;
       if (PROFILES[chain.profile].bearer || token.alg === "HS256") this.unchecked++;
       else {
@@ -48,7 +49,7 @@ export class TokenChecker {
         signer = typeof keys === "string" ? undefined : await findSigner(token, keys, [token.alg]);
         if (!signer) return { fault: `token ${hop}: its signature does not verify` };
       }
-      this.#memory.rememberSigner(token, signer?.thumbprint ?? "unchecked");
+      this.#memory.rememberSigner(digest, signer?.thumbprint ?? "unchecked");
     }
     this.#memory.keepUnverified(chain.tokens.slice(0, -1));
     const reason = this.#hops.judge(chain).reasons.find(({ gate }) => gate === "intersection");

@@ -31,8 +31,11 @@ _scalar(node) := "" if {
 } else := json.marshal(node)
 
 _digits(integer) := count(text) if {
+	is_number(integer)
 	text := json.marshal(integer)
-	trim_left(text, "-0123456789") == ""
+	not contains(text, ".")
+	not contains(text, "e")
+	not contains(text, "E")
 }
 
 _each(outcome) := outcome if {

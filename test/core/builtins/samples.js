@@ -154,7 +154,7 @@ export const SAMPLES = [
   ...each("+ - * /", "(a F b) + 0", number, number),
   ["a % b", integer, integer],
   // Around the largest integers that are computed without the host.
-  ...each("+ - *", "to_number(a) F to_number(b)", longInteger, longInteger),
+  ...each("+ - *", "(to_number(a) F to_number(b)) + 0", longInteger, longInteger),
   ["((a / b) * c) + 0", number, number, number],
   ...each("abs ceil floor round", "F(a)", number),
   ["sum(a)", list(number)],

@@ -149,3 +149,12 @@ test("the time is whole seconds, as it is in a test", async () => {
   const [service, see] = await watching("input.now % 86400");
   for (let call = 0; call < 3; call++) expect(Number.isInteger(await see(act(service, "crm.read")))).toBe(true);
 });
+
+test("what is remembered of a chain's input never includes who asks", async () => {
+  const [service, see] = await watching("[input.principal, input.client, input.chain[1].proven]");
+  const chain = service.chain.grant(["crm.read", "task:delegate"]).grant(["crm.read"]);
+  for (let round = 0; round < 3; round++) {
+    expect(await see(chain.act())).toEqual([expect.any(String), "runtime", true]);
+    expect(await see(chain.act(), TOKENS.gateway)).toEqual([expect.any(String), "gateway", false]);
+  }
+});
