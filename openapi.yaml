@@ -266,14 +266,16 @@ components:
     Constraint:
       description: >-
         `key` and one bound: `max`, `min`, `one_of`, `not_one_of`, `prefix`, `rank` (with `order`),
-        `max_lifetime` or `max_subtree`.
+        `email_domain`, `max_lifetime` or `max_subtree`. With `scope` it binds only the actions that overlap that scope.
+        With `at`, a JSON Pointer in which `*` is each member of a list, it reads those values and not the key's.
       type: object
       required: [key]
       additionalProperties: true
       properties:
         key: { type: string }
       examples:
-        - { key: max_rows, max: 2000 }
+        - { key: max_rows, max: 2000, scope: crm.read }
+        - { key: to, email_domain: [acme.example], at: /to/*, scope: mail.send }
         - { key: egress, rank: internal, order: [none, internal, any] }
 
     Constraints:
@@ -324,6 +326,11 @@ components:
           type: array
           maxItems: 256
           items: { type: string }
+        same_call:
+          description: >-
+            It is part of the same tool call as the action before it, and has no `args` or `omitted` of its own. A call
+            counts once toward `max_calls`, and debits each argument once.
+          type: boolean
         resolved:
           description: From an enforcer only. Every absolute, normal path that a file resource stands for.
           type: array
@@ -482,6 +489,7 @@ components:
         hop: { type: integer }
         key: { type: string }
         type: { type: string }
+        scope: { description: The constraint's own., type: string }
         remaining: { description: What is left once this decision has taken effect., type: number }
 
     Warning:

@@ -47,8 +47,10 @@ _depth_kept if object.get(input.hop.token, "del_max_depth", 0) <= input.hop.inhe
 
 _expiry_kept if input.hop.token.exp <= _parent.expires_at
 
-_remedy(type) := "keep every member, and add only members of their types" if {
-	type == "not_one_of"
+_remedy(bound) := "keep every member, and add only members of their types" if {
+	bound.type == "not_one_of"
+} else := "keep that bound or tighten it, with the same scope and at" if {
+	bound.target
 } else := "keep that bound or tighten it"
 
 reasons contains report.at_hop(input.hop.index, "not_narrower", text, [scope]) if {
@@ -59,7 +61,7 @@ reasons contains report.at_hop(input.hop.index, "not_narrower", text, [scope]) i
 reasons contains report.at_hop(input.hop.index, "not_narrower", text, [bound.key, bound.type, bound.bound]) if {
 	some bound in _parent.constraints
 	not constraints.implied(input.hop.token.constraints, bound)
-	text := concat("", ["The token drops or loosens its parent's bound on %s (%s %s); ", _remedy(bound.type)])
+	text := concat("", ["The token drops or loosens its parent's bound on %s (%s %s); ", _remedy(bound)])
 }
 
 reasons contains report.at_hop(input.hop.index, "not_narrower", text, [input.hop.inherited.max_depth]) if {

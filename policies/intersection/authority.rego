@@ -14,7 +14,7 @@ through_hop := {
 	"constraints": token.constraints,
 	"expires_at": token.exp,
 	"max_depth": token.del_max_depth,
-	"root_mins": [constraint.key | some constraint in token.constraints; constraint.type == "min"],
+	"root_mins": [constraint | some constraint in token.constraints; constraint.type == "min"],
 } if {
 	input.hop.index == 0
 	token := input.hop.token

@@ -1,8 +1,10 @@
 # METADATA
 # description: |
 #   The constraint algebra. A constraint is {"key": "max_rows", "type": "max", "bound": 100}.
-#   A rank also has its `order`, and `field` names the argument where the key does not.
+#   A rank also has its `order`. A `target` has the `scope` of the actions that it binds, or says what it reads.
 package hopgate.lib.constraints
+
+import data.hopgate.lib.emails
 
 budget_types := {"max_lifetime", "max_subtree"}
 
@@ -13,17 +15,22 @@ _member_types := {"one_of", "rank"}
 
 _scalar_types := {"string", "number", "boolean"}
 
-known_types := {"max", "min", "one_of", "not_one_of", "prefix", "rank", "max_lifetime", "max_subtree"}
+_allow_list_types := {"one_of", "email_domain"}
 
-# The member of an action's `args` that a constraint reads.
-argument(constraint) := constraint.field if {
-	is_string(constraint.field)
+known_types := {"max", "min", "one_of", "not_one_of", "prefix", "rank", "email_domain", "max_lifetime", "max_subtree"}
+
+# What a constraint reads of an action's `args`: a member's name, or the steps of a pointer.
+argument(constraint) := constraint.target.field if {
+	is_string(constraint.target.field)
+} else := constraint.target.steps if {
+	is_array(constraint.target.steps)
 } else := trim_prefix(constraint.key, "max_")
 
 # A budget on calls counts actions and reads no argument.
 counts_calls(constraint) if {
 	budget_types[constraint.type]
 	constraint.key == "max_calls"
+	not constraint.target.steps
 } else if {
 	is_object(constraint.calls_to)
 }
@@ -86,6 +93,9 @@ admits(type, bound, value) if {
 	budget_types[type]
 	is_number(value)
 	value >= 0
+} else if {
+	type == "email_domain"
+	emails.domain(value) in bound
 }
 
 # A tool may take "7001" or "07001" for 7001, so a deny list can vouch only for values of the types that it has.
@@ -104,7 +114,7 @@ _types(members) := {type_name(member) | some member in members}
 _comparable(a, b) if {
 	a.key == b.key
 	a.type == b.type
-	object.get(a, "field", null) == object.get(b, "field", null)
+	object.get(a, "target", null) == object.get(b, "target", null)
 }
 
 _no_looser(child, parent) if {
@@ -116,7 +126,7 @@ _no_looser(child, parent) if {
 	child.type == "min"
 	child.bound >= parent.bound
 } else if {
-	child.type == "one_of"
+	_allow_list_types[child.type]
 	count(_set(child.bound) - _set(parent.bound)) == 0
 } else if {
 	child.type == "not_one_of"
@@ -146,7 +156,8 @@ _merge_lists(constraint, others) := object.union(constraint, {"bound": members})
 	members := _merged_members(constraint.type, constraint.bound, other.bound)
 } else := constraint
 
-_merged_members("one_of", own, other) := [member | some member in own; allowed[member] == member] if {
+_merged_members(type, own, other) := [member | some member in own; allowed[member] == member] if {
+	_allow_list_types[type]
 	allowed := _set(other)
 }
 

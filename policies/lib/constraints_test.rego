@@ -22,9 +22,9 @@ test_bounds_of_which_neither_is_tighter_are_both_kept if {
 }
 
 test_a_child_cannot_point_a_bound_at_another_argument if {
-	not constraints.implied([object.union(_bound("prefix", "a"), {"field": "other"})], _bound("prefix", "a"))
+	not constraints.implied([object.union(_bound("prefix", "a"), {"target": {"field": "other"}})], _bound("prefix", "a"))
 }
 
-test_a_field_names_the_argument if constraints.argument({"key": "max_rows", "field": "count"}) == "count"
+test_a_field_names_the_argument if constraints.argument({"key": "max_rows", "target": {"field": "count"}}) == "count"
 
 test_null_is_not_a_small_number if not constraints.admits("max", 5, null)

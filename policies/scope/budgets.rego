@@ -7,16 +7,17 @@ package hopgate.scope.budgets
 import data.hopgate.lib.constraints
 import data.hopgate.lib.report
 import data.hopgate.lib.scopes
+import data.hopgate.scope.calls
 
 # METADATA
-# description: The positions in `input.budgets` that are charged, and each key's amounts.
+# description: The positions in `input.budgets` that are charged, and each measure's amounts.
 charges := {"charged": _charged, "amounts": _amounts} if is_array(input.budgets)
 
 _charged := [index | some index, budget in input.budgets; _is_charged(budget)]
 
-# Budgets on one key are charged the same amounts, so the first stands for all.
-_amounts[key] := _amounts_of([budget | some budget in input.budgets; budget.key == key][0]) if {
-	some key in {named.key | some named in input.budgets}
+# Budgets with one measure are charged the same amounts, so the first stands for all.
+_amounts[measure] := _amounts_of([budget | some budget in input.budgets; budget.measure == measure][0]) if {
+	some measure in {each.measure | some each in input.budgets}
 }
 
 # A lifetime budget is left behind only when the issuer signed the next token: delegating to oneself resets nothing.
@@ -27,38 +28,17 @@ _left_behind(budget) if {
 	budget.next_signed_by == "issuer"
 }
 
-_amounts_of(budget) := [1 | some asked in _action_scopes; _calls(held, asked)] if {
-	held := scopes.index(budget.calls_to)
-} else := [1 | some _ in input.actions] if {
+_amounts_of(budget) := [1 | some position in _drawing_on(budget); calls.overlaps(counted, position)] if {
+	counted := scopes.index(budget.calls_to)
+} else := [1 | some _ in _drawing_on(budget)] if {
 	constraints.counts_calls(budget)
 } else := [amount |
-	some action in input.actions
-	amount := object.get(action, ["args", constraints.argument(budget)], null)
+	some position in _drawing_on(budget)
+	some amount in calls.values(budget, position)
 	constraints.admits(budget.type, budget.bound, amount)
 ]
 
-# Each action as a set of scopes: its own, and for a file or host, that action on each resource.
-_action_scopes := [scopes.index(object.union({action.scope: _own_form(action)}, _resources(action))) |
-	some action in input.actions
-]
-
-_own_form(action) := "opaque" if {
-	action.form in {"file", "network"}
-} else := action.form
-
-_resources(action) := {concat(":", [action.scope, resource]): action.form |
-	is_string(action.named)
-	some resource in array.concat([action.named], action.reaches)
-}
-
-# A directory stands for all beneath it, so it also counts against a budget on a part of it.
-_calls(counted, asked) if {
-	some scope, form in asked.scopes
-	scopes.covers(counted, scope, form)
-} else if {
-	some scope, form in counted.scopes
-	scopes.covers(asked, scope, form)
-}
+_drawing_on(budget) := [position | some position in calls.positions; calls.binds(budget, position)]
 
 passed if {
 	every balance in input.balances {

@@ -58,7 +58,7 @@ filesystem_roots: []
 # Names for groups of hosts, as in net:egress:internal.
 # zones: { internal: ["*.corp.example", "10.0.0.0/8"] }
 
-# Which arguments each scope has, so that a bound on rows does not stop mail.send.
+# Which arguments each scope has, so that a bound on rows that names no scope does not stop mail.send.
 # arguments: { crm.read: [rows], mail.send: [] }
 `;
 

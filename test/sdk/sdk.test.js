@@ -113,6 +113,15 @@ describe("minting", () => {
     [{ scopes: ["fs:read:/a/../b"] }, /"\.\."/],
     [{ ttl: 5 }, /no option "ttl"/],
     [{ ttlSeconds: 0.5 }, /whole number/],
+    [{ constraints: [{ key: "to", email_domains: ["a.example"] }] }, /unknown type.*did you mean email_domain/],
+    [{ constraints: [{ key: "to", email_domain: ["*.a.example"] }] }, /no @ or \*/],
+    [{ constraints: [{ key: "n", max: 1, scope: "pay*" }] }, /scope of the constraint "n"/],
+    [{ constraints: [{ key: "n", max: 1, scope: ["pay.send"] }] }, /must be one scope/],
+    [{ constraints: [{ key: "n", max: 1, scope: null }] }, /must be one scope/],
+    [{ constraints: [{ key: "n", max: 1, at: "items.price" }] }, /JSON Pointer/],
+    [{ constraints: [{ key: "n", max: 1, at: "/a~2" }] }, /JSON Pointer/],
+    [{ constraints: [{ key: "n", max: 1, at: "/a".repeat(17) }] }, /more than 16 steps/],
+    [{ constraints: ["/to", "/cc"].map((at) => ({ key: "to", prefix: "a", at })) }, /given twice/],
   ])("a mistake is named (%#)", (options, cause) => expect(child(options)).rejects.toThrow(cause));
 });
 
@@ -231,7 +240,7 @@ describe("a tool", () => {
     const gate = gateOf();
     const fetchRows = gate.tool({ scope: "net:egress", resource: "url", omit: ["rows"] }, () => "ran");
     expect(await inTask(gate, () => fetchRows({ url: "a.corp.example", rows: 9999 }))).toMatchObject({
-      reasons: [{ code: "argument_missing", message: expect.stringContaining("omit") }],
+      reasons: [{ code: "argument_missing", message: expect.stringContaining("not shown") }],
     });
   });
 

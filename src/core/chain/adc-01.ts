@@ -34,5 +34,5 @@ function translateConstraint({ type: tag, field, applies_to: counted, ...members
   if (field === undefined || field === null) return bound;
   if (typeof field !== "string" || !["one_of", "not_one_of", "prefix"].includes(bound.type))
     throw refusal("has a field, which must be a string on a list or a prefix");
-  return field === key && !key.startsWith("max_") ? bound : { ...bound, field };
+  return field === key && !key.startsWith("max_") ? bound : { ...bound, target: { field } };
 }

@@ -1,9 +1,10 @@
 import { randomUUID } from "node:crypto";
-import type { PrepareRequest, Profile } from "../api/types.js";
+import type { Constraint, PrepareRequest, Profile } from "../api/types.js";
 import { toBase64url } from "../base/encoding.js";
 import { InputError, withSubject } from "../base/errors.js";
+import { isRecord } from "../base/json.js";
 import { cardDigest } from "../card/digest.js";
-import { parseConstraints, toConstraint, withInherited } from "../grant/constraint.js";
+import { parseConstraints, toConstraint, withInherited, type Bound } from "../grant/constraint.js";
 import { PROFILES } from "../grant/profile.js";
 import { normalScope } from "../grant/scope.js";
 import { jcs } from "../keys/jcs.js";
@@ -21,6 +22,13 @@ export interface Draft {
   payload: string;
   /** As it will be read once it is signed. */
   token: Token;
+  /** The constraints that it does not inherit. */
+  given: Bound[];
+}
+
+function withNormalScope(constraint: Constraint): Constraint {
+  const scope: unknown = isRecord(constraint) ? constraint.scope : undefined;
+  return typeof scope === "string" ? { ...constraint, scope: normalScope(scope) } : constraint;
 }
 
 /** Builds the next token of `parent`, or a root. It inherits and normalises; it does not judge. */
@@ -35,7 +43,10 @@ export function draftToken(parent: Chain | undefined, request: TokenRequest, pro
   if ((signer.kid === undefined) === (signer.jwk === undefined))
     throw new InputError("signer must have either jwk or kid");
 
-  const given = withSubject("grant", () => parseConstraints(request.grant.constraints, profile));
+  const { constraints } = request.grant;
+  const given = withSubject("grant", () =>
+    parseConstraints(Array.isArray(constraints) ? constraints.map(withNormalScope) : constraints, profile),
+  );
   const scopes = hasResourceScopes ? request.grant.scopes.map(normalScope) : request.grant.scopes;
   const grant = {
     type: "agent_delegation",
@@ -74,6 +85,7 @@ export function draftToken(parent: Chain | undefined, request: TokenRequest, pro
   return {
     header,
     payload,
+    given,
     token: withSubject("the token would be malformed", () => readToken(decodeToken(unsigned), profile)),
   };
 }

@@ -12,7 +12,14 @@ export const boundMembers = {
   type: text(),
   bound: anything(),
   order: optional(Strings),
-  field: optional(text()),
+  target: optional(
+    object({
+      scope: optional(Scopes),
+      field: optional(text()),
+      at: optional(text()),
+      steps: optional(list(anything())),
+    }),
+  ),
   calls_to: optional(Scopes),
 };
 
@@ -62,7 +69,12 @@ export const TargetFact = object({
   attestation: optional(object({ principal: optional(text()), key: optional(text()), problem: optional(text()) })),
 });
 
-export const BudgetFact = object({ ...boundMembers, hop: whole(), next_signed_by: optional(text()) });
+export const BudgetFact = object({
+  ...boundMembers,
+  hop: whole(),
+  next_signed_by: optional(text()),
+  measure: text({ description: "The same for budgets that are charged the same amounts" }),
+});
 
 export type BudgetFact = Static<typeof BudgetFact>;
 export type CardFact = Static<typeof CardFact>;

@@ -1,6 +1,9 @@
 import type { Constraint, Profile } from "../api/types.js";
-import { InputError, quote } from "../base/errors.js";
+import { InputError, quote, withSubject } from "../base/errors.js";
 import { isRecord, isStringArray } from "../base/json.js";
+import { suggestion } from "../base/schema-errors.js";
+import { parsePointer } from "./pointer.js";
+import { PROFILES } from "./profile.js";
 import { actionForm, formOf, type ScopeSet } from "./scope.js";
 
 /** A constraint as the policy reads it. What each type admits is in policies/lib/constraints.rego. */
@@ -9,10 +12,21 @@ export interface Bound {
   type: string;
   bound: unknown;
   order?: string[];
-  /** The argument to read, where the key does not name it. */
-  field?: string;
+  /** Absent if it binds every action, and its key names its argument. */
+  target?: BoundTarget;
   /** The scope of a budget on `max_calls[SCOPE]`. */
   calls_to?: ScopeSet;
+}
+
+/** What a bound applies to. A child must keep it as it is. */
+export interface BoundTarget {
+  /** The one scope whose actions it binds. */
+  scope?: ScopeSet;
+  /** The argument to read, where the key does not name it. */
+  field?: string;
+  /** A pointer to the values to read, and the same in steps. */
+  at?: string;
+  steps?: (string | number)[];
 }
 
 const MAX_CONSTRAINTS = 64;
@@ -28,6 +42,11 @@ const LIST: Shape = [
     bound.length <= MAX_MEMBERS &&
     bound.every((member) => member === null || typeof member !== "object"),
 ];
+const DOMAINS: Shape = [
+  `an array of at most ${MAX_MEMBERS} domains such as "acme.example", in ASCII and with no @ or *`,
+  (bound) =>
+    isStringArray(bound) && bound.length <= MAX_MEMBERS && bound.every((domain) => /^[\w-]+(\.[\w-]+)*$/.test(domain)),
+];
 const SHAPES = new Map(
   Object.entries({
     max: NUMBER,
@@ -38,6 +57,7 @@ const SHAPES = new Map(
     not_one_of: LIST,
     prefix: STRING,
     rank: STRING,
+    email_domain: DOMAINS,
   }),
 );
 
@@ -45,13 +65,27 @@ export function isBudget({ type }: Bound): boolean {
   return type === "max_lifetime" || type === "max_subtree";
 }
 
-export function isKnown({ type }: Bound): boolean {
+function isKnown({ type }: Bound): boolean {
   return SHAPES.has(type);
 }
 
-/** What identifies a constraint within a grant. */
-export function slotOf({ key, type }: Bound): string {
-  return `${key.length}:${key}${type}`;
+export function scopeOf({ target }: { target?: { scope?: object } }): string | undefined {
+  return target?.scope && Object.keys(target.scope)[0];
+}
+
+/** What identifies a constraint within a grant. Stores name a budget's total by it. */
+export function slotOf(bound: Bound): string {
+  const scope = scopeOf(bound);
+  return `${bound.key.length}:${bound.key}${bound.type}${scope === undefined ? "" : ` ${scope}`}`;
+}
+
+export function requireKnownTypes(bounds: readonly Bound[]): void {
+  const unknown = bounds.find((bound) => !isKnown(bound));
+  if (!unknown) return;
+  const { key, type } = unknown;
+  throw new InputError(
+    `the constraint ${quote(key)} has the unknown type ${quote(type)}${suggestion(type, [...SHAPES.keys()])}`,
+  );
 }
 
 /** `given`, and each of `inherited` that it does not replace. */
@@ -74,7 +108,9 @@ export function parseConstraints(
       throw new InputError("a constraint must be an object with a string key");
     const bound = parse(constraint as Constraint, profile);
     if (slots.has(slotOf(bound)))
-      throw new InputError(`the constraint ${quote(bound.key)} is given twice with ${quote(bound.type)}`);
+      throw new InputError(
+        `the constraint ${quote(bound.key)} is given twice with ${quote(bound.type)}; give one of them another key`,
+      );
     slots.add(slotOf(bound));
     return bound;
   });
@@ -83,10 +119,10 @@ export function parseConstraints(
 export function parseConstraint(constraint: Constraint, profile: Profile): Bound {
   const { key, order } = constraint;
   const [type, extra] = Object.keys(constraint).filter(
-    (name) => name !== "key" && !(name === "order" && "rank" in constraint),
+    (name) => name !== "key" && name !== "scope" && name !== "at" && !(name === "order" && "rank" in constraint),
   );
   if (type === undefined || extra !== undefined)
-    throw new InputError(`the constraint ${quote(key)} must have one bound and no other member`);
+    throw new InputError(`the constraint ${quote(key)} must have one bound, and no other member but scope and at`);
   const bound: Bound = { key, type, bound: constraint[type] };
   const [shape, fits] = SHAPES.get(type) ?? [];
   if (fits && !fits(bound.bound)) throw new InputError(`the ${type} of the constraint ${quote(key)} must be ${shape}`);
@@ -103,22 +139,50 @@ export function parseConstraint(constraint: Constraint, profile: Profile): Bound
       );
     bound.order = order;
   }
-  if (isBudget(bound) && key.startsWith("max_calls[")) bound.calls_to = countedScope(key, profile);
+  if (type === "email_domain") bound.bound = (bound.bound as string[]).map((domain) => domain.toLowerCase());
+  if (constraint.scope !== undefined || constraint.at !== undefined) bound.target = parseTarget(constraint, profile);
+  if ((bound.target || type === "email_domain") && !PROFILES[profile].extendsConstraints)
+    throw new InputError(`the constraint ${quote(key)} has scope, at or email_domain, which ${profile} does not have`);
+  if (isBudget(bound) && key.startsWith("max_calls[") && constraint.at === undefined)
+    bound.calls_to = countedScope(key, profile);
   return bound;
 }
 
-function countedScope(key: string, profile: Profile): ScopeSet {
-  const scope = key.endsWith("]") ? key.slice("max_calls[".length, -1) : "";
-  // `max_calls[fs:read]` counts that action on any resource.
-  const form =
-    ["file", "network"].includes(actionForm(scope)) && !scope.includes("*") ? "opaque" : formOf(scope, profile);
-  if (!form) throw new InputError(`${quote(key)} does not name a valid scope, so it would count nothing`);
-  return { [scope]: form };
+function parseTarget({ key, scope, at }: Constraint, profile: Profile): BoundTarget {
+  const target: BoundTarget = {};
+  if (scope !== undefined) {
+    target.scope = typeof scope === "string" ? selectedActions(scope, profile) : undefined;
+    if (!target.scope)
+      throw new InputError(
+        `the scope of the constraint ${quote(key)} must be one scope as a grant has it, such as "pay.*" or "fs:write:/data"`,
+      );
+  }
+  if (at !== undefined) {
+    target.steps = withSubject(`the at of the constraint ${quote(key)}`, () => parsePointer(at));
+    target.at = at as string;
+  }
+  return target;
 }
 
-export function toConstraint({ key, type, bound, order, field }: Bound): Constraint {
+/** `fs:read` by itself is that action on any resource. */
+function selectedActions(scope: string, profile: Profile): ScopeSet | undefined {
+  const form =
+    ["file", "network"].includes(actionForm(scope)) && !scope.includes("*") ? "opaque" : formOf(scope, profile);
+  return form && { [scope]: form };
+}
+
+function countedScope(key: string, profile: Profile): ScopeSet {
+  const scopes = selectedActions(key.endsWith("]") ? key.slice("max_calls[".length, -1) : "", profile);
+  if (!scopes) throw new InputError(`${quote(key)} does not name a valid scope, so it would count nothing`);
+  return scopes;
+}
+
+export function toConstraint(parsed: Bound): Constraint {
+  const { key, type, bound, order, target } = parsed;
   const constraint: Constraint = { key, [type]: bound };
   if (order) constraint.order = order;
-  if (field !== undefined) constraint.field = field;
+  if (target?.scope) constraint.scope = scopeOf(parsed);
+  if (target?.field !== undefined) constraint.field = target.field;
+  if (target?.at !== undefined) constraint.at = target.at;
   return constraint;
 }

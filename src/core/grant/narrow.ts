@@ -1,6 +1,6 @@
 import type { Narrow, Profile } from "../api/types.js";
 import { InputError, quote } from "../base/errors.js";
-import { isBudget, isKnown, parseConstraints, type Bound } from "./constraint.js";
+import { isBudget, parseConstraints, requireKnownTypes, type Bound } from "./constraint.js";
 import { parseScopes, selectorFormOf, type ScopeSet } from "./scope.js";
 
 export interface ParsedNarrow {
@@ -10,12 +10,9 @@ export interface ParsedNarrow {
 
 /** `profile` is that of the chain to narrow. Whether a narrowing is valid does not depend on it. */
 export function parseNarrow(narrow: Narrow, profile: Profile): ParsedNarrow {
-  const constraints = parseConstraints(narrow.constraints, profile);
-  for (const bound of constraints) {
-    if (isBudget(bound))
-      throw new InputError(`${quote(bound.key)} is a budget (${bound.type}), which only a token can carry`);
-    if (!isKnown(bound))
-      throw new InputError(`the constraint ${quote(bound.key)} has the unknown type ${quote(bound.type)}`);
-  }
+  const constraints = parseConstraints(narrow.constraints, "intersect-v1");
+  requireKnownTypes(constraints);
+  const budget = constraints.find(isBudget);
+  if (budget) throw new InputError(`${quote(budget.key)} is a budget (${budget.type}), which only a token can carry`);
   return { scopes: narrow.scopes && parseScopes(narrow.scopes, profile, selectorFormOf), constraints };
 }

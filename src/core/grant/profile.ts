@@ -10,6 +10,8 @@ export interface ProfileTraits {
   impliesDelegation: boolean;
   hasOpaqueScopes: boolean;
   hasResourceScopes: boolean;
+  /** A constraint may have `scope`, `at` and `email_domain`. */
+  extendsConstraints: boolean;
 }
 
 export const PROFILES: Record<Profile, ProfileTraits> = {
@@ -19,6 +21,7 @@ export const PROFILES: Record<Profile, ProfileTraits> = {
     impliesDelegation: false,
     hasOpaqueScopes: true,
     hasResourceScopes: true,
+    extendsConstraints: true,
   },
   "adc-04": {
     bearer: false,
@@ -26,6 +29,7 @@ export const PROFILES: Record<Profile, ProfileTraits> = {
     impliesDelegation: true,
     hasOpaqueScopes: true,
     hasResourceScopes: false,
+    extendsConstraints: false,
   },
   "adc-01": {
     bearer: true,
@@ -33,5 +37,6 @@ export const PROFILES: Record<Profile, ProfileTraits> = {
     impliesDelegation: true,
     hasOpaqueScopes: false,
     hasResourceScopes: false,
+    extendsConstraints: false,
   },
 };

@@ -5,7 +5,7 @@ import { isRecord } from "../base/json.js";
 import type { Chain } from "../chain/chain.js";
 import type { ChainMemory } from "../chain/memory.js";
 import type { Charge } from "../facts/charge.js";
-import { isBudget, slotOf } from "../grant/constraint.js";
+import { isBudget, scopeOf, slotOf } from "../grant/constraint.js";
 import { EvaluationError, type Engine } from "./engine.js";
 import type { ActionInput, Balance } from "./input.js";
 
@@ -20,7 +20,7 @@ function accountsOf({ tokens, root }: Chain): Account[] {
       account: sha256(`${id} ${slotOf(bound)}`),
       expiresAt,
       lifetime: expiresAt - Math.max(iat, root.iat),
-      budget: { ...bound, hop, next_signed_by: next },
+      budget: { ...bound, hop, next_signed_by: next, measure: JSON.stringify([bound.key, bound.target]) },
     }));
   });
 }
@@ -33,14 +33,14 @@ export function chargesOf(engine: Engine, memory: ChainMemory, chain: Chain, act
   if (!isRecord(result) || !Array.isArray(result.charged) || !isRecord(result.amounts))
     throw new EvaluationError("it gave no charges");
   const sums = new Map(
-    Object.entries(result.amounts as Record<string, number[]>).map(([key, amounts]) => [
-      key,
+    Object.entries(result.amounts as Record<string, number[]>).map(([measure, amounts]) => [
+      measure,
       amounts.reduce((sum, amount) => sum.plus(amount), new Big(0)).toString(),
     ]),
   );
   return result.charged.map((index: number) => {
     const charged = accounts[index];
-    const amount = charged && sums.get(charged.budget.key);
+    const amount = charged && sums.get(charged.budget.measure);
     if (!charged || amount === undefined) throw new EvaluationError("it charged a budget with no amount");
     return {
       account: charged.account,
@@ -53,19 +53,22 @@ export function chargesOf(engine: Engine, memory: ChainMemory, chain: Chain, act
 }
 
 export function balancesOf(charges: readonly Charge[], spent: Record<string, string>): Balance[] {
-  return charges.map(({ account, amount, budget: { hop, key, type, bound } }) => {
+  return charges.map(({ account, amount, budget }) => {
+    const { hop, key, type, bound } = budget;
     const total = spent[account];
     if (total === undefined) throw new EvaluationError(`the total of ${key} is not known`);
     const before = new Big(bound as number).minus(total);
-    return { hop, key, type, before: before.toString(), asked: amount, after: before.minus(amount).toString() };
+    const after = before.minus(amount).toString();
+    return { hop, key, type, scope: scopeOf(budget), before: before.toString(), asked: amount, after };
   });
 }
 
 export function remainingOf(balances: readonly Balance[], debited: boolean): Budget[] {
-  return balances.map(({ hop, key, type, before, after }) => ({
+  return balances.map(({ hop, key, type, scope, before, after }) => ({
     hop,
     key,
     type,
+    scope,
     remaining: Number(debited ? after : before),
   }));
 }

@@ -20,7 +20,7 @@ const Bounds = list(object(boundMembers));
 const grantMembers = { scopes: Scopes, constraints: Bounds, expires_at: number() };
 
 const Grant = object({ scopes: Scopes, constraints: Bounds });
-const Authority = object({ ...grantMembers, max_depth: number(), root_mins: Strings });
+const Authority = object({ ...grantMembers, max_depth: number(), root_mins: Bounds });
 
 const Hop = object({
   index: whole(),
@@ -57,6 +57,10 @@ const Action = object({
   scope: text(),
   args: optional(Args),
   omitted: optional(Strings),
+  parts: optional(whole({ description: "How many actions, from this one on, are one call. One unless given" })),
+  same_call: optional(
+    flag({ description: "It is a further part of the call before it, whose first action has the args" }),
+  ),
   form: text(),
   named: orNull(text()),
   reaches: Strings,
@@ -66,7 +70,7 @@ const Action = object({
 
 const Narrow = orNull(object({ scopes: optional(Scopes), constraints: Bounds }));
 const Balance = object(
-  { hop: whole(), key: text(), type: text(), before: text(), asked: text(), after: text() },
+  { hop: whole(), key: text(), type: text(), scope: optional(text()), before: text(), asked: text(), after: text() },
   { description: "Exact decimals, as text" },
 );
 
@@ -123,6 +127,7 @@ const SiteInput = object({
         args: optional(Args),
         omitted: optional(list(text(), { description: "The arguments that the tool gets and args leaves out" })),
         resolved: optional(Strings),
+        same_call: optional(flag({ description: "It is part of the same tool call as the action before it" })),
       }),
     ),
   }),

@@ -28,9 +28,14 @@ export function pinsOf({ tokens }: Chain): ChainInput["pins"] {
   return pins;
 }
 
-export function actionInputs({ task }: Question, resolutions: Resolution[]): ActionInput[] {
-  return task.actions.map(({ scope, args, omitted }, index) => {
+export function actionInputs({ task: { actions } }: Question, resolutions: Resolution[]): ActionInput[] {
+  return actions.map(({ scope, args, omitted, same_call: sameCall }, index) => {
     const { form, named, reaches, via, problem } = resolutions[index] as Resolution;
-    return { scope, args, omitted, form, named, reaches, via, problem };
+    let parts = 1;
+    while (!sameCall && actions[index + parts]?.same_call) parts++;
+    const input: ActionInput = { scope, args, omitted, form, named, reaches, via, problem };
+    if (parts > 1) input.parts = parts;
+    if (sameCall) input.same_call = true;
+    return input;
   });
 }

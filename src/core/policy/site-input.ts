@@ -1,4 +1,5 @@
 import { isIP } from "node:net";
+import { withCallArguments } from "../api/calls.js";
 import type { Effective } from "../api/types.js";
 import type { Chain } from "../chain/chain.js";
 import { ChainMemory } from "../chain/memory.js";
@@ -66,7 +67,7 @@ const MEMBERS: { [Name in keyof SiteInput]-?: (from: SiteFacts, reads: Reads) =>
   phase: ({ question }) => question.phase,
   client: ({ question }) => question.client,
   audience: ({ question }) => question.audience,
-  task: ({ question }) => question.task,
+  task: ({ question }) => withCallArguments(question.task),
   resolved: resolvedOf,
   resources: (from) =>
     resolvedOf(from).map((names, index) => resourcesOf(names, from.facts.resolutions[index] as Resolution)),

@@ -2,7 +2,14 @@ import type { Action, Card, Constraint, Context, Decision, Jwk, Target } from ".
 import { isRecord } from "../../core/base/json.js";
 import { extensionParams } from "../../core/card/view.js";
 import { parseWithoutVerifying } from "../../core/chain/chain.js";
-import { parseConstraints, slotOf, toConstraint, withInherited, type Bound } from "../../core/grant/constraint.js";
+import {
+  parseConstraints,
+  requireKnownTypes,
+  slotOf,
+  toConstraint,
+  withInherited,
+  type Bound,
+} from "../../core/grant/constraint.js";
 import { generateKey } from "../../core/keys/signing-key.js";
 import type { AgentClient } from "../client/agent-client.js";
 import { DecisionUnavailable, refusalOf, type Refusal } from "../client/errors.js";
@@ -44,6 +51,8 @@ export async function handOver(
   target: Target & { card: Card; url: string },
 ): Promise<{ envelope: Envelope; decision: Decision }> {
   const { key } = client.agent;
+  const given = boundsOf(grant);
+  requireKnownTypes(given);
   const { to, scopes, ctx, ttlSeconds, actions = [] } = grant;
   const task = { id: current.id, context: { ...current.context, ...ctx }, actions };
   const recipient = { id: to, key: await keyOf(target.card), card: target.card };
@@ -72,10 +81,10 @@ export async function handOver(
 
   // The receiver sees only the tokens, so whatever narrows this agent has to be written into the child.
   // `effective` is the child's grant met with every narrowing; if that is less, the child is minted once more.
-  let sent = await send(withInherited(boundsOf(grant), boundsOf(current.effective)).map(toConstraint));
+  let sent = await send(withInherited(given, boundsOf(current.effective)).map(toConstraint));
   if (!sent.boundsKept) {
     const tighter = boundsOf(sent.decision.effective);
-    // A token has room for one bound of each type on a key.
+    // A token has room for one bound of each type on a key and scope.
     if (new Set(tighter.map(slotOf)).size === tighter.length) sent = await send(tighter.map(toConstraint));
     if (!sent.boundsKept) throw beyondOwnNarrowing("these constraints");
   }

@@ -4,6 +4,7 @@ import { InputError } from "../../core/base/errors.js";
 import { now } from "../../core/base/time.js";
 import { parseWithoutVerifying, toChain, type Chain } from "../../core/chain/chain.js";
 import { draftToken, type Draft, type TokenRequest } from "../../core/chain/draft.js";
+import { requireKnownTypes } from "../../core/grant/constraint.js";
 import { PROFILES } from "../../core/grant/profile.js";
 import { signDpop } from "../../core/keys/dpop.js";
 import { algorithmOf, kidOf, signCompact } from "../../core/keys/signing-key.js";
@@ -83,7 +84,8 @@ export async function issue(options: IssueOptions): Promise<string[]> {
     sub: principal,
     del_max_depth: maxDepth,
   };
-  const { header, payload } = draftToken(undefined, request, "intersect-v1", now());
+  const { header, payload, given } = draftToken(undefined, request, "intersect-v1", now());
+  requireKnownTypes(given);
   return [await signCompact(header, payload, key)];
 }
 
@@ -113,6 +115,7 @@ export async function delegateWithoutChecking(options: DelegateOptions): Promise
  */
 export async function delegate(options: DelegateOptions): Promise<string[]> {
   const { parent, draft } = draftChild(options);
+  requireKnownTypes(draft.given);
   if (now() >= parent.last.exp)
     throw refusalOf("AttestationInvalid", [{ code: "expired", message: "The chain has expired; ask for a new grant" }]);
   const { requireSoundLastHop } = await import("./local-policy.js");

@@ -40,7 +40,7 @@ export class Masker {
     const audience = values.text(question.audience);
     const url = values.value(facts?.target?.url);
     const context = values.value(question.task.context);
-    const actions = question.task.actions.map((action) => maskAction(action, values));
+    const actions = maskActions(question.task.actions, values);
     const { narrow } = question;
     const narrowed = narrow?.constraints && this.#maskLists(narrow.constraints, values);
     const effective = verdict.effective && this.#maskLists(verdict.effective.constraints, values);
@@ -109,8 +109,9 @@ export class Masker {
 
   /** A list of the values that a credential may have is a list of credentials. */
   #maskLists(constraints: Constraint[], values: ValueMasker): Constraint[] {
-    const listsSecrets = ({ key, one_of: list }: Constraint): boolean =>
-      Array.isArray(list) && this.#names.isSecret(key, list[0]);
+    const listsSecrets = ({ key, at, one_of: list }: Constraint): boolean =>
+      Array.isArray(list) &&
+      [key, ...(typeof at === "string" ? at.split("/") : [])].some((name) => this.#names.isSecret(name, list[0]));
     if (!constraints.some(listsSecrets)) return constraints;
     return constraints.map((bound) =>
       listsSecrets(bound) ? { ...bound, one_of: [values.hide(bound.one_of)] } : bound,
@@ -118,18 +119,27 @@ export class Masker {
   }
 }
 
-function maskAction(action: Action, values: ValueMasker): Action {
-  const { scope, resource, args } = action;
-  let masked = values.value(resource);
-  let maskedArgs = values.value(args);
+function maskActions(actions: readonly Action[], values: ValueMasker): Action[] {
   // A host may be given with no scheme, and then nothing else marks `user:password@host` as a URL.
-  if (masked?.includes("@") && actionForm(scope) === "network" && !masked.includes("://")) {
-    masked = masked.replace(/^[^?#]*(?=@)/, (userinfo) => values.userinfo(userinfo));
-    // A tool's arguments have its resource too.
-    const copies = Object.keys(args ?? {}).filter((name) => args?.[name] === resource);
-    for (const name of copies) maskedArgs = { ...maskedArgs, [name]: masked };
-  }
-  return masked === resource && maskedArgs === args ? action : { ...action, resource: masked, args: maskedArgs };
+  const bareHosts = new Map<unknown, string>();
+  for (const { scope, resource } of actions)
+    if (resource?.includes("@") && actionForm(scope) === "network" && !resource.includes("://"))
+      bareHosts.set(
+        resource,
+        values.text(resource).replace(/^[^?#]*(?=@)/, (userinfo) => values.userinfo(userinfo)),
+      );
+  // A tool's arguments have its resources too.
+  const maskCopies = (value: unknown): unknown =>
+    Array.isArray(value) ? value.map(maskCopies) : (bareHosts.get(value) ?? value);
+  return actions.map((action) => {
+    const resource = bareHosts.get(action.resource) ?? values.value(action.resource);
+    const args = values.value(
+      action.args && bareHosts.size > 0
+        ? Object.fromEntries(Object.entries(action.args).map(([name, value]) => [name, maskCopies(value)]))
+        : action.args,
+    );
+    return resource === action.resource && args === action.args ? action : { ...action, resource, args };
+  });
 }
 
 /** The paths or host that the action resolved to would show what was masked. */

@@ -1,3 +1,4 @@
+import { requireSoundCalls } from "../../core/api/calls.js";
 import type { DecideRequest } from "../../core/api/types.js";
 import { schemaChecker } from "../../core/api/validate.js";
 import { InputError, withSubject } from "../../core/base/errors.js";
@@ -13,6 +14,7 @@ export function readDecideRequest(body: unknown, client: ClientConfig): DecideRe
   const request = checkShape(body);
   const { narrow } = request;
   if (narrow) withSubject("narrow", () => parseNarrow(narrow, "intersect-v1"));
+  requireSoundCalls(request.task);
   for (const [index, { resource, resolved }] of request.task.actions.entries()) {
     if (resource !== undefined && Buffer.byteLength(resource) > MAX_RESOURCE_BYTES)
       throw new InputError(`task.actions[${index}].resource is longer than ${MAX_RESOURCE_BYTES} bytes`);

@@ -1,4 +1,5 @@
 import type { Static } from "@sinclair/typebox";
+import { requireSoundCalls } from "../../core/api/calls.js";
 import type { Task, Verdict } from "../../core/api/types.js";
 import { schemaChecker } from "../../core/api/validate.js";
 import { sha256 } from "../../core/base/encoding.js";
@@ -161,6 +162,7 @@ export async function judgeCase(policy: Policy, example: Case): Promise<Verdict>
   const chain = chainOf(example, now);
   const { client, phase, audience = chain.last.holder, narrow, proof, target, revocations, statuses } = example;
   const question: Question = { client, phase, audience, task: checkTask(example.task), narrow, caller: example.caller };
+  requireSoundCalls(question.task);
   const resolver = new Resolver(undefined, Object.keys(policy.settings.zones));
   const { resolutions, opens } = await resolver.resolve(question.task, {
     paths: () => grantedPaths(example.grants.flatMap(({ scopes }) => scopes)),

@@ -50,20 +50,32 @@ const scope = fc.constantFrom(
   ),
 );
 const member = fc.constantFrom("a", "b", "1", 1, 2.5, true, false);
+const DOMAINS = ["a.example", "b.example"];
+const ADDRESSES = ["x@a.example", "x@A.example", "x@b.example", "x@c.example", "x@c.example,x@a.example"];
+const anyBound = fc.oneof(
+  fc.record({ key: fc.constant("p"), max: fc.constantFrom(1, 10), at: fc.constantFrom("/l/*/p", "/l/0/p") }),
+  fc.record({ key: fc.constant("to"), email_domain: fc.subarray(DOMAINS), at: fc.constant("/to/*") }),
+  fc.record({ key: fc.constant("max_n"), max: fc.constantFrom(0, 1, 2.5, 10) }),
+  fc.record({ key: fc.constant("max_n"), min: fc.constantFrom(0, 1, 2.5) }),
+  fc.record({ key: fc.constant("v"), one_of: fc.uniqueArray(member) }),
+  fc.record({ key: fc.constant("v"), not_one_of: fc.uniqueArray(member, { maxLength: 2 }) }),
+  fc.record({ key: fc.constant("s"), prefix: fc.constantFrom("", "a", "ab", "b") }),
+  fc.record({
+    key: fc.constant("r"),
+    rank: fc.constantFrom(...ORDER),
+    order: fc.constantFrom(ORDER, ORDER.toReversed()),
+  }),
+);
 const constraint = fc
-  .oneof(
-    fc.record({ key: fc.constant("max_n"), max: fc.constantFrom(0, 1, 2.5, 10) }),
-    fc.record({ key: fc.constant("max_n"), min: fc.constantFrom(0, 1, 2.5) }),
-    fc.record({ key: fc.constant("v"), one_of: fc.uniqueArray(member) }),
-    fc.record({ key: fc.constant("v"), not_one_of: fc.uniqueArray(member, { maxLength: 2 }) }),
-    fc.record({ key: fc.constant("s"), prefix: fc.constantFrom("", "a", "ab", "b") }),
-    fc.record({
-      key: fc.constant("r"),
-      rank: fc.constantFrom(...ORDER),
-      order: fc.constantFrom(ORDER, ORDER.toReversed()),
-    }),
+  .tuple(
+    anyBound,
+    fc.constantFrom(
+      {},
+      {},
+      ...["crm.*", "crm.read", "fs:read:/a", "net:egress:internal"].map((one) => ({ scope: one })),
+    ),
   )
-  .map((drawn) => ({ ...drawn }));
+  .map(([drawn, target]) => ({ ...drawn, ...target }));
 const grant = fc.record({
   scopes: fc.uniqueArray(scope, { maxLength: 9, size: "max" }),
   constraints: fc.uniqueArray(constraint, { selector: (bound) => Object.keys(bound).join(), maxLength: 2 }),
@@ -80,6 +92,8 @@ const action = fc
       v: fc.oneof(member, fc.constant(null)),
       s: fc.constantFrom("abc", "b", 1),
       r: fc.constantFrom(...ORDER, "x"),
+      l: fc.array(fc.constantFrom({ p: 1 }, { p: 1 }, { p: 5 }, { p: 11 }, {}), { maxLength: 2 }),
+      to: fc.oneof(fc.constantFrom(...ADDRESSES), fc.subarray(ADDRESSES, { maxLength: 2 })),
     }),
   )
   .map(([what, args]) => ({ ...what, args }));
@@ -104,8 +118,18 @@ function covers(held, { scope: wanted, resource }) {
   return granted.startsWith("*.") && resource.endsWith(granted.slice(1));
 }
 
-function admits(bound, args) {
-  const value = args[bound.key.replace("max_", "")];
+function valuesOf({ key, at }, args) {
+  if (at === "/l/*/p") return args.l.map(({ p }) => p);
+  if (at === "/l/0/p") return [args.l[0]?.p];
+  return at ? [args.to].flat() : [args[key.replace("max_", "")]];
+}
+
+/** The root directory overlaps a scope on a path beneath it. */
+const binds = ({ scope: bound }, asked) =>
+  !bound || covers(bound, asked) || (bound.startsWith("fs:") && asked.resource === "/");
+
+function admits(bound, value) {
+  if ("email_domain" in bound) return bound.email_domain.some((domain) => value.toLowerCase() === `x@${domain}`);
   if ("max" in bound) return typeof value === "number" && value <= bound.max;
   if ("min" in bound) return typeof value === "number" && value >= bound.min;
   if ("one_of" in bound) return bound.one_of.includes(value);
@@ -119,12 +143,13 @@ function admits(bound, args) {
 }
 
 const permits = ({ scopes, constraints }, asked) =>
-  scopes.some((held) => covers(held, asked)) && constraints.every((bound) => admits(bound, asked.args));
+  scopes.some((held) => covers(held, asked)) &&
+  constraints.every((one) => !binds(one, asked) || valuesOf(one, asked.args).every((value) => admits(one, value)));
 const sorted = (bound) =>
   JSON.stringify(
     Object.entries(bound).map(([name, value]) => [
       name,
-      name.endsWith("one_of") ? value.map((item) => JSON.stringify(item)).sort() : value,
+      /one_of|domain/.test(name) ? value.map((item) => JSON.stringify(item)).sort() : value,
     ]),
   );
 
@@ -236,6 +261,16 @@ describe.each([
     "no chain passes an action that one of its grants forbids",
     obeysEveryGrant,
     [AUTHORITY, "constraints.meet(above.constraints, token.constraints)", "token.constraints"],
+  ],
+  [
+    "a bound holds for every action that overlaps its scope",
+    allowsWhatBothPermit,
+    ["scope/calls.rego", "overlaps(scopes.index(constraint.target.scope), position)", "position == 1"],
+  ],
+  [
+    "a bound with another scope or pointer never stands in for it",
+    neverWider,
+    ["lib/constraints.rego", 'object.get(a, "target", null) == object.get(b, "target", null)', "a.key == b.key"],
   ],
   [
     "many scopes cover what each of them does",

@@ -93,6 +93,10 @@ describe("a service", () => {
       "a refused host",
       { scope: "net:egress", resource: "app:SECRET@a.example", args: { url: "app:SECRET@a.example" } },
     ],
+    [
+      "a refused host in a list",
+      { scope: "net:egress", resource: "app:SECRET@a.example", args: { urls: ["app:SECRET@a.example"] } },
+    ],
     ["a URL that is quoted in part", { scope: "net:egress", resource: `s3://${long}` }],
     ["a value that breaks a bound", { scope: "crm.read", args: { api_key: 'SECRET"<\n>SECRET' } }],
     ["a long one", { scope: "crm.read", args: { api_key: { list: ["SECRET".repeat(200)] } } }],
