@@ -73,6 +73,25 @@ paths:
                   walkable: { type: array, items: { type: integer } }
         default: { $ref: "#/components/responses/Problem" }
 
+  /v1/usable:
+    post:
+      operationId: usable
+      summary: >-
+        Which of some scopes a chain could use now, so that a list of tools can leave out the rest. It allows nothing,
+        spends nothing and is not logged. Needs the role `decide`.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/UsableRequest" }
+      responses:
+        "200":
+          description: The scopes, or why the chain is refused.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/UsableScopes" }
+        default: { $ref: "#/components/responses/Problem" }
+
   /v1/prepare:
     post:
       operationId: prepare
@@ -395,6 +414,34 @@ components:
       properties:
         user: { description: Who the receiver's own authentication says the caller is., type: string }
         webhook: { description: The receiver added the last action; it is the message's push notification., type: boolean }
+
+    UsableRequest:
+      type: object
+      required: [chain, audience, scopes]
+      additionalProperties: false
+      properties:
+        chain: { $ref: "#/components/schemas/Chain" }
+        audience: { description: As in `act`., type: string }
+        context: { $ref: "#/components/schemas/Context" }
+        narrow: { $ref: "#/components/schemas/Narrow" }
+        scopes:
+          description: As actions have them, such as crm.read or fs:read.
+          type: array
+          minItems: 1
+          maxItems: 4096
+          items: { type: string }
+
+    UsableScopes:
+      type: object
+      required: [usable, reasons]
+      additionalProperties: false
+      properties:
+        usable: { description: "Those that are held, on some resource if they take one.", type: array, items: { type: string } }
+        fault: { $ref: "#/components/schemas/Fault" }
+        reasons:
+          description: What would refuse every `act`. Bounds, budgets and site rules are not asked.
+          type: array
+          items: { $ref: "#/components/schemas/Reason" }
 
     CallRequest:
       description: A call about tasks that carries no chain, such as A2A's GetTask. It needs `proof` or `user`.

@@ -54,6 +54,11 @@ charges := budgets.charges
 walkable := coverage.walkable
 
 # METADATA
+# description: Asked for a list of tools, with actions that have no resources.
+# entrypoint: true
+usable := coverage.usable
+
+# METADATA
 # description: Asked by `hopgate verify --audience`.
 # entrypoint: true
 audience := context.audience_verdict

@@ -24,6 +24,20 @@ walkable := [position |
 	_granted_as_named(action)
 ]
 
+# METADATA
+# description: The actions whose scopes are held, for a file or a host on at least one.
+usable := [position | some position, action in input.actions; _held_somewhere(action)]
+
+_held_somewhere(action) if {
+	action.form in _forms_without_resource
+	_covers(action.scope, action.form)
+} else if {
+	not action.form in _forms_without_resource
+	some scope, form in authority.effective.scopes
+	form == action.form
+	startswith(scope, concat("", [action.scope, ":"]))
+}
+
 _granted(position, action) if {
 	_granted_as_named(action)
 	action.problem == null

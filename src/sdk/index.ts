@@ -10,7 +10,10 @@ export {
   Refusal,
 } from "./client/errors.js";
 export type { GuardedTask } from "./client/task.js";
-export type { Denial, ToolSpec } from "./guard/tool.js";
+export type { Denial } from "./guard/denial.js";
+export type { ResourceSpec, ResourceUse, ToolSpec } from "./guard/tool-spec.js";
+export type { RunningTask } from "./tools/running-task.js";
+export type { Guarded } from "./tools/types.js";
 export type {
   Action,
   Card,

@@ -1,4 +1,4 @@
-import type { CallDecision, CallRequest, DecideRequest, Decision } from "./types.js";
+import type { CallDecision, CallRequest, DecideRequest, Decision, UsableRequest, UsableScopes } from "./types.js";
 
 /**
  * What the SDK asks of the service, as one client of it, over HTTP or in the same process. A denial is an answer; a
@@ -9,5 +9,6 @@ export interface Decider {
   checkCall(request: CallRequest): Promise<CallDecision>;
   /** The positions of the actions that an enforcer may read directories for. */
   preflight(request: DecideRequest): Promise<readonly number[]>;
+  usable(request: UsableRequest): Promise<UsableScopes>;
   close(): Promise<void>;
 }

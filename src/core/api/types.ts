@@ -32,6 +32,8 @@ export type Revocation = Schemas["Revocation"];
 export type RevocationRequest = Schemas["RevocationRequest"];
 export type Target = Schemas["Target"];
 export type Task = Schemas["Task"];
+export type UsableRequest = Schemas["UsableRequest"];
+export type UsableScopes = Schemas["UsableScopes"];
 export type Waiver = Schemas["Waiver"];
 export type Warning = Schemas["Warning"];
 

@@ -37,7 +37,7 @@ export function withSubject<T>(subject: string, read: () => T): T {
 }
 
 /** Quotes a caller's value for a message, briefly and on one line. */
-export function quote(value: unknown): string {
+export function quote(value: unknown, maxLength = 200): string {
   const text = value === undefined ? "nothing" : JSON.stringify(value);
-  return text.length > 200 ? `${text.slice(0, 200).toWellFormed()}…` : text;
+  return text.length > maxLength ? `${text.slice(0, maxLength).toWellFormed()}…` : text;
 }

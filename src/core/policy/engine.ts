@@ -28,6 +28,7 @@ const ENTRYPOINTS = {
   request: "hopgate/entry/request",
   charges: "hopgate/entry/charges",
   walkable: "hopgate/entry/walkable",
+  usable: "hopgate/entry/usable",
   freshness: "hopgate/entry/still_fresh",
   audience: "hopgate/entry/audience",
   listed_agents: "hopgate/entry/listed_agents",

@@ -135,16 +135,15 @@ export class Policy {
 
   /** The positions of the actions that directories may be read for. If the policy cannot say, there are none. */
   walkable(chain: Chain, question: Question, facts: Facts): number[] {
-    try {
-      const { authority } = this.#hops.judge(chain);
-      const result = this.#engine.evaluate("walkable", this.#requestInput(chain, authority, question, facts, []));
-      const positions = Array.isArray(result) ? (result as number[]) : [];
-      const alsoByEdited = this.#edited?.walkable(chain, question, facts) ?? positions;
-      return positions.filter((position) => alsoByEdited.includes(position));
-    } catch (error) {
-      if (error instanceof EvaluationError) return [];
-      throw error;
-    }
+    return this.#select("walkable", chain, question, facts);
+  }
+
+  /** The positions of the actions whose scopes are held on some resource. None, with the reasons, if the chain is refused. */
+  usable(chain: Chain, question: Question, facts: Facts): { positions: number[]; reasons: Reason[] } {
+    const isAboutChain = ({ gate, code }: Reason): boolean =>
+      gate !== "site" && (gate !== "scope" || code === POLICY_ERROR);
+    const reasons = this.judge(chain, question, facts, []).reasons.filter(isAboutChain);
+    return { positions: reasons.length > 0 ? [] : this.#select("usable", chain, question, facts), reasons };
   }
 
   /** What can be said with no request and no live state. It is never an allow. */
@@ -185,6 +184,19 @@ export class Policy {
   /** A code that a rule built from the request could take any number of values. */
   metricCode({ gate, code }: Pick<Reason, "gate" | "code">): string {
     return code === POLICY_ERROR || GATES[gate].codes.includes(code) || this.#literals.has(code) ? code : "other";
+  }
+
+  #select(entry: "walkable" | "usable", chain: Chain, question: Question, facts: Facts): number[] {
+    try {
+      const { authority } = this.#hops.judge(chain);
+      const result = this.#engine.evaluate(entry, this.#requestInput(chain, authority, question, facts, []));
+      const positions = Array.isArray(result) ? (result as number[]) : [];
+      const alsoByEdited = this.#edited ? this.#edited.#select(entry, chain, question, facts) : positions;
+      return positions.filter((position) => alsoByEdited.includes(position));
+    } catch (error) {
+      if (error instanceof EvaluationError) return [];
+      throw error;
+    }
   }
 
   #addHopVerdicts(chain: Chain, findings: Findings): Authority {

@@ -112,7 +112,7 @@ export function guardHandler(
     async *sendMessageStream(params, context) {
       const { task, call, started } = await admitMessage(params, context).catch(refuse);
       const stream = gate.run(task, () => inner.sendMessageStream(...call));
-      // A generator's body runs in the context of whoever asks for its next value.
+      // A handler's stream need not be a generator, whose steps `run` would keep in the task by itself.
       const next = (): ReturnType<typeof stream.next> => gate.run(task, () => stream.next());
       try {
         for (let step = await next(); !step.done; step = await next()) {

@@ -1,5 +1,5 @@
 import type { Decider } from "../../core/api/decider.js";
-import type { CallDecision, CallRequest, DecideRequest, Decision, Jwk } from "../../core/api/types.js";
+import type { CallDecision, CallRequest, DecideRequest, Decision, Jwk, UsableRequest } from "../../core/api/types.js";
 import { messageOf } from "../../core/base/errors.js";
 import { isRecord } from "../../core/base/json.js";
 import { DecisionUnavailable, refusalOf } from "./errors.js";
@@ -45,6 +45,13 @@ export class AgentClient {
     const decision = await this.#decider.checkCall(request).catch(throwUnavailable);
     if (decision.allow) return decision;
     throw refusalOf(decision.reasons[0]?.gate === "holder" ? "AttestationInvalid" : undefined, decision.reasons);
+  }
+
+  /** Asks which of some scopes a chain could use now, and throws a `Refusal` if the chain itself is refused. */
+  async requireUsable(request: UsableRequest): Promise<string[]> {
+    const { usable, fault, reasons } = await this.#decider.usable(request).catch(throwUnavailable);
+    if (reasons.length > 0) throw refusalOf(fault, reasons);
+    return usable;
   }
 
   /** For an enforcer that has the files: the positions of the actions that it may read directories for. */

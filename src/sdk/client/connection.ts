@@ -1,5 +1,5 @@
 import { rootCertificates } from "node:tls";
-import { Pool } from "undici";
+import { Pool, type Dispatcher } from "undici";
 import { messageOf } from "../../core/base/errors.js";
 import { isRecord } from "../../core/base/json.js";
 import { DecisionUnavailable } from "./errors.js";
@@ -40,38 +40,66 @@ export class Connection {
 
   async call(method: "GET" | "POST" | "DELETE", route: string, body?: object): Promise<unknown> {
     const path = this.#url.pathname.replace(/\/$/, "") + route;
-    const abort = new AbortController();
-    const timer = setTimeout(() => {
-      abort.abort(new Error(`no answer within ${this.#timeoutMs} ms`));
-    }, this.#timeoutMs);
     let status: number | undefined;
     let answer: unknown;
     try {
-      const response = await this.#pool.request({
+      const response = await this.#exchange({
         method,
         path,
         headers: this.#headers,
         body: body && JSON.stringify(body),
-        signal: abort.signal,
         idempotent: false,
       });
-      status = response.statusCode;
-      const text = await response.body.text();
-      answer = status === 204 ? undefined : JSON.parse(text);
+      status = response.status;
+      answer = status === 204 ? undefined : JSON.parse(response.text);
     } catch (error) {
       throw new DecisionUnavailable(
         `hopgate at ${this.#url.origin} gave no answer: ${messageOf(error)}`,
         status,
         error,
       );
-    } finally {
-      clearTimeout(timer);
     }
     if (status < 300) return answer;
     throw new DecisionUnavailable(
       `hopgate answered ${status}: ${isRecord(answer) && typeof answer.detail === "string" ? answer.detail : "no detail"}`,
       status,
     );
+  }
+
+  /** undici's `request` makes a stream and needs an AbortSignal, which together take as long as a decision. */
+  #exchange(request: Dispatcher.DispatchOptions): Promise<{ status: number; text: string }> {
+    return new Promise((resolve, reject) => {
+      const chunks: Buffer[] = [];
+      let status = 0;
+      let started: Dispatcher.DispatchController | undefined;
+      let lateness: Error | undefined;
+      const timer = setTimeout(() => {
+        lateness = new Error(`no answer within ${this.#timeoutMs} ms`);
+        reject(lateness);
+        started?.abort(lateness);
+      }, this.#timeoutMs);
+      this.#pool.dispatch(request, {
+        onRequestStart(controller) {
+          started = controller;
+          // It waited for a connection until its caller gave up, and must not spend anything now.
+          if (lateness) controller.abort(lateness);
+        },
+        onResponseStart(_, statusCode) {
+          status = statusCode;
+        },
+        onResponseData(_, chunk) {
+          chunks.push(chunk);
+        },
+        onResponseEnd() {
+          clearTimeout(timer);
+          resolve({ status, text: Buffer.concat(chunks).toString() });
+        },
+        onResponseError(_, error) {
+          clearTimeout(timer);
+          reject(error);
+        },
+      });
+    });
   }
 
   close(): Promise<void> {

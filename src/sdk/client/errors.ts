@@ -1,9 +1,13 @@
 import type { Decision, Fault, Reason } from "../../core/api/types.js";
 
+/** A reason, of the service's or the SDK's own. */
+export type Cause = Pick<Reason, "code" | "message"> & Partial<Reason>;
+
 export interface RefusalDetails {
   decision?: Decision;
   decisionId?: string;
   codes: string[];
+  reasons?: Cause[];
   cause?: unknown;
 }
 
@@ -15,13 +19,19 @@ export class Refusal extends Error {
   readonly decisionId: string | undefined;
   /** The reasons' codes, such as `not_narrower`. */
   readonly codes: string[];
+  /** Empty if no decision was had, or another agent's guard refused. */
+  readonly reasons: Cause[];
 
-  constructor(message: string, { decision, decisionId = decision?.decision_id, codes, cause }: RefusalDetails) {
+  constructor(
+    message: string,
+    { decision, decisionId = decision?.decision_id, codes, reasons = [], cause }: RefusalDetails,
+  ) {
     super(message, cause === undefined ? undefined : { cause });
     this.name = new.target.name;
     this.decision = decision;
     this.decisionId = decisionId;
     this.codes = codes;
+    this.reasons = reasons;
   }
 }
 
@@ -64,13 +74,10 @@ export function refusalFor(fault: string | undefined, message: string, details: 
   );
 }
 
-export function refusalOf(
-  fault: string | undefined,
-  reasons: Pick<Reason, "code" | "message">[],
-  decision?: Decision,
-): Refusal {
+export function refusalOf(fault: string | undefined, reasons: Cause[], decision?: Decision): Refusal {
   return refusalFor(fault, reasons.map(({ message }) => message).join(". "), {
     decision,
+    reasons,
     codes: [...new Set(reasons.map(({ code }) => code))],
   });
 }

@@ -1,5 +1,12 @@
 import type { Decider } from "../../core/api/decider.js";
-import type { CallDecision, CallRequest, DecideRequest, Decision } from "../../core/api/types.js";
+import type {
+  CallDecision,
+  CallRequest,
+  DecideRequest,
+  Decision,
+  UsableRequest,
+  UsableScopes,
+} from "../../core/api/types.js";
 import { isRecord, isStringArray } from "../../core/base/json.js";
 import { Connection, type ConnectionOptions } from "./connection.js";
 import { DecisionUnavailable } from "./errors.js";
@@ -44,6 +51,12 @@ export class HttpDecider implements Decider {
     const answer = await this.#connection.call("POST", "/v1/preflight", request);
     if (!isRecord(answer) || !Array.isArray(answer.walkable)) throw notHopgate();
     return answer.walkable as number[];
+  }
+
+  async usable(request: UsableRequest): Promise<UsableScopes> {
+    const answer = await this.#connection.call("POST", "/v1/usable", request);
+    if (!isRecord(answer) || !isStringArray(answer.usable) || !Array.isArray(answer.reasons)) throw notHopgate();
+    return answer as UsableScopes;
   }
 
   close(): Promise<void> {

@@ -14,6 +14,10 @@ export interface GuardedTask {
   effective?: Effective;
 }
 
-export function actRequest(agent: string, { chain, id, context, narrow }: GuardedTask, action: Action): DecideRequest {
-  return { phase: "act", chain, audience: agent, task: { id, context, actions: [action] }, narrow };
+export function actRequest(
+  agent: string,
+  { chain, id, context, narrow }: GuardedTask,
+  actions: Action[],
+): DecideRequest {
+  return { phase: "act", chain, audience: agent, task: { id, context, actions }, narrow };
 }

@@ -1,9 +1,10 @@
 import { resolve } from "node:path";
-import type { Action, DecideRequest } from "../../core/api/types.js";
+import type { DecideRequest } from "../../core/api/types.js";
 import { parseWithoutVerifying } from "../../core/chain/chain.js";
-import { grantedPaths } from "../../core/grant/scope.js";
+import type { Resolution } from "../../core/facts/resolution.js";
+import { actionForm, grantedPaths } from "../../core/grant/scope.js";
 import type { AgentClient } from "../client/agent-client.js";
-import { refusalOf } from "../client/errors.js";
+import { DecisionUnavailable, refusalOf } from "../client/errors.js";
 
 /** Resolves a tool's files in this process, for a service that cannot see them. */
 export class LocalFiles {
@@ -16,34 +17,36 @@ export class LocalFiles {
     this.#roots = roots.map((root) => resolve(root));
   }
 
-  /** What to open, if the service allows `request`, whose one action is `action`. */
-  async admit(request: DecideRequest, action: Action): Promise<string[]> {
+  /** What each action may open, if the service allows `request`. */
+  async admit(request: DecideRequest): Promise<string[][]> {
     const { Resolver } = await import("../../core/resolve/resolver.js");
-    let refusedAsNamed = false;
-    const { resolutions, opens: found } = await new Resolver(this.#roots).resolve(request.task, {
+    let walkable: readonly number[] | undefined;
+    const { resolutions, opens } = await new Resolver(this.#roots).resolve(request.task, {
       paths: () =>
         grantedPaths([
           ...parseWithoutVerifying(request.chain).tokens.flatMap(({ scopes }) => Object.keys(scopes)),
           ...(request.narrow?.scopes ?? []),
         ]),
       walkable: async () => {
-        const walkable = await this.client.preflight(request);
-        refusedAsNamed = walkable.length === 0;
+        walkable = await this.client.preflight(request);
         return walkable;
       },
     });
-    // The service gives its reasons, and logs them.
-    if (refusedAsNamed) await this.client.require(request);
-
-    const resolution = resolutions[0];
-    const opens = found[0] ?? [];
-    if (!resolution?.named || resolution.problem !== null)
-      throw refusalOf(undefined, [
-        { code: "unresolvable", message: resolution?.problem ?? "The tool has no resource" },
-      ]);
-    const { named, reaches, aliases = [] } = resolution;
-    const resolved = [...new Set([...reaches, ...aliases, ...(opens.length > 0 ? opens : [named])])];
-    await this.client.require({ ...request, task: { ...request.task, actions: [{ ...action, resolved }] } });
+    const actions = request.task.actions.map((action, index) => {
+      const resolution = resolutions[index] as Resolution;
+      // The service refuses it as it is named, with its reasons, and logs them.
+      if (resolution.form !== "file" || walkable?.includes(index) === false) return action;
+      return { ...action, resolved: touchedBy(resolution, opens[index] ?? []) };
+    });
+    await this.client.require({ ...request, task: { ...request.task, actions } });
+    if (actions.some(({ scope, resolved }) => actionForm(scope) === "file" && !resolved))
+      throw new DecisionUnavailable("The service allowed a file that it had said may not be read; ask again");
     return opens;
   }
+}
+
+function touchedBy({ named, reaches, aliases = [], problem }: Resolution, opens: string[]): string[] {
+  if (named === null || problem !== null)
+    throw refusalOf(undefined, [{ code: "unresolvable", gate: "scope", message: problem ?? "It has no resource" }]);
+  return [...new Set([...reaches, ...aliases, ...(opens.length > 0 ? opens : [named])])];
 }

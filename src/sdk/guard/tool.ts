@@ -1,37 +1,29 @@
-import type { Action, Reason } from "../../core/api/types.js";
+import type { DecideRequest } from "../../core/api/types.js";
+import { InputError } from "../../core/base/errors.js";
 import { actionForm } from "../../core/grant/scope.js";
-import { toUrl } from "../../core/resolve/host.js";
-import { substitute } from "../../core/resolve/variables.js";
 import type { AgentClient } from "../client/agent-client.js";
 import { DecisionUnavailable, Refusal, refusalOf } from "../client/errors.js";
 import { actRequest, type GuardedTask } from "../client/task.js";
+import { toDenial, type Denial } from "./denial.js";
 import { LocalFiles } from "./local-files.js";
-
-export interface ToolSpec<Resource extends string = string, Name extends string = string> {
-  /** What the tool does, such as `crm.read` or `fs:read`. */
-  scope: string;
-  /** For `fs:` and `net:` scopes, the argument that holds the path, pattern or URL. */
-  resource?: Resource;
-  /** How a file resource is read: as a literal `path`, as an `entry` with nothing beneath it, or as a `pattern`. */
-  as?: Action["as"];
-  /** Arguments that are neither judged nor logged, such as a document's text. */
-  omit?: Name[];
-}
-
-/** What a tool returns in place of its result. It is plain JSON, to hand to the model. */
-export interface Denial {
-  denied: true;
-  /** One paragraph: what was refused, why, and what to do. */
-  message: string;
-  reasons: Pick<Reason, "code" | "message">[];
-  /** True if the same call may succeed later, because no decision was had. */
-  retryable: boolean;
-  decision_id?: string;
-}
+import { snapshotOf } from "./snapshot.js";
+import { toolCallOf, type ToolCall } from "./tool-actions.js";
+import type { Tool } from "./tool-spec.js";
 
 /** An allowed call, with the arguments that the tool must be given. */
 export interface AllowedCall {
   args: Record<string, unknown>;
+}
+
+/** Asks about a call whose arguments are already fixed. */
+export type Judgement = () => Promise<AllowedCall | Denial>;
+
+export interface ToolGuardOptions {
+  /** The agent that runs a task's tools. */
+  audienceOf: (task: GuardedTask) => string;
+  /** Gets the whole of each refusal, of which the model is told a part. */
+  onRefusal: (refusal: Refusal, tool: string) => void;
+  filesystemRoots?: readonly string[];
 }
 
 /** Judges tool calls. It runs no tool, and is told which task each call is for. */
@@ -40,67 +32,56 @@ export class ToolGuard {
 
   constructor(
     private readonly client: AgentClient,
-    filesystemRoots?: readonly string[],
+    private readonly options: ToolGuardOptions,
   ) {
-    this.#files = filesystemRoots && new LocalFiles(filesystemRoots, client);
+    this.#files = options.filesystemRoots && new LocalFiles(options.filesystemRoots, client);
   }
 
-  async judge(task: GuardedTask, spec: ToolSpec, given: object): Promise<AllowedCall | Denial> {
+  /** Copies the arguments now, so that the tool gets what was judged even if the caller's object changes meanwhile. */
+  prepare(task: GuardedTask, tool: Tool, given: object): Judgement {
     const entries = Object.entries(given);
-    const isOmitted = ([name]: [string, unknown]): boolean =>
-      spec.omit?.includes(name) === true && name !== spec.resource;
-    const omitted = Object.fromEntries(entries.filter(isOmitted));
-    const shown = Object.fromEntries(entries.filter((entry) => !isOmitted(entry)));
-    // A copy, so that the tool gets what was judged even if the caller's object changes meanwhile.
-    const judged = JSON.parse(JSON.stringify(shown)) as Record<string, unknown>;
+    const omitted = entries.filter(([name]) => tool.omit.includes(name));
+    const shown = Object.fromEntries(entries.filter(([name]) => !tool.omit.includes(name)));
     try {
-      const opens = await this.#require(task, actionOf(spec, judged, Object.keys(omitted)));
-      return { args: { ...omitted, ...judged, ...(spec.resource !== undefined && { [spec.resource]: opens }) } };
+      const { copy, json } = snapshotOf(shown, ["args"]);
+      const names = omitted.map(([name]) => name);
+      const call = toolCallOf(tool, json as Record<string, unknown>, names);
+      return () => this.#judge(task, tool, call, { ...Object.fromEntries(omitted), ...(copy as object) });
     } catch (error) {
-      if (error instanceof Refusal) return toDenial(spec.scope, error);
-      throw error;
+      if (!(error instanceof InputError)) throw error;
+      const refusal = refusalOf(undefined, [{ code: "unresolvable", gate: "scope", message: error.message }]);
+      return () => Promise.resolve(this.deny(tool.name, refusal));
     }
   }
 
-  /** What to open. */
-  async #require(task: GuardedTask, action: Action): Promise<string[]> {
-    const request = actRequest(this.client.agent.id, task, action);
-    const form = actionForm(action.scope);
-    if (this.#files && form === "file") return this.#files.admit(request, action);
-    const opens = (await this.client.require(request)).resolved?.[0];
-    if (!opens) throw new DecisionUnavailable("The service's answer does not say what to open; check url");
-    if (form !== "network") return opens;
-    // The service judged the host; the tool needs the whole URL, spelt so that every parser finds that host.
-    return [(toUrl(substitute(action.resource as string, task.context)) as URL).href];
+  /** Those of `scopes` that the task could use now, on some resource. It spends nothing. Throws if the chain is refused. */
+  usable(task: GuardedTask, scopes: string[]): Promise<string[]> {
+    const { chain, context, narrow } = task;
+    return this.client.requireUsable({ chain, audience: this.options.audienceOf(task), context, narrow, scopes });
   }
-}
 
-function actionOf({ scope, resource: name, as }: ToolSpec, args: Record<string, unknown>, omitted: string[]): Action {
-  const resource = name === undefined ? undefined : args[name];
-  if (name !== undefined && typeof resource !== "string")
-    throw refusalOf(undefined, [{ code: "unresolvable", message: `The argument ${name} must be a string` }]);
-  return {
-    scope,
-    resource: resource as string | undefined,
-    as,
-    args,
-    omitted: omitted.length > 0 ? omitted : undefined,
-  };
-}
+  /** Anything but a refusal is thrown again. */
+  deny(tool: string, error: unknown): Denial {
+    if (!(error instanceof Refusal)) throw error;
+    this.options.onRefusal(error, tool);
+    return toDenial(tool, error);
+  }
 
-function toDenial(scope: string, refusal: Refusal): Denial {
-  const retryable = refusal instanceof DecisionUnavailable && (refusal.status === undefined || refusal.status >= 500);
-  const reasons =
-    refusal.decision?.reasons.map(({ code, message }) => ({ code, message })) ??
-    refusal.codes.map((code) => ({ code, message: refusal.message }));
-  const advice = retryable
-    ? "You may try again shortly."
-    : "The same call will be refused again: change it, or report that the task needs more authority.";
-  return {
-    denied: true,
-    message: `${scope} was not run. ${refusal.message}. ${advice}`,
-    reasons,
-    retryable,
-    decision_id: refusal.decisionId,
-  };
+  async #judge(task: GuardedTask, tool: Tool, call: ToolCall, args: object): Promise<AllowedCall | Denial> {
+    try {
+      const resolved = await this.#require(actRequest(this.options.audienceOf(task), task, call.actions));
+      return { args: { ...args, ...call.toOpen(resolved, task.context) } };
+    } catch (error) {
+      return this.deny(tool.name, error);
+    }
+  }
+
+  /** What each action may open. */
+  async #require(request: DecideRequest): Promise<string[][]> {
+    if (this.#files && request.task.actions.some(({ scope }) => actionForm(scope) === "file"))
+      return this.#files.admit(request);
+    const { resolved } = await this.client.require(request);
+    if (!resolved) throw new DecisionUnavailable("The service's answer does not say what to open; check url");
+    return resolved;
+  }
 }

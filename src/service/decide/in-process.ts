@@ -5,8 +5,9 @@ import type { ClientConfig } from "../trust/clients.js";
 import { checkCall } from "./calls.js";
 import { decide } from "./decide.js";
 import { preflight } from "./preflight.js";
-import { readCallRequest, readDecideRequest } from "./request.js";
+import { readCallRequest, readDecideRequest, readUsableRequest } from "./request.js";
 import type { Service } from "./service.js";
+import { findUsable } from "./usable.js";
 
 /** Requests and answers pass through JSON as they would over HTTP, so that neither side keeps a hold on the other's objects. */
 const received = (request: object): unknown => parseStrictJson("The request", JSON.stringify(request));
@@ -26,6 +27,9 @@ export function inProcessDecider(service: Service, token: string): Decider {
     async preflight(request) {
       const client = authenticate();
       return preflight(service, client, readDecideRequest(received(request), client));
+    },
+    async usable(request) {
+      return findUsable(service, authenticate(), readUsableRequest(received(request)));
     },
     close: () => Promise.resolve(),
   };

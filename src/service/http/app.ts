@@ -6,7 +6,8 @@ import { checkCall } from "../decide/calls.js";
 import { decide } from "../decide/decide.js";
 import { preflight } from "../decide/preflight.js";
 import { prepare } from "../decide/prepare.js";
-import { readCallRequest, readDecideRequest } from "../decide/request.js";
+import { readCallRequest, readDecideRequest, readUsableRequest } from "../decide/request.js";
+import { findUsable } from "../decide/usable.js";
 import type { App } from "../listen/listener.js";
 import { adminRoutes } from "./admin.js";
 import { BodyReader } from "./body.js";
@@ -52,6 +53,13 @@ export function createApp(context: RouteContext): App {
           preflight(service, client, readDecideRequest(body, client)),
         );
         sendJson(response, 200, { walkable });
+      },
+    },
+    "/v1/usable": {
+      post: async (request, response) => {
+        const client = authenticate(service, request, "decide");
+        const usable = await bodies.read(request, (body) => findUsable(service, client, readUsableRequest(body)));
+        sendJson(response, 200, usable);
       },
     },
     "/v1/prepare": {

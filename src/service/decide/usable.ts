@@ -1,0 +1,29 @@
+import type { UsableRequest, UsableScopes } from "../../core/api/types.js";
+import { now } from "../../core/base/time.js";
+import type { Question } from "../../core/facts/question.js";
+import { GATES } from "../../core/policy/gates.js";
+import { Resolver } from "../../core/resolve/resolver.js";
+import type { ClientConfig } from "../trust/clients.js";
+import type { Service } from "./service.js";
+
+/** Tells whoever lists tools which scopes a chain could use now. It allows nothing, spends nothing and is not logged. */
+export async function findUsable(
+  { configured, store }: Service,
+  client: ClientConfig,
+  { chain: texts, audience, context, narrow, scopes }: UsableRequest,
+): Promise<UsableScopes> {
+  const { policy, chains, agents, statuses } = configured;
+  const chain = await chains.verify(texts);
+  if ("refusal" in chain) return { usable: [], fault: GATES[chain.refusal.gate].fault, reasons: [chain.refusal] };
+  const task = { context, actions: scopes.map((scope) => ({ scope })) };
+  const question: Question = { client: client.id, phase: "act", audience, task, narrow };
+  const { positions, reasons } = policy.usable(chain, question, {
+    ...(await new Resolver(undefined).resolve(task, { paths: () => [], walkable: () => [] })),
+    statuses: await statuses.check(chain),
+    listed_agents: await agents.check(chain),
+    revocations: store.revocations().matching(chain),
+    now: now(),
+  });
+  const usable = positions.map((position) => scopes[position] as string);
+  return { usable, fault: reasons[0] && GATES[reasons[0].gate].fault, reasons };
+}
