@@ -5,10 +5,14 @@ const LAYERS = {
   core: [],
   service: ["core"],
   sdk: ["core"],
-  cli: ["core", "service", "sdk"],
+  sidecar: ["core", "sdk"],
+  cli: ["core", "service", "sdk", "sidecar"],
   console: ["core"],
   demo: ["core", "service", "sdk", "cli"],
 };
+
+/** The one part of the SDK that starts a service. */
+const TESTING = "sdk/testing";
 
 const FACT_FINDERS = ["core/chain", "core/resolve", "service/endpoint", "service/status", "service/state"];
 
@@ -21,8 +25,10 @@ export default {
     rule("no-cycle-of-folders", { path: "^src/[^/]+/" }, { circular: true }, { scope: "folder" }),
     rule("known-layer", { path: "^src/", pathNot: inside(...Object.keys(LAYERS)) }, {}),
     ...Object.entries(LAYERS).map(([layer, below]) =>
-      rule("no-upward-import", { path: inside(layer) }, { path: "^src/", pathNot: inside(layer, ...below) }),
+      rule("no-upward-import", { path: inside(layer), pathNot: inside(TESTING) }, { path: "^src/", pathNot: inside(layer, ...below) }),
     ),
+    rule("no-upward-import", { path: inside(TESTING) }, { path: "^src/", pathNot: inside("core", "service", "sdk") }),
+    rule("no-upward-import", { path: "^src/", pathNot: inside(TESTING) }, { path: inside(TESTING) }),
     ...FACT_FINDERS.map((finder) =>
       rule(
         "fact-finders-stand-alone",

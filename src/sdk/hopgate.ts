@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import type { Decider } from "../core/api/decider.js";
 import { AgentClient, type AgentIdentity } from "./client/agent-client.js";
 import type { ConnectionOptions } from "./client/connection.js";
-import { Refusal } from "./client/errors.js";
+import type { Refusal } from "./client/errors.js";
 import { HttpDecider } from "./client/http-decider.js";
 import { refuseUnknownOptions } from "./client/options.js";
 import type { GuardedTask } from "./client/task.js";

@@ -10,6 +10,8 @@ const LEAF = "export type T = string;\n";
 test.each([
   ["no-upward-import", { "src/core/a/a.ts": importing("../../service/b/b.js"), "src/service/b/b.ts": LEAF }],
   ["no-upward-import", { "src/sdk/a.ts": importing("../service/b/b.js"), "src/service/b/b.ts": LEAF }],
+  ["no-upward-import", { "src/sdk/a.ts": importing("./testing/b.js"), "src/sdk/testing/b.ts": LEAF }],
+  ["no-upward-import", { "src/sdk/testing/a.ts": importing("../../sidecar/b.js"), "src/sidecar/b.ts": LEAF }],
   ["no-cycle", { "src/sdk/a.ts": importing("./b.js"), "src/sdk/b.ts": importing("./a.js") }],
   [
     "no-cycle-of-folders",

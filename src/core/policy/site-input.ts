@@ -2,7 +2,7 @@ import { isIP } from "node:net";
 import { withCallArguments } from "../api/calls.js";
 import type { Effective } from "../api/types.js";
 import type { Chain } from "../chain/chain.js";
-import { ChainMemory } from "../chain/memory.js";
+import type { ChainMemory } from "../chain/memory.js";
 import type { Facts, Question } from "../facts/question.js";
 import type { Resolution } from "../facts/resolution.js";
 import type { SiteInput } from "./input.js";

@@ -1,6 +1,6 @@
 import type { Warning } from "../api/types.js";
 import { Host, type Printer } from "../builtins/host.js";
-import { ChainMemory } from "../chain/memory.js";
+import type { ChainMemory } from "../chain/memory.js";
 import type { Bundle } from "./bundle.js";
 import { Engine, EvaluationError } from "./engine.js";
 import { Findings, POLICY_ERROR } from "./gates.js";

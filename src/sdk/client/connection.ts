@@ -33,7 +33,12 @@ export class Connection {
       throw new TypeError("url must be the service's http or https URL");
     if (typeof token !== "string" || token.trim() === "") throw new TypeError("token must be a client's bearer token");
     this.#url = parsed;
-    this.#pool = new Pool(parsed.origin, { connections: 64, connect: { ca: withRoots(ca), timeout: timeoutMs } });
+    this.#pool = new Pool(parsed.origin, {
+      connections: 64,
+      headersTimeout: 0,
+      bodyTimeout: 0,
+      connect: { ca: withRoots(ca), timeout: timeoutMs },
+    });
     this.#headers = { authorization: `Bearer ${token.trim()}`, "content-type": "application/json" };
     this.#timeoutMs = timeoutMs;
   }

@@ -49,10 +49,11 @@ export function wrapTool(guard: ToolGuard, tool: Tool, body: AnyFunction, caller
 }
 
 /** The decision waits for the first value to be asked for, so a stream that nobody reads spends nothing. */
-async function* stream(invocation: Invocation): AsyncGenerator {
+async function* stream(invocation: Invocation): AsyncGenerator<unknown, unknown> {
   const call = await invocation.judge();
-  if (!("denied" in call)) return yield* invocation.run(call.args) as AsyncGenerator;
+  if (!("denied" in call)) return yield* invocation.run(call.args) as AsyncGenerator<unknown, unknown>;
   yield call;
+  return undefined;
 }
 
 /** Frameworks tell what a function is by its name, its number of parameters and its prototype. */

@@ -30,8 +30,9 @@ export function createApp(context: RouteContext): App {
       const asked = readDecideRequest(body, client);
       const { policy } = service.configured;
       const { decision, json } = await decide(service, client, asked);
-      metrics.decided(asked.phase, decision, policy, (performance.now() - startedAt) / 1000);
+      const seconds = (performance.now() - startedAt) / 1000;
       sendJsonText(response, 200, json);
+      metrics.decided(asked.phase, decision, policy, seconds);
     });
   };
   const routes: Routes = {
