@@ -22,6 +22,7 @@ try {
 }
 chmodSync("dist/cli/main.js", 0o755);
 copy("src/console", "dist/console", /\.(html|css|svg)$/);
+copy("src/sdk/mcp/maps", "dist/sdk/mcp/maps", /\.yaml$/);
 
 // CommonJS projects load the same modules through require(); TypeScript wants their declarations marked as CommonJS.
 for (const folder of ["sdk", "core"]) copy(`dist/${folder}`, `dist/commonjs-types/${folder}`, /\.d\.ts$/);

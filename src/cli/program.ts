@@ -260,6 +260,38 @@ function addAuditCommands(audit: Command): void {
     .option("--cursor <next>", "continue after an earlier page");
 }
 
+function addMcpCommands(mcp: Command): void {
+  const withServer = (command: Command, timeoutSeconds: number): Command =>
+    command
+      .option("--upstream <url>", "a Streamable HTTP server, in place of a command")
+      .option("--headers-file <file>", "Name: value lines to send to it")
+      .option("--timeout <seconds>", "how long the server may be silent about a request", positive, timeoutSeconds);
+  withService(
+    withServer(
+      define(
+        mcp,
+        "proxy [command...]",
+        "serve MCP on standard input and output, guarding the server whose command follows --",
+        async () => (await import("./mcp.js")).proxy,
+      ),
+      300,
+    ),
+  )
+    .requiredOption("--tools <map>", "what each tool does: a file, or filesystem for the official filesystem server")
+    .requiredOption("--chain <file>", "the chain that every call is under; read again when it changes")
+    .option("--context <name=value>", "the task's context; repeat for more", repeated)
+    .option("--filesystem-root <dir>", "resolve paths here, as an enforcer; repeat for more", repeated);
+  withServer(
+    define(
+      mcp,
+      "map [command...]",
+      "print a draft map of the tools of the server whose command follows --",
+      async () => (await import("./mcp.js")).map,
+    ),
+    60,
+  );
+}
+
 export function createProgram(): Command {
   const { version } = readJson(packagePath("package.json")) as { version: string };
   const program = new Command("hopgate")
@@ -291,6 +323,7 @@ export function createProgram(): Command {
   addTokenCommands(program);
   addServiceCommands(program);
   addCardCommands(program.command("card").description("sign and check Agent Cards"));
+  addMcpCommands(program.command("mcp").description("guard an MCP server"));
   addPolicyCommands(program.command("policy").description("check, test and build a policy"));
   addAuditCommands(program.command("audit").description("verify, replay and search the decision log"));
   refuseRepeatedOptions(program);

@@ -1,20 +1,14 @@
 import type { Action, DecideRequest, Decision, Revocation, RevocationRequest } from "../core/api/types.js";
 import { InputError } from "../core/base/errors.js";
-import { readJson, readText } from "../core/base/files.js";
+import { readJson } from "../core/base/files.js";
 import { isRecord } from "../core/base/json.js";
 import { isoTime } from "../core/base/time.js";
 import { parseWithoutVerifying } from "../core/chain/chain.js";
 import { Connection } from "../sdk/client/connection.js";
 import { isDecision } from "../sdk/client/http-decider.js";
-import { parseListen, urlOf } from "../service/listen/address.js";
-import { asChain, parseObject, parsePairs, requireConfig, type ConfigOption } from "./inputs.js";
+import { asChain, parseObject, parsePairs } from "./inputs.js";
 import { count, decisionWord, printable, verdictLines, type Outcome } from "./output.js";
-
-interface ServiceOptions extends ConfigOption {
-  url?: string;
-  tokenFile?: string;
-  ca?: string;
-}
+import { findService, type ServiceOptions } from "./service-link.js";
 
 async function call<T>(
   options: ServiceOptions,
@@ -22,27 +16,11 @@ async function call<T>(
   isAnswer: (answer: unknown) => boolean,
   ...request: Parameters<Connection["call"]>
 ): Promise<T> {
-  const given = options.tokenFile === undefined ? process.env.HOPGATE_TOKEN : readText(options.tokenFile);
-  const config = options.url === undefined || given === undefined ? await requireConfig(options) : undefined;
-  const file = config?.clients.find(
-    (client) => client.roles.includes(role) && client.token_file !== undefined,
-  )?.token_file;
-  const token = given ?? (file === undefined ? undefined : readText(file));
-  if (token === undefined)
-    throw new InputError(
-      `this needs the token of a client with the role ${role}; give --token-file, or set HOPGATE_TOKEN`,
-    );
-  const url =
-    options.url ?? urlOf(parseListen(process.env.HOPGATE_LISTEN ?? config?.listen ?? ""), config?.tls !== undefined);
-  const connection = new Connection({
-    url,
-    token,
-    timeoutMs: 15_000,
-    ca: options.ca === undefined ? undefined : readText(options.ca),
-  });
+  const service = await findService(options, role);
+  const connection = new Connection(service);
   const answer = await connection.call(...request).finally(() => connection.close());
   // Whatever else listens at a wrong URL may well answer 200.
-  if (!isAnswer(answer)) throw new InputError(`${url} did not answer as hopgate does; check --url`);
+  if (!isAnswer(answer)) throw new InputError(`${service.url} did not answer as hopgate does; check --url`);
   return answer as T;
 }
 
@@ -95,7 +73,8 @@ export async function decide(options: ServiceOptions & ActOptions, path: string)
       ...opens.slice(0, 20).map((opened) => `  ${"open".padEnd(11)}  ${printable(opened)}`),
       ...(opens.length > 20 ? [`  and ${count(opens.length - 20, "more path")}; --json lists them all`] : []),
       ...(decision.budgets ?? []).map(
-        ({ key, hop, remaining }) => `  ${"budget".padEnd(11)}  ${printable(key)} at hop ${hop} has ${remaining} left`,
+        ({ key, scope, hop, remaining }) =>
+          `  ${"budget".padEnd(11)}  ${printable(scope ? `${key} on ${scope}` : key)} at hop ${hop} has ${remaining} left`,
       ),
     ],
   };

@@ -45,7 +45,7 @@ for (const page of pages.filter((name) => /^```sh run$/m.test(read(name)))) {
     chmodSync(join(cwd, "bin/hopgate"), 0o755);
     mkdirSync(join(cwd, "node_modules"));
     symlinkSync(ROOT, join(cwd, "node_modules/hopgate"));
-    for (const name of ["@a2a-js", "express"])
+    for (const name of [".bin", "@a2a-js", "@modelcontextprotocol", "ai", "express", "langchain", "zod"])
       symlinkSync(join(ROOT, "node_modules", name), join(cwd, "node_modules", name));
 
     const script = ["set -e", "trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT", ...fences.map(toShell)].join(

@@ -93,6 +93,7 @@ test(
 
     const program = `import { delegate, DelegationRefused, generateKey, Hopgate, issue, type Decision } from "hopgate";
     import { withGrant } from "hopgate/a2a";
+    import { guardTransport } from "hopgate/mcp";
     export async function main() {
       const to = { id: "a", key: await generateKey() };
       const chain: string[] = await issue({ key: to.key, issuer: "i", principal: "p", to, scopes: ["crm.read", "task:delegate"] });
@@ -102,7 +103,7 @@ test(
       const misuse = () => read({ path: ["/a"] });
       // @ts-expect-error A decision has no such member.
       const misread = (decision: Decision) => decision.alow;
-      console.log(refusal instanceof DelegationRefused, typeof withGrant, typeof misuse, typeof misread);
+      console.log(refusal instanceof DelegationRefused, typeof withGrant, typeof guardTransport, typeof misuse, typeof misread);
     }
     void main();`;
     writeFiles(project, { "esm.mts": program, "cjs.cts": program });
@@ -110,12 +111,19 @@ test(
     // Under node16, the A2A SDK's own declarations do not check from CommonJS.
     await must(process.execPath, [...tsc, "--module", "node16", "--skipLibCheck"], project);
     await must(process.execPath, [...tsc, "--module", "nodenext"], project);
+    const testing = `import("hopgate/testing").then(async ({ startTestService }) => {
+      const service = await startTestService();
+      console.log(await service.run({ scopes: ["a.b"] }, (task) => task.tool({ scope: "a.b" }, () => "ran")()));
+      await service.close();
+    })`;
+    expect((await must(process.execPath, ["-e", testing], project)).stdout).toBe("ran\n");
+    expect(shipped).toContain("dist/sdk/mcp/maps/filesystem.yaml");
     await must("npm", ["prune", "--omit=optional", "--ignore-scripts"], project);
     expect(
       readdirSync(join(project, "node_modules"), { recursive: true }).filter((path) => path.endsWith(".node")),
     ).toEqual([]);
     for (const file of ["esm.mjs", "cjs.cjs"])
-      expect((await must(process.execPath, [file], project)).stdout).toBe("true function function function\n");
+      expect((await must(process.execPath, [file], project)).stdout).toBe("true function function function function\n");
   },
   5 * MINUTES,
 );
