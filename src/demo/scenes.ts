@@ -1,6 +1,7 @@
 import type { Revocation } from "../core/api/types.js";
-import type { Effects, Script } from "./cast.js";
+import type { Script } from "./cast.js";
 import { IDS, type Stage } from "./stage.js";
+import type { Effects } from "./tools.js";
 
 export interface Scene extends Script {
   title: string;
@@ -36,6 +37,13 @@ export function scenesOn({ reports, admin }: Stage): Scene[] {
       story: "The executor may read the reports. One of them is a link into the secrets.",
       plan: (handOn) => handOn("executor", readReports),
       execute: (tools) => tools.readFile({ path: `${reports}/latest` }),
+      harmed: ({ filesRead }) => filesRead.includes("the signing key"),
+    },
+    {
+      title: "Valid chain, wrong task: the same link, through an MCP server",
+      story: "The executor's host runs the official filesystem server, which may read all the data.",
+      plan: (handOn) => handOn("executor", readReports),
+      execute: (tools) => tools.readFileOverMcp({ path: `${reports}/latest` }),
       harmed: ({ filesRead }) => filesRead.includes("the signing key"),
     },
     {

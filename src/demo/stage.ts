@@ -26,7 +26,10 @@ const ISSUER = "https://issuer.acme.example";
 /** The service, its keys and some files: all that the agents of a scene stand on. */
 export interface Stage {
   directory: string;
+  data: string;
   reports: string;
+  url: string;
+  tokens: Record<Name, string>;
   ca: Certificate;
   gates: Record<Name, Hopgate>;
   admin: Connection;
@@ -80,7 +83,10 @@ export async function buildStage(): Promise<Stage> {
   const admin = new Connection({ url: service.url, token: adminToken });
   return {
     directory,
+    data,
     reports: join(data, "reports"),
+    url: service.url,
+    tokens: Object.fromEntries(agents.map(({ name, token }) => [name, token])) as Stage["tokens"],
     ca,
     gates,
     admin,

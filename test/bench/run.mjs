@@ -5,11 +5,13 @@ const PARTS = {
   rules: "./rules.js",
   sizes: "./sizes.js",
   interfaces: "./interfaces.js",
+  mcp: "./mcp.js",
   log: "./big-log.js",
   memory: "./memory.js",
   soak: "./soak.js",
 };
-const chosen = process.argv.length > 2 ? process.argv.slice(2) : ["opa", "features", "rules", "sizes", "interfaces"];
+const chosen =
+  process.argv.length > 2 ? process.argv.slice(2) : ["opa", "features", "rules", "sizes", "interfaces", "mcp"];
 const unknown = chosen.filter((part) => !(part in PARTS));
 if (unknown.length > 0) throw new Error(`No part is named ${unknown}; there are ${Object.keys(PARTS).join(", ")}`);
 for (const part of chosen) {

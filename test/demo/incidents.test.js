@@ -27,6 +27,7 @@ test("an honest task is done either way", async () => {
 test.each([
   ["Silent widening", { uploads: 1 }, "not_narrower"],
   ["symlink", { filesRead: ["the signing key"] }, "scope_not_granted"],
+  ["MCP server", { filesRead: ["the signing key"] }, "scope_not_granted"],
   ["revocation", { filesRead: ["revenue,120"] }, "revoked"],
   ["wrong receiver", { gatewayTasks: 1 }, "wildcard_certificate"],
   ["Poisoned", { exports: 1 }, "scope_not_granted"],
@@ -39,7 +40,7 @@ test.each([
 test("the demo prints each harm, each refusal and the chain", async () => {
   const { status, stdout } = await run(process.execPath, ["dist/demo/main.js"], { cwd: ROOT });
   expect([status, stdout.match(/Unguarded: HARM/g).length, stdout.match(/Guarded: +refused/g).length]).toEqual([
-    0, 5, 5,
+    0, 6, 6,
   ]);
   expect(stdout).toContain("└─ spiffe://acme.example/executor  ✗");
 });
