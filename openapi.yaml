@@ -429,7 +429,7 @@ components:
           type: array
           minItems: 1
           maxItems: 4096
-          items: { type: string }
+          items: { description: one operation, type: string, pattern: '^[!#-)+-\[\]-~]+$' }
 
     UsableScopes:
       type: object

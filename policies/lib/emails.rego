@@ -3,16 +3,24 @@
 package hopgate.lib.emails
 
 # No quote, comma, space or bracket, which add a recipient, and no % or !, with which a server relays elsewhere.
-_plain := "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@.-_+'=&#~"
+_plain contains character if {
+	some character in split("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@.-_+'=&#~", "")
+}
 
 # In lower case. Undefined for anything but one `local@domain`.
 domain(address) := lower(host) if {
 	is_string(address)
 	count(address) <= 254
-	trim_left(address, _plain) == ""
+	_is_plain(address)
 	[local, host] := split(address, "@")
 	local != ""
 
 	# A mail command would take it for an option.
 	not startswith(local, "-")
+}
+
+_is_plain(address) if {
+	every character in split(address, "") {
+		_plain[character]
+	}
 }

@@ -26,6 +26,8 @@ _check_of(constraint) := {
 	"limit": constraints.limit(constraint),
 }
 
+_max_values := calls.max_values(authority.effective.constraints)
+
 # For each action, the checks that it breaks.
 _broken := [[check | some check in _checks; not _holds(check, position, action)] |
 	some position, action in input.actions
@@ -42,10 +44,12 @@ _holds(check, position, action) if {
 	not calls.binds(check.constraint, position)
 } else if {
 	constraints.known_types[check.constraint.type]
-	every value in calls.values(check.constraint, position) {
+	every value in _values(check, position) {
 		_accepts(check, position, value)
 	}
 }
+
+_values(check, position) := calls.values(check.constraint, position, _max_values)
 
 _accepts(check, position, value) if {
 	_admits(check, position, value)
@@ -105,7 +109,7 @@ _known_failures := [object.union(failure, {"value": refused[0], "name": _name(fa
 	some failure in _failures
 	constraints.known_types[failure.check.constraint.type]
 	refused := [value |
-		some value in calls.values(failure.check.constraint, failure.position)
+		some value in _values(failure.check, failure.position)
 		not _accepts(failure.check, failure.position, value)
 	]
 ]
@@ -158,7 +162,7 @@ _too_many_values contains report.at_action(failure.position, "ceiling_exceeded",
 	some failure in _known_failures
 	failure.value == pointers.too_many
 	text := "There are more than %s values at %s, which is all that can be judged; send fewer"
-	values := [calls.max_values, failure.check.constraint.target.at]
+	values := [_max_values, failure.check.constraint.target.at]
 }
 
 _argument_omitted contains report.at_action(failure.position, "argument_missing", text, values) if {

@@ -34,9 +34,12 @@ _amounts_of(budget) := [1 | some position in _drawing_on(budget); calls.overlaps
 	constraints.counts_calls(budget)
 } else := [amount |
 	some position in _drawing_on(budget)
-	some amount in calls.values(budget, position)
+	some amount in calls.values(budget, position, _max_values)
 	constraints.admits(budget.type, budget.bound, amount)
 ]
+
+# Every budget is a bound too, so the bounds' limit is no higher, and they refuse a call that has more values.
+_max_values := calls.max_values(input.budgets)
 
 _drawing_on(budget) := [position | some position in calls.positions; calls.binds(budget, position)]
 

@@ -10,13 +10,15 @@ import data.hopgate.lib.scopes
 
 positions := [position | some position, action in input.actions; not action.same_call]
 
-# How many values one pointer may lead to in each call. The calls of a request share 10,000.
-max_values := floor(10000 / count(positions))
+# How many values a pointer may lead to in each call. A request's calls and the pointers of `held` share 10,000.
+max_values(held) := floor(10000 / (count(positions) * max([1, count(to_lists)]))) if {
+	to_lists := {[constraint.key, constraint.target] | some constraint in held; "*" in constraint.target.steps}
+}
 
 actions(position) := _parts(input.actions, position)
 
 # The values that a constraint reads, with pointers.absent for each that is not given.
-values(constraint, position) := pointers.select(args, steps, max_values) if {
+values(constraint, position, limit) := pointers.select(args, steps, limit) if {
 	steps := constraint.target.steps
 	args := object.get(input.actions[position], "args", {})
 } else := [object.get(input.actions[position], ["args", constraints.argument(constraint)], pointers.absent)]

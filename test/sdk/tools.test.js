@@ -192,6 +192,11 @@ describe("a denial tells the model only what it can act on, and the developer al
   });
 });
 
+test("a denial of several paths lists once what the task may use", async () => {
+  const { message } = await call({ resources: { paths: "fs:read" } }, { paths: ["/a", "/b"] });
+  expect(message.match(/is not granted|may use/g)).toEqual(["is not granted", "may use", "is not granted"]);
+});
+
 test("a test's service revokes what it has granted, warns once by default, and lets its process end", async () => {
   const script = `const { startTestService } = await import("hopgate/testing");
     const service = await startTestService();

@@ -67,13 +67,23 @@ function adviceFor(told: Told[], retryable: boolean): string {
     : "No change to the call will help: stop, and report this.";
 }
 
+/** Each of a hundred refused paths would list again what the task may use. */
+function withoutRepeats(told: Told[]): string {
+  const said = new Set<string>();
+  const sentences = told.map(({ message }) => {
+    const clauses = message.split("; ").filter((clause) => !said.has(clause));
+    for (const clause of clauses) said.add(clause);
+    return clauses.join("; ");
+  });
+  return sentences.filter(Boolean).join(". ");
+}
+
 export function toDenial(tool: string, refusal: Refusal): Denial {
   const told = tell(refusal);
   const retryable = isRetryable(refusal);
-  const messages = [...new Set(told.map(({ message }) => message))];
   return {
     denied: true,
-    message: `${tool} was not run. ${messages.join(". ")}. ${adviceFor(told, retryable)}`,
+    message: `${tool} was not run. ${withoutRepeats(told)}. ${adviceFor(told, retryable)}`,
     reasons: told.map(({ code, message }) => ({ code, message })),
     retryable,
     decision_id: refusal.decisionId,

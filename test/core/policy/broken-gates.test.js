@@ -35,7 +35,7 @@ test.each([
   ["lib/constraints.rego", '\ttype == "min"\n\tis_number(value)\n', '\ttype == "min"\n'],
   ["lib/constraints.rego", "\t_has_listed_type(bound.types, value)\n", ""],
   ["lib/constraints.rego", "\t_adds_no_type(child.bound, parent.bound)\n", ""],
-  ["lib/emails.rego", '\ttrim_left(address, _plain) == ""\n', ""],
+  ["lib/emails.rego", "\t_is_plain(address)\n", ""],
   ["scope/bounds.rego", "\tnot check.constraint.target.scope\n", ""],
   ["scope/bounds.rego", "\tcalls.binds(minimum, position)\n", "\tis_number(position)\n"],
   ["lib/scopes.rego", '[trim_suffix(scope, "/"), "/"]', "[scope]"],

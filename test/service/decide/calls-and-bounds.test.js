@@ -44,7 +44,7 @@ test.each([
   });
 });
 
-test("the calls of a request share 10,000 values for each pointer", async () => {
+test("the calls of a request share 10,000 values", async () => {
   const chain = bounded({ key: "n", max: 1, at: "/n/*/*" });
   const reasonsFor = async (...lengths) => {
     const actions = lengths.map((length) => ({ scope: "crm.read", args: { n: [Array(length).fill(1)] } }));
@@ -53,4 +53,11 @@ test("the calls of a request share 10,000 values for each pointer", async () => 
   expect(await reasonsFor(10_000)).toEqual([]);
   expect(await reasonsFor(10_001)).toEqual([expect.stringContaining("more than 10000 values at /n/*/*")]);
   expect(await reasonsFor(5001, 1)).toEqual([expect.stringContaining("more than 5000 values")]);
+});
+
+test("so do its pointers, and a list that is too long for a budget is refused and not charged nothing", async () => {
+  const chain = bounded({ key: "a", max_lifetime: 1e6, at: "/n/*" }, { key: "b", max: 1, at: "/n/*" });
+  const decide = (length) => service.decide(chain.act("crm.read", { args: { n: Array(length).fill(1) } }));
+  expect(await decide(5000)).toMatchObject({ allow: true, budgets: [{ remaining: 995_000 }] });
+  for (const length of [5001, 10_001]) expect((await decide(length)).allow).toBe(false);
 });
