@@ -539,6 +539,16 @@ components:
         scope: { description: The constraint's own., type: string }
         remaining: { description: What is left once this decision has taken effect., type: number }
 
+    Limit:
+      description: A total that a site rule keeps.
+      type: object
+      required: [code, per, remaining]
+      additionalProperties: false
+      properties:
+        code: { type: string }
+        per: { description: "`hour`, `day` or `month`, in UTC.", type: string }
+        remaining: { description: What is left once this decision has taken effect., type: number }
+
     Warning:
       type: object
       required: [code, message]
@@ -579,6 +589,8 @@ components:
           type: array
           items: { type: array, items: { type: string } }
         budgets: { type: array, items: { $ref: "#/components/schemas/Budget" } }
+        limits: { type: array, items: { $ref: "#/components/schemas/Limit" } }
+        marks: { description: The marks that this decision added to its root., type: array, items: { type: string } }
         waived:
           description: The endpoint checks that an exception waived.
           type: array

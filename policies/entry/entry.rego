@@ -15,6 +15,7 @@ import data.hopgate.intersection.authority
 import data.hopgate.intersection.card
 import data.hopgate.intersection.derivation
 import data.hopgate.lib.names
+import data.hopgate.limits
 import data.hopgate.scope
 import data.hopgate.scope.budgets
 import data.hopgate.scope.coverage
@@ -40,13 +41,18 @@ request := {
 	"context": context.verdict,
 	"scope": scope.verdict,
 	"endpoint": endpoint.verdict,
-	"narrowed": _narrowed,
+	"narrowed": narrowed,
 }
 
 # METADATA
 # description: Asked before `request` when the chain carries a budget.
 # entrypoint: true
 charges := budgets.charges
+
+# METADATA
+# description: Asked after `request` when it draws on a site rule's limit.
+# entrypoint: true
+within_limits := limits.verdict
 
 # METADATA
 # description: Asked before a request's first directory is read, with each resource as it was named.
@@ -90,8 +96,12 @@ pins := context.pins_verdict
 # entrypoint: true
 excess := attenuation.excess
 
-# Without a `narrow` the service already has the answer, from the last hop.
-_narrowed := null if {
+# METADATA
+# description: |
+#   Also asked by itself, for the site rules that say which limits a request draws on. Without a `narrow` the service
+#   already has the answer, from the last hop.
+# entrypoint: true
+narrowed := null if {
 	input.narrow.client == null
 	input.narrow.request == null
 } else := authority.effective

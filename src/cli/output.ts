@@ -1,5 +1,5 @@
 import { styleText } from "node:util";
-import type { Effective, GateStatus, Reason, Warning } from "../core/api/types.js";
+import type { Effective, GateStatus, Limit, Reason, Warning } from "../core/api/types.js";
 import { isoTime } from "../core/base/time.js";
 
 /** What a command found, for a program and for a person. `yes` decides the exit status. */
@@ -74,7 +74,11 @@ export function verdictLines({
   gates,
   effective,
   warnings = [],
+  limits = [],
+  marks = [],
 }: {
+  limits?: Limit[];
+  marks?: string[];
   warnings?: Warning[];
   reasons: Reason[];
   gates: Record<string, GateStatus>;
@@ -91,6 +95,10 @@ export function verdictLines({
     ...(effective
       ? [`  ${"effective".padEnd(11)}  ${describeGrant(effective)}; until ${isoTime(effective.expires_at)}`]
       : []),
+    ...limits.map(
+      ({ code, per, remaining }) => `  ${"limit".padEnd(11)}  ${printable(code)} has ${remaining} left this ${per}`,
+    ),
+    ...marks.map((mark) => `  ${"new mark".padEnd(11)}  ${printable(mark)}`),
   ];
 }
 

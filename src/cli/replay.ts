@@ -47,7 +47,7 @@ function impactLines({ rule, effect, decisions, flips, examples }: RuleImpact): 
 function notReplayableLines(ids: string[]): string[] {
   if (ids.length === 0) return [];
   return [
-    `${count(ids.length, "more decision")} could not be replayed, since the outcome rests on a value that was masked or cut:`,
+    `${count(ids.length, "more decision")} could not be replayed, since the outcome rests on what the log does not have:`,
     ...exampleLines(ids.slice(0, EXAMPLES), ids.length),
   ];
 }

@@ -76,6 +76,8 @@ export async function decisionPage(id: string): Promise<Child[]> {
     reasons,
     effective,
     budgets = [],
+    limits = [],
+    marks = [],
     waived = [],
     warnings = [],
   } = decision;
@@ -95,6 +97,8 @@ export async function decisionPage(id: string): Promise<Child[]> {
     Context: pairsOf(task.context),
     Narrow: decision.narrow && termsOf({ scopes: [], constraints: [], ...decision.narrow }).join("; "),
     Budgets: budgets.map(({ key, hop, remaining }) => `${key} at hop ${hop}: ${remaining} left`).join("; "),
+    Limits: limits.map(({ code, per, remaining }) => `${code}: ${remaining} left this ${per}`).join("; "),
+    "New marks": marks.join("; "),
     Waived: waived.map(({ code, reason }) => `${code} (${reason})`).join("; "),
     Warnings: warnings.map(({ code, message }) => `${code}: ${message}`).join("; "),
     Policy: el("code", {}, decision.policy),

@@ -19,6 +19,7 @@ export type Gate = Schemas["Gate"];
 export type GateStatus = Schemas["GateStatus"];
 export type Hop = Schemas["Hop"];
 export type Jwk = Schemas["Jwk"];
+export type Limit = Schemas["Limit"];
 export type LoggedDecision = Schemas["LoggedDecision"];
 export type Narrow = Schemas["Narrow"];
 export type Phase = Schemas["Phase"];

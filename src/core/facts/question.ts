@@ -22,6 +22,8 @@ export interface Facts {
   revocations?: RevocationFact[];
   statuses?: StatusFact[];
   target?: TargetFact;
-  /** The running total of each budget that is charged, by account. */
+  /** The running total of each budget and limit that is drawn on, by account. */
   spent?: Record<string, string>;
+  /** What earlier requests under the same root were marked with, if the policy has marks. */
+  marks?: string[];
 }

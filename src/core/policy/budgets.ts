@@ -9,10 +9,10 @@ import { isBudget, scopeOf, slotOf } from "../grant/constraint.js";
 import { EvaluationError, type Engine } from "./engine.js";
 import type { ActionInput, Balance } from "./input.js";
 
-type Account = Omit<Charge, "amount">;
+type BudgetAccount = Omit<Charge, "amount">;
 
 /** Every budget of every token. */
-function accountsOf({ tokens, root }: Chain): Account[] {
+function accountsOf({ tokens, root }: Chain): BudgetAccount[] {
   return tokens.flatMap(({ id, iat, constraints }, hop) => {
     const expiresAt = Math.min(...tokens.slice(0, hop + 1).map(({ exp }) => exp));
     const next = tokens[hop + 1]?.header.signedBy;

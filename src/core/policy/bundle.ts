@@ -13,8 +13,8 @@ export interface Bundle {
   edited_gates?: Wasm;
   /** The rules under `site/`. With none, the site gate is not asked. */
   site?: Wasm;
-  /** Some site rule adds to `warn`. */
-  warns: boolean;
+  /** The sets beside `deny` that some site rule adds to. */
+  sets: ("warn" | "limit" | "mark")[];
   /** What the site rules can read of their input. The rest is not worked out. */
   inputs: Reads;
   /** The team's data files, as one document. */
@@ -35,7 +35,7 @@ const BUILT_IN_WASM = packagePath("policies/default.wasm");
 export function builtInBundle(): Bundle {
   return {
     wasm: readFileSync(BUILT_IN_WASM),
-    warns: false,
+    sets: [],
     inputs: {},
     data: {},
     site_files: [],

@@ -27,6 +27,8 @@ const ENTRYPOINTS = {
   hop: "hopgate/entry/hop",
   request: "hopgate/entry/request",
   charges: "hopgate/entry/charges",
+  narrowed: "hopgate/entry/narrowed",
+  within_limits: "hopgate/entry/within_limits",
   walkable: "hopgate/entry/walkable",
   usable: "hopgate/entry/usable",
   freshness: "hopgate/entry/still_fresh",
@@ -37,6 +39,8 @@ const ENTRYPOINTS = {
   excess: "hopgate/entry/excess",
   denials: "hopgate/site_entry/denials",
   warnings: "hopgate/site_entry/warnings",
+  limits: "hopgate/site_entry/limits",
+  marks: "hopgate/site_entry/marks",
   test: "hopgate/site_entry/test",
 };
 
@@ -68,6 +72,9 @@ export class EvaluationError extends Error {
     super(cause.slice(0, 300).toWellFormed());
   }
 }
+
+/** Nothing is drawn on where the policy could not say what is. Its error then denies. */
+export const listOf = <T>(items: T[] | EvaluationError): T[] => (Array.isArray(items) ? items : []);
 
 /** What a team's rules have besides the settings. */
 export interface Extensions {

@@ -74,6 +74,16 @@ const Balance = object(
   { description: "Exact decimals, as text" },
 );
 
+const LimitBalance = object({
+  code: text(),
+  per: text(),
+  message: optional(text()),
+  amounts: list(object({ action: optional(whole()), amount: anything() })),
+  before: text(),
+  asked: text(),
+  after: text(),
+});
+
 const Request = object({
   phase: text(),
   now: number(),
@@ -94,11 +104,12 @@ const Request = object({
   target: orNull(TargetFact),
 });
 
-/** `hop` is for the entry point of that name, `budgets` for `charges`, `name` for `acts_for`, `grant` and `limit` for `excess`, and the rest for `request`. */
+/** `hop` is for the entry point of that name, `budgets` for `charges`, `limits` for `within_limits`, `name` for `acts_for`, `grant` and `limit` for `excess`, and the rest for `request`. */
 export const GateInputSchema = object({
   ...Request.properties,
   hop: Hop,
   budgets: list(BudgetFact),
+  limits: list(LimitBalance),
   name: text(),
   grant: Grant,
   limit: Grant,
@@ -166,6 +177,7 @@ const SiteInput = object({
   target: optional(
     object({ url: text(), host: optional(text()) }, { description: "Where a send goes, if it has a URL" }),
   ),
+  marks: list(text(), { description: "Those of the chain's root, with those that this request would set" }),
   now: whole({ description: "Unix seconds, rounded down" }),
   local_time: mapOf(LocalTime),
 });
@@ -183,6 +195,7 @@ export type Authority = Static<typeof Authority>;
 export type Balance = Static<typeof Balance>;
 export type ChainInput = Static<typeof Chain>;
 export type HopInput = Static<typeof Hop>;
+export type LimitBalance = Static<typeof LimitBalance>;
 export type LocalTime = Static<typeof LocalTime>;
 export type RequestInput = Static<typeof Request>;
 export type SiteInput = Static<typeof SiteInput>;

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Gate, Profile, Reason, Verdict, Waiver, Warning } from "../api/types.js";
+import type { Gate, Profile, Reason, Verdict, Waiver } from "../api/types.js";
 import { isRecord } from "../base/json.js";
 import { Host, type Printer } from "../builtins/host.js";
 import { findOutOfDate, type Chain } from "../chain/chain.js";
 import { ChainMemory } from "../chain/memory.js";
-import type { Charge } from "../facts/charge.js";
+import type { Account, Charge } from "../facts/charge.js";
 import type { Facts, Question } from "../facts/question.js";
 import type { Resolution } from "../facts/resolution.js";
 import { parseNarrow, type ParsedNarrow } from "../grant/narrow.js";
@@ -13,7 +13,9 @@ import { builtInBundle, revisionOf, type Bundle } from "./bundle.js";
 import { Engine, EvaluationError } from "./engine.js";
 import { Findings, GATES, POLICY_ERROR } from "./gates.js";
 import { HOP_GATES, HopJudge, toEffective } from "./hops.js";
-import type { Authority, Balance, RequestInput } from "./input.js";
+import type { Authority, Balance, LimitBalance, RequestInput } from "./input.js";
+import { drawsOf, limitBalancesOf, remainingLimits, TOO_MANY_TOTALS, type Draw } from "./limits.js";
+import { marksAccountOf } from "./marks.js";
 import { actionInputs, chainInput } from "./request-input.js";
 import type { Settings } from "./settings.js";
 import { SiteRules } from "./site.js";
@@ -83,11 +85,33 @@ export class Policy {
     }
   }
 
+  /** The site rules' limits that a request draws on, from what is known before the store is asked. An error denies in `judge`. */
+  limits(chain: Chain, question: Question, facts: Facts): Draw[] | EvaluationError {
+    if (!this.#site || !this.bundle.sets.includes("limit")) return [];
+    try {
+      const { authority } = this.#hops.judge(chain);
+      const isNarrowed = question.narrow ?? this.settings.clients[question.client]?.narrow;
+      const narrowed =
+        isNarrowed && this.#engine.evaluate("narrowed", this.#requestInput(chain, authority, question, facts, []));
+      const effective = toEffective((narrowed as Authority | undefined) ?? authority, authority.expires_at);
+      return drawsOf(this.#site.limits({ chain, question, facts, effective, actsFor: this.actsFor }), chain, facts.now);
+    } catch (error) {
+      if (error instanceof EvaluationError) return error;
+      throw error;
+    }
+  }
+
+  /** Where the marks of a chain are kept, if the policy has any. */
+  marksAccount(chain: Chain): Account | undefined {
+    return this.bundle.sets.includes("mark") ? marksAccountOf(chain) : undefined;
+  }
+
   judge(
     chain: Chain,
     question: Question,
     facts: Facts,
     charges = this.charges(chain, question, facts.resolutions),
+    draws = this.limits(chain, question, facts),
   ): Verdict {
     const outOfDate = findOutOfDate(chain, facts.now, this.settings.clock_tolerance_s);
     if (outOfDate) return this.refuse(outOfDate, chain.profile);
@@ -95,7 +119,8 @@ export class Policy {
     const findings = new Findings();
     let effective: Verdict["effective"];
     let waived: Waiver[] | undefined;
-    let warnings: Warning[] | undefined;
+    let site: Pick<Verdict, "warnings" | "marks"> | undefined;
+    let limits: LimitBalance[] = [];
     let balances: Balance[] = [];
     let asking: Gate = "intersection";
     try {
@@ -108,13 +133,21 @@ export class Policy {
       waived = addRequestVerdicts(result, findings);
       effective = toEffective((result.narrowed as Authority | null) ?? authority, authority.expires_at);
       if (this.#edited) findings.addMissing(this.#edited.judge(chain, question, facts, charges).reasons);
-      warnings = this.#site?.judge({ chain, question, facts, effective, actsFor: this.actsFor }, findings);
+      asking = "site";
+      site = this.#site?.judge({ chain, question, facts, effective, actsFor: this.actsFor }, findings);
+      if (draws instanceof EvaluationError) throw draws;
+      if (draws.length > 0) {
+        limits = limitBalancesOf(draws, facts.spent ?? {});
+        findings.addMissing(this.#judgeLimits(question, limits));
+      }
     } catch (error) {
       if (!(error instanceof EvaluationError)) throw error;
       findings.failToRun(asking, error.message);
     }
 
     const { allow, fault, reasons, gates } = findings.conclude();
+    const takesEffect = allow && question.phase === "act";
+    const isProven = gates.holder === "pass";
     return {
       allow,
       fault,
@@ -123,12 +156,11 @@ export class Policy {
       gates,
       effective: gates.intersection === "pass" ? effective : undefined,
       resolved: allow ? facts.opens : undefined,
-      budgets:
-        balances.length > 0 && gates.holder === "pass"
-          ? remainingOf(balances, allow && question.phase === "act")
-          : undefined,
+      budgets: balances.length > 0 && isProven ? remainingOf(balances, takesEffect) : undefined,
+      limits: limits.length > 0 && isProven ? remainingLimits(limits, takesEffect) : undefined,
+      marks: takesEffect ? site?.marks : undefined,
       waived,
-      warnings,
+      warnings: site?.warnings,
       policy: this.revision,
     };
   }
@@ -142,7 +174,7 @@ export class Policy {
   usable(chain: Chain, question: Question, facts: Facts): { positions: number[]; reasons: Reason[] } {
     const isAboutChain = ({ gate, code }: Reason): boolean =>
       gate !== "site" && (gate !== "scope" || code === POLICY_ERROR);
-    const reasons = this.judge(chain, question, facts, []).reasons.filter(isAboutChain);
+    const reasons = this.judge(chain, question, facts, [], []).reasons.filter(isAboutChain);
     return { positions: reasons.length > 0 ? [] : this.#select("usable", chain, question, facts), reasons };
   }
 
@@ -183,7 +215,19 @@ export class Policy {
 
   /** A code that a rule built from the request could take any number of values. */
   metricCode({ gate, code }: Pick<Reason, "gate" | "code">): string {
-    return code === POLICY_ERROR || GATES[gate].codes.includes(code) || this.#literals.has(code) ? code : "other";
+    return code === POLICY_ERROR ||
+      code === TOO_MANY_TOTALS ||
+      GATES[gate].codes.includes(code) ||
+      this.#literals.has(code)
+      ? code
+      : "other";
+  }
+
+  #judgeLimits(question: Question, limits: LimitBalance[]): Reason[] {
+    const findings = new Findings();
+    findings.addVerdict("site", this.#engine.evaluate("within_limits", { phase: question.phase, limits }));
+    if (this.#edited) findings.addMissing(this.#edited.#judgeLimits(question, limits));
+    return findings.reasons;
   }
 
   #select(entry: "walkable" | "usable", chain: Chain, question: Question, facts: Facts): number[] {

@@ -24,6 +24,7 @@ export interface SiteFacts {
   question: Question;
   facts: Facts;
   effective: Effective;
+  marks: string[];
   clock: LocalClock;
   actsFor: (client: string, name: string) => boolean;
 }
@@ -79,6 +80,7 @@ const MEMBERS: { [Name in keyof SiteInput]-?: (from: SiteFacts, reads: Reads) =>
   pinned: ({ chain }) => chain.root.ctx ?? {},
   chain: hopsOf,
   target: ({ facts: { target } }) => (target?.url ? { url: target.url, host: target.host } : undefined),
+  marks: ({ marks }) => marks,
   // With a fraction, a rule that uses `%` on it would pass its tests and fail in the service.
   now: ({ facts }) => Math.floor(facts.now),
   local_time: ({ facts, clock }) => clock.at(facts.now),

@@ -1,10 +1,11 @@
-import type { Warning } from "../api/types.js";
+import type { Verdict, Warning } from "../api/types.js";
 import { Host, type Printer } from "../builtins/host.js";
 import type { ChainMemory } from "../chain/memory.js";
 import type { Bundle } from "./bundle.js";
 import { Engine, EvaluationError } from "./engine.js";
 import { Findings, POLICY_ERROR } from "./gates.js";
 import { LocalClock } from "./local-clock.js";
+import { newMarks } from "./marks.js";
 import type { Settings } from "./settings.js";
 import { siteInputMaker, type SiteFacts } from "./site-input.js";
 
@@ -29,17 +30,37 @@ export class SiteRules {
     this.#clock = new LocalClock(bundle.time_zones);
   }
 
-  /** Adds the site gate's verdict, and returns the warnings. */
+  /** The entries of `limit`. They are asked before the store is, so they cannot depend on marks. */
+  limits(from: Omit<SiteFacts, "clock" | "marks">): unknown {
+    return this.#engine.evaluate("limits", this.#makeInput({ ...from, marks: [], clock: this.#clock }));
+  }
+
+  /** Adds the site gate's verdict, and returns the warnings and the marks that an allow would set. */
   judge(
-    { chain, question, facts, effective, actsFor }: Omit<SiteFacts, "clock">,
+    { chain, question, facts, effective, actsFor }: Omit<SiteFacts, "clock" | "marks">,
     findings: Findings,
-  ): Warning[] | undefined {
-    const input = this.#makeInput({ chain, question, facts, effective, actsFor, clock: this.#clock });
+  ): Pick<Verdict, "warnings" | "marks"> {
+    const inputWith = (marks: string[]): string =>
+      this.#makeInput({ chain, question, facts, effective, actsFor, marks, clock: this.#clock });
+    const known = facts.marks ?? [];
+    let input = inputWith(known);
+    let marks: string[] | undefined;
+    if (this.bundle.sets.includes("mark")) {
+      if (!facts.marks) throw new EvaluationError("the root's marks are not known");
+      const added = newMarks(this.#engine.evaluate("marks", input), known);
+      if (added.length > 0) {
+        marks = added;
+        input = inputWith([...known, ...added].sort());
+      }
+    }
     findings.addVerdict(
       "site",
       this.#ask("denials", input, "The policy failed at the site gate, so the request is denied"),
     );
-    if (!this.bundle.warns) return undefined;
+    return { warnings: this.bundle.sets.includes("warn") ? this.#warnings(input) : undefined, marks };
+  }
+
+  #warnings(input: string): Warning[] | undefined {
     const warned = new Findings();
     warned.addVerdict(
       "site",

@@ -90,6 +90,8 @@ export class Masker {
           code: maskCode(warning.code),
           message: maskQuotes(warning.message),
         })),
+        limits: verdict.limits?.map((limit) => ({ ...limit, code: maskCode(limit.code) })),
+        marks: verdict.marks?.map(maskCode),
         effective: verdict.effective && { ...verdict.effective, constraints: effective ?? [] },
         resolved: verdict.resolved?.map(maskPaths),
       },
@@ -97,6 +99,7 @@ export class Masker {
         ...facts,
         resolutions: facts.resolutions.map(maskResolution),
         opens: facts.opens.map(maskPaths),
+        marks: facts.marks?.map(maskCode),
         target: facts.target && {
           ...facts.target,
           url: url ?? null,

@@ -47,6 +47,7 @@ export function addDecision(writer: LogWriter, entry: Entry, masker: Masker): An
       statuses: facts.statuses,
       target: facts.target,
       spent: facts.spent,
+      marks: facts.marks,
     },
   };
   const record = `{"type":"decision",${json.slice(1, -1)},${aboutChain},${JSON.stringify(rest).slice(1)}`;

@@ -4,6 +4,7 @@ import { withSubject } from "../../core/base/errors.js";
 import type { Chain } from "../../core/chain/chain.js";
 import { ChainMemory } from "../../core/chain/memory.js";
 import type { Bundle } from "../../core/policy/bundle.js";
+import { listOf } from "../../core/policy/engine.js";
 import { Policy } from "../../core/policy/policy.js";
 import { readsAt } from "../../core/policy/site-input.js";
 import type { DecisionRecord } from "./format.js";
@@ -23,7 +24,7 @@ export interface Change {
 
 export interface ReplayListener {
   changed(change: Change): void;
-  /** Its outcome rests on a value that was masked or cut. */
+  /** Its outcome rests on a value that was masked or cut, or on a total or marks that were not kept. */
   notReplayable(decisionId: string): void;
   onProgress?: (bytes: number) => void;
 }
@@ -39,13 +40,15 @@ function difference(before: Verdict, after: Verdict): Pick<Change, "added" | "re
   return added.length + removed.length > 0 ? { added, removed } : undefined;
 }
 
-function judge(policy: Policy, chain: Chain, record: DecisionRecord, task = record.task): Verdict {
-  const facts = record.facts as NonNullable<DecisionRecord["facts"]>;
-  return policy.judge(
-    chain,
-    { ...record, task },
-    { ...facts, now: record.time, opens: facts.opens ?? record.resolved ?? [] },
-  );
+/** Undefined if the policy keeps a total or marks that the one in force then did not, so that the record lacks them. */
+function judge(policy: Policy, chain: Chain, record: DecisionRecord, task = record.task): Verdict | undefined {
+  const logged = record.facts as NonNullable<DecisionRecord["facts"]>;
+  const question = { ...record, task };
+  const facts = { ...logged, now: record.time, opens: logged.opens ?? record.resolved ?? [] };
+  const draws = policy.limits(chain, question, facts);
+  if (listOf(draws).some(({ account }) => facts.spent?.[account] === undefined)) return undefined;
+  if (policy.marksAccount(chain) && !facts.marks) return undefined;
+  return policy.judge(chain, question, facts, undefined, draws);
 }
 
 /** For a record with placeholders. Undefined unless the verdict would be the same whatever they stand for. */
@@ -53,10 +56,11 @@ function judgeIncomplete(policy: Policy, chain: Chain, record: DecisionRecord): 
   if (lacksFacts(record)) return undefined;
   const verdict = judge(policy, chain, record);
   const names = withheldNames(record);
-  if (names.size === 0) return verdict;
+  if (!verdict || names.size === 0) return verdict;
   const { literals, reads_every_value: readsEveryValue } = policy.bundle;
   if (readsEveryValue || literals.some((literal) => names.has(literal))) return undefined;
-  if (difference(verdict, judge(policy, chain, record, withoutWithheld(record.task)))) return undefined;
+  const without = judge(policy, chain, record, withoutWithheld(record.task));
+  if (!without || difference(verdict, without)) return undefined;
   // Only a new site rule that reads none of them is known not to be reacting to a placeholder.
   const change = difference(record, verdict);
   const isByNewRule =

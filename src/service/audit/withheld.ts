@@ -21,6 +21,7 @@ export function lacksFacts({ cut = {}, task, audience, narrow, caller, facts }: 
     audience,
     narrow,
     caller,
+    facts?.marks,
     facts?.resolutions.map(({ named }) => named),
     Object.keys(task.context ?? {}),
   ];

@@ -5,6 +5,7 @@ import { findOutOfDate } from "../../core/chain/chain.js";
 import { checkProof, type CheckedProof } from "../../core/chain/proof.js";
 import type { Facts, Question } from "../../core/facts/question.js";
 import type { ProofFact } from "../../core/facts/schemas.js";
+import { listOf } from "../../core/policy/engine.js";
 import type { Answer } from "../audit/record.js";
 import { admissionOf } from "../state/admissions.js";
 import type { StateNeeds } from "../state/ledger.js";
@@ -39,17 +40,19 @@ export async function decide(service: Service, client: ClientConfig, request: De
   const known = { proof: proofFact(proof, false), listed_agents: listed, statuses: status };
   const { resolutions, opens } = await resolver.resolve(task, grantsOf(policy, store, chain, question, known));
   const charges = policy.charges(chain, question, resolutions);
+  const limits = policy.limits(chain, question, { now: now(), resolutions, opens, listed_agents: listed, target });
 
   const validProof = proof && "use" in proof ? proof : undefined;
   const sender = caller && callerName(validProof?.key, caller.user);
   const needs: StateNeeds = {
     proof: validProof?.use,
     admission: sender === undefined ? undefined : admissionOf(audience, sender, chain, time),
-    charges: Array.isArray(charges) ? charges : [],
+    charges: [...listOf(charges), ...listOf(limits)],
+    marks: policy.marksAccount(chain),
     debits: phase === "act",
   };
   // The time, the revocations and the totals are read last, so that no slow step above can leave them stale.
-  const { verdict, facts } = await ledger.settle(needs, ({ revocations, replayed, spent }) => {
+  const { verdict, facts } = await ledger.settle(needs, ({ revocations, replayed, spent, marks }) => {
     const facts: Facts = {
       now: now(),
       resolutions,
@@ -60,9 +63,10 @@ export async function decide(service: Service, client: ClientConfig, request: De
       statuses: status,
       target,
       spent,
+      marks,
     };
-    const verdict = policy.judge(chain, question, facts, charges);
-    return { allow: verdict.allow, verdict, facts };
+    const verdict = policy.judge(chain, question, facts, charges, limits);
+    return { allow: verdict.allow, marks: verdict.marks, verdict, facts };
   });
   return log.append({ time: facts.now, question, chain, verdict, facts }, configured);
 }

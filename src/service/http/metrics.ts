@@ -25,6 +25,12 @@ export class Metrics {
     "Decisions that a site rule warned about, once for each code",
     ["code"],
   );
+  readonly #limited = this.#counter(
+    "hopgate_limit_debits_total",
+    "Allowed acts that drew on a limit, once for each code",
+    ["code"],
+  );
+  readonly #marks = this.#counter("hopgate_marks_total", "Marks that were added to a root", ["mark"]);
   readonly #problems = this.#counter("hopgate_http_errors_total", "Requests that were answered with an error", [
     "status",
   ]);
@@ -56,13 +62,21 @@ export class Metrics {
     this.#problems.inc({ status: 503 }, 0);
   }
 
-  decided(phase: Phase, { allow, reasons, waived, warnings }: Decision, policy: Policy, seconds: number): void {
+  decided(
+    phase: Phase,
+    { allow, reasons, waived, warnings, limits, marks }: Decision,
+    policy: Policy,
+    seconds: number,
+  ): void {
     this.#decisions.inc({ phase, decision: allow ? "allow" : "deny" });
     this.#duration.observe(seconds);
     if (waived) for (const code of new Set(waived.map((waiver) => waiver.code))) this.#waivers.inc({ code });
-    if (warnings)
-      for (const code of new Set(warnings.map((warning) => policy.metricCode({ gate: "site", code: warning.code }))))
-        this.#warnings.inc({ code });
+    const labelsOf = (codes: string[]): Set<string> =>
+      new Set(codes.map((code) => policy.metricCode({ gate: "site", code })));
+    if (warnings) for (const code of labelsOf(warnings.map((warning) => warning.code))) this.#warnings.inc({ code });
+    if (limits && allow && phase === "act")
+      for (const code of labelsOf(limits.map((limit) => limit.code))) this.#limited.inc({ code });
+    if (marks) for (const mark of labelsOf(marks)) this.#marks.inc({ mark });
     if (allow) return;
     const labels = reasons.map((reason) => ({ gate: reason.gate, code: policy.metricCode(reason) }));
     for (const label of new Map(labels.map((each) => [`${each.gate} ${each.code}`, each])).values())

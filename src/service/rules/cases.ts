@@ -3,6 +3,7 @@ import { requireSoundCalls } from "../../core/api/calls.js";
 import type { Task, Verdict } from "../../core/api/types.js";
 import { schemaChecker } from "../../core/api/validate.js";
 import { sha256 } from "../../core/base/encoding.js";
+import { InputError } from "../../core/base/errors.js";
 import {
   anything,
   closed,
@@ -27,6 +28,7 @@ import type { Facts, Question } from "../../core/facts/question.js";
 import { ListedAgentFact, RevocationFact, StatusFact, type TargetFact } from "../../core/facts/schemas.js";
 import { grantedPaths } from "../../core/grant/scope.js";
 import { thumbprintOf } from "../../core/keys/verifying-key.js";
+import { listOf } from "../../core/policy/engine.js";
 import type { Policy } from "../../core/policy/policy.js";
 import type { Settings } from "../../core/policy/settings.js";
 import { Resolver } from "../../core/resolve/resolver.js";
@@ -68,6 +70,8 @@ const Case = object(
     ),
     caller: optional(object({ user: optional(text()) }, closed)),
     spent: optional(list(object({ hop: whole(), key: text(), amount: number() }, closed))),
+    totals: optional(mapOf(number())),
+    marks: optional(list(text())),
     listed_agents: optional(list(ListedAgentFact)),
     revocations: optional(list(RevocationFact)),
     statuses: optional(list(StatusFact)),
@@ -75,6 +79,7 @@ const Case = object(
     kinds: optional(mapOf(oneOf(["file", "directory", "missing"]))),
     expect: list(text()),
     warnings: optional(list(text())),
+    sets_marks: optional(list(text())),
     effective: optional(list(text())),
   },
   closed,
@@ -199,9 +204,17 @@ export async function judgeCase(policy: Policy, example: Case): Promise<Verdict>
       ...target,
       card: { ...noCard, ...target.card },
     },
-    spent: Object.fromEntries(
-      (Array.isArray(charges) ? charges : []).map(({ account, budget }) => [account, spentOn(budget.hop, budget.key)]),
-    ),
+    marks: example.marks ?? [],
   };
-  return policy.judge(chain, question, facts, charges);
+  const draws = policy.limits(chain, question, facts);
+  const totals = new Map(Object.entries(example.totals ?? {}));
+  const drawnOn = listOf(draws).map(({ account, entries }) => [account, entries[0]?.code ?? ""] as const);
+  const unused = [...totals.keys()].find((code) => !drawnOn.some(([, drawn]) => drawn === code));
+  if (unused !== undefined && Array.isArray(draws))
+    throw new InputError(`totals has ${unused}, and no limit has that code`);
+  facts.spent = Object.fromEntries([
+    ...listOf(charges).map(({ account, budget }) => [account, spentOn(budget.hop, budget.key)] as const),
+    ...drawnOn.map(([account, code]) => [account, String(totals.get(code) ?? 0)] as const),
+  ]);
+  return policy.judge(chain, question, facts, charges, draws);
 }

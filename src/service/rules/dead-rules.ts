@@ -2,7 +2,9 @@
 import { messageOf } from "../../core/base/errors.js";
 import { isRecord } from "../../core/base/json.js";
 import { adviceFor, LITERAL_CHECKS } from "../../core/builtins/catalog.js";
-import { isOutcome, SITE } from "./site-entry.js";
+import { readsAt } from "../../core/policy/site-input.js";
+import { inputReads } from "./input-reads.js";
+import { isOutcome, outcomeOf, SITE, type Outcome } from "./site-entry.js";
 import type { Files } from "./source.js";
 import {
   locate,
@@ -72,7 +74,7 @@ export function findUnused(files: Files, modules: Module[]): string[] {
   const usedPackages = new Set(
     modules.filter((module) => module.rules.some((rule) => used.has(rule))).map(({ path }) => dotted(path)),
   );
-  const advice = "only a set named deny or warn, in package hopgate.site or below, has an effect";
+  const advice = "only a set named deny, warn, limit or mark, in package hopgate.site or below, has an effect";
   return modules.flatMap(({ file, path, rules: own }) => {
     const unused = own.filter(
       (rule) =>
@@ -86,6 +88,22 @@ export function findUnused(files: Files, modules: Module[]): string[] {
     if (own.length === 0 || usedPackages.has(dotted(path))) return [];
     return [`${locate(files, file, "package")}: nothing uses the package ${dotted(path.slice(1))}; ${advice}`];
   });
+}
+
+/** `rules` are all of them, the library's too. */
+export function findBadUsesOfMarks(files: Files, rules: Rule[]): string[] {
+  const adding = (name: Outcome): Rule[] => rules.filter((rule) => outcomeOf(rule, name));
+  const namesMarks = (rule: Rule): boolean => Object.hasOwn(Object(inputReads([rule])) as object, "marks");
+  if (adding("mark").length === 0)
+    return rules
+      .filter(namesMarks)
+      .map((rule) => `${locateRule(files, rule)}: it reads input.marks, and no rule adds to mark`);
+  return [...reachableFrom(adding("limit"), rules)]
+    .filter((rule) => readsAt(inputReads([rule]), "marks") !== undefined)
+    .map(
+      (rule) =>
+        `${locateRule(files, rule)}: a limit cannot depend on input.marks, or on the whole input; read marks in a deny`,
+    );
 }
 
 export function findBadCalls(

@@ -13,7 +13,9 @@ type Comparison = (example: Case, verdict: Verdict) => string | undefined;
 
 const listed = (values: Iterable<string>): string => `[${[...new Set(values)].sort().join(", ")}]`;
 
-const exactly: Comparison = ({ expect, effective, warnings }, verdict) => {
+const exactly: Comparison = ({ expect, effective, warnings, sets_marks: marks }, verdict) => {
+  const marked = listed(verdict.marks ?? []);
+  if (marks && marked !== listed(marks)) return `expected it to set the marks ${listed(marks)}, got ${marked}`;
   const warned = listed(verdict.warnings?.map(({ code }) => code) ?? []);
   if (warnings && warned !== listed(warnings)) return `expected the warnings ${listed(warnings)}, got ${warned}`;
   const codes = listed(verdict.reasons.map(({ code }) => code));

@@ -6,13 +6,19 @@ import { startsWith, toReference, type Path, type Rule } from "./syntax.js";
 
 export const SITE = ["data", "hopgate", "site"];
 
+export const OUTCOMES = ["deny", "warn", "limit", "mark"] as const;
+export type Outcome = (typeof OUTCOMES)[number];
+
 /** The set that a rule adds to, if it is one that has an effect. */
-export function outcomeOf({ path, kind }: Rule, name: "deny" | "warn"): Path | undefined {
+export function outcomeOf({ path, kind }: Rule, name: Outcome): Path | undefined {
+  if (!startsWith(path, SITE)) return undefined;
+  // `limit := 500` is a constant, as any team might write one.
+  if (name === "limit" || name === "mark") return kind === "set" && path.at(-1) === name ? path : undefined;
   const at = path.indexOf(name, SITE.length);
-  return startsWith(path, SITE) && kind !== "function" && at >= 0 ? path.slice(0, at + 1) : undefined;
+  return kind !== "function" && at >= 0 ? path.slice(0, at + 1) : undefined;
 }
 
-export const isOutcome = (rule: Rule): boolean => (outcomeOf(rule, "deny") ?? outcomeOf(rule, "warn")) !== undefined;
+export const isOutcome = (rule: Rule): boolean => OUTCOMES.some((name) => outcomeOf(rule, name) !== undefined);
 
 /** core/builtins/values.ts reads what `_pack` writes. A `deny` that is not a set of reasons, such as `deny if …`, denies too. */
 const HELPERS = `
@@ -93,7 +99,7 @@ export function entryModule(entries: Record<string, string[]>, rules: Iterable<R
   ].join("\n\n");
 }
 
-export function outcomeBodies(rules: Rule[], name: "deny" | "warn"): string[] {
+export function outcomeBodies(rules: Rule[], name: Outcome): string[] {
   const sets = rules.map((rule) => outcomeOf(rule, name)).filter((path) => path !== undefined);
   return [...new Set(sets.map(toReference))].sort().map((set) => `some item in _each(${set})`);
 }

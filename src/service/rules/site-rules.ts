@@ -4,11 +4,18 @@ import type { Bundle } from "../../core/policy/bundle.js";
 import { siteInputSchema } from "../../core/policy/input.js";
 import type { Config } from "../config/schema.js";
 import { settingsOf } from "../config/settings.js";
-import { findBadCalls, findBadReferences, findDataConflicts, findMisplaced, findUnused } from "./dead-rules.js";
+import {
+  findBadCalls,
+  findBadReferences,
+  findBadUsesOfMarks,
+  findDataConflicts,
+  findMisplaced,
+  findUnused,
+} from "./dead-rules.js";
 import { inputReads } from "./input-reads.js";
 import { metered } from "./meter.js";
 import { buildWasm, checkRego } from "./opa.js";
-import { ENTRY_FILE, entryModule, MANIFEST, outcomeBodies } from "./site-entry.js";
+import { ENTRY_FILE, entryModule, MANIFEST, outcomeBodies, type Outcome } from "./site-entry.js";
 import { select, type Files } from "./source.js";
 import { parseModules, reachableFrom, termsOf, type Module, type Rule, type Term } from "./syntax.js";
 
@@ -52,7 +59,7 @@ export async function compileSite(
   rules: Files,
   data: object,
   config: Config,
-): Promise<Pick<Bundle, "site" | "warns" | "inputs"> & { modules: Module[] }> {
+): Promise<Pick<Bundle, "site" | "sets" | "inputs"> & { modules: Module[] }> {
   const sources = siteSources(rules);
   const schema = siteInputSchema(config.time_zones);
   const all = await checkAndParse(sources, schema);
@@ -67,7 +74,15 @@ export async function compileSite(
   // A misspelt reference leaves a rule unused too, and says more.
   refuse(findUnused(sources, modules));
 
-  const entries = { denials: outcomeBodies(allRules, "deny"), warnings: outcomeBodies(allRules, "warn") };
+  refuse(findBadUsesOfMarks(sources, allRules));
+
+  const bodiesOf = (name: Outcome): string[] => outcomeBodies(allRules, name);
+  const entries = {
+    denials: bodiesOf("deny"),
+    warnings: bodiesOf("warn"),
+    limits: bodiesOf("limit"),
+    marks: bodiesOf("mark"),
+  };
   const used = reachableFrom(
     modules.flatMap((module) => module.rules),
     allRules,
@@ -81,7 +96,7 @@ export async function compileSite(
   );
   return {
     site: await buildEntries(sources, entries, used),
-    warns: entries.warnings.length > 0,
+    sets: (["warn", "limit", "mark"] as const).filter((name) => bodiesOf(name).length > 0),
     inputs: inputReads(used),
     modules,
   };

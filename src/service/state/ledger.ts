@@ -1,6 +1,6 @@
 import Big from "big.js";
 import { Unavailable } from "../../core/base/errors.js";
-import type { Charge } from "../../core/facts/charge.js";
+import { amountOf, type Account, type Debit } from "../../core/facts/charge.js";
 import type { RevocationView } from "./revocation-view.js";
 import type { Admission, Changes, Expiring, LockedState, Store } from "./store.js";
 
@@ -13,9 +13,12 @@ const MIN_SPLIT = 8;
 /** What a decision needs from the store. */
 export interface StateNeeds {
   proof: Expiring | undefined;
-  charges: readonly Charge[];
+  /** Budgets and limits. */
+  charges: readonly Debit[];
   /** An allow debits the charges. */
   debits: boolean;
+  /** Where the root's marks are. */
+  marks?: Account;
   /** An allow stores it. */
   admission?: Admission;
 }
@@ -24,18 +27,25 @@ export interface LiveState {
   revocations: RevocationView;
   replayed: boolean;
   spent: Record<string, string> | undefined;
+  marks: string[] | undefined;
+}
+
+interface Outcome {
+  allow: boolean;
+  /** To add to the root's. */
+  marks?: string[];
 }
 
 interface Waiting {
   needs: StateNeeds;
-  judge(state: LiveState): { allow: boolean };
+  judge(state: LiveState): Outcome;
   resolve(outcome: never): void;
   reject(error: unknown): void;
 }
 
 /**
  * Judges decisions against the live state. Those that arrive in one turn of the event loop share one look at the
- * revocations; those with a proof or a budget also share one transaction, and so one sync to disk.
+ * revocations; those with a proof, a total or marks also share one transaction, and so one sync to disk.
  */
 export class Ledger {
   #plain: Waiting[] = [];
@@ -46,9 +56,9 @@ export class Ledger {
   constructor(private readonly store: Store) {}
 
   /** `judge` runs with the totals that it needs locked. What it returns is given back once its effects are durable. */
-  settle<T extends { allow: boolean }>(needs: StateNeeds, judge: (state: LiveState) => T): Promise<T> {
+  settle<T extends Outcome>(needs: StateNeeds, judge: (state: LiveState) => T): Promise<T> {
     return new Promise((resolve, reject) => {
-      const needsTransaction = needs.proof || needs.admission || needs.charges.length > 0;
+      const needsTransaction = needs.proof || needs.admission || needs.marks || needs.charges.length > 0;
       const queue = needsTransaction ? this.#stateful : this.#plain;
       queue.push({ needs, judge, resolve, reject });
       this.#schedule();
@@ -67,7 +77,7 @@ export class Ledger {
     let state: LiveState | undefined;
     for (const waiting of plain) {
       try {
-        state ??= { revocations: this.store.revocations(), replayed: false, spent: undefined };
+        state ??= { revocations: this.store.revocations(), replayed: false, spent: undefined, marks: undefined };
         waiting.resolve(waiting.judge(state) as never);
       } catch (error) {
         waiting.reject(error);
@@ -85,7 +95,8 @@ export class Ledger {
     const accounts = new Map<string, Expiring>();
     for (const { needs } of batch) {
       if (needs.proof) proofs.set(needs.proof.id, needs.proof);
-      for (const { account: id, expiresAt, lifetime } of needs.charges) accounts.set(id, { id, expiresAt, lifetime });
+      for (const { account: id, expiresAt, lifetime } of needs.marks ? [...needs.charges, needs.marks] : needs.charges)
+        accounts.set(id, { id, expiresAt, lifetime });
     }
     const outcomes = new Map<Waiting, unknown>();
     try {
@@ -107,18 +118,21 @@ export class Ledger {
     const revocations = this.store.revocations();
     const changed = new Map<string, string>();
     const admitted = new Map<string, Admission>();
+    const read = (account: string): string => changed.get(account) ?? totalOf(totals, account);
     for (const waiting of batch) {
-      const { proof, charges, debits, admission } = waiting.needs;
+      const { proof, charges, debits, admission, marks: root } = waiting.needs;
       const replayed = proof !== undefined && usedProofs.has(proof.id);
       if (proof) usedProofs.add(proof.id);
       try {
-        const spent = Object.fromEntries(
-          charges.map(({ account }) => [account, changed.get(account) ?? totalOf(totals, account)]),
-        );
-        const outcome = waiting.judge({ revocations, replayed, spent: charges.length > 0 ? spent : undefined });
-        if (outcome.allow && debits)
-          for (const { account, amount } of charges)
-            changed.set(account, new Big(spent[account] as string).plus(amount).toString());
+        const spent = Object.fromEntries(charges.map(({ account }) => [account, read(account)]));
+        const marks = root && (fromRow<string[]>(read(root.account)) ?? []);
+        const outcome = waiting.judge({ revocations, replayed, spent: charges.length > 0 ? spent : undefined, marks });
+        for (const charge of outcome.allow && debits ? charges : []) {
+          const amount = amountOf(charge, spent);
+          if (amount !== "0") changed.set(charge.account, new Big(read(charge.account)).plus(amount).toString());
+        }
+        if (root && marks && outcome.marks)
+          changed.set(root.account, JSON.stringify([...marks, ...outcome.marks].sort()));
         if (outcome.allow && admission) admitted.set(admission.id, admission);
         outcomes.set(waiting, outcome);
       } catch (error) {
@@ -134,3 +148,5 @@ function totalOf(totals: Map<string, string>, account: string): string {
   if (total === undefined) throw new Unavailable("The store gave no total for a budget");
   return total;
 }
+
+const fromRow = <T>(row: string): T | undefined => (row === "0" ? undefined : (JSON.parse(row) as T));

@@ -95,7 +95,8 @@ export async function requireMoved(stateDir: string, client: pg.Client): Promise
       WHERE NOT EXISTS (SELECT 1 FROM hopgate_revocations WHERE id = given.id)`,
     "SELECT id, spent, expires_at FROM totals": `SELECT 1 FROM ${given("hopgate_totals")}
       WHERE given.expires_at > extract(epoch FROM statement_timestamp())
-      AND NOT EXISTS (SELECT 1 FROM hopgate_totals WHERE id = given.id AND spent::numeric >= given.spent::numeric)`,
+      AND NOT EXISTS (SELECT 1 FROM hopgate_totals WHERE id = given.id AND CASE WHEN given.spent LIKE '[%'
+        THEN spent::jsonb @> given.spent::jsonb ELSE spent::numeric >= given.spent::numeric END)`,
   };
   const db = new SqliteConnection(stateDir);
   try {

@@ -26,6 +26,8 @@ const LOCK_TOTALS = `INSERT INTO hopgate_totals SELECT id, '0', expires_at FROM 
   ORDER BY id COLLATE "C" ON CONFLICT (id) DO UPDATE SET spent = hopgate_totals.spent RETURNING id, spent`;
 const WRITE_TOTALS = `UPDATE hopgate_totals SET spent = given.spent FROM unnest($1::text[], $2::text[]) AS given (id, spent)
   WHERE hopgate_totals.id = given.id AND hopgate_totals.id = ANY ($1)`;
+/** Locking an account makes its row, and one that is then not written must not stay: a denied request can name any. */
+const DROP_UNUSED = `DELETE FROM hopgate_totals WHERE id = ANY ($1)`;
 const ADMIT = `INSERT INTO hopgate_admissions (id, expires_at, caller, body)
   SELECT * FROM unnest($1::text[], $2::float8[], $3::text[], $4::text[]) AS given (id, expires_at, caller, body)
   ORDER BY id COLLATE "C" ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at, body = excluded.body`;
@@ -87,6 +89,9 @@ export class PostgresStore implements Store {
       // If the write fails, the COMMIT behind it rolls back, and the write's error is the one thrown.
       await Promise.all([
         ask("write_totals", WRITE_TOTALS, [[...changed.keys()], [...changed.values()]]),
+        ask("drop_unused", DROP_UNUSED, [
+          totals.filter(({ id, spent }) => spent === "0" && !changed.has(id)).map(({ id }) => id),
+        ]),
         ask("admit", ADMIT, [
           ...columnsOf(admissions),
           admissions.map(({ caller }) => caller),

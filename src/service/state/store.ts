@@ -13,7 +13,7 @@ export interface Expiring {
 export interface LockedState {
   /** The proofs, among those given, that had been used before. */
   usedProofs: Set<string>;
-  /** The running total of each account given, as an exact decimal. */
+  /** What each account given holds: a total as an exact decimal, or a root's marks as JSON. "0" if it is new. */
   totals: Map<string, string>;
 }
 
