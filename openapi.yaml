@@ -17,6 +17,13 @@ paths:
     post:
       operationId: decide
       summary: Allow or deny a hand-over or a tool call. Needs the role `decide`.
+      parameters:
+        - name: Idempotency-Key
+          in: header
+          description: >-
+            For 60 seconds, the same client's same body under this key is judged as if the first had spent nothing, and
+            spends no budget, limit or proof a second time. Make a new one for each invocation.
+          schema: { type: string, pattern: "^[!-~]{1,255}$" }
       requestBody:
         required: true
         content:
@@ -590,6 +597,7 @@ components:
           items: { type: array, items: { type: string } }
         budgets: { type: array, items: { $ref: "#/components/schemas/Budget" } }
         limits: { type: array, items: { $ref: "#/components/schemas/Limit" } }
+        repeated: { description: "The request came before under this Idempotency-Key, and spent something then.", type: boolean }
         marks: { description: The marks that this decision added to its root., type: array, items: { type: string } }
         waived:
           description: The endpoint checks that an exception waived.

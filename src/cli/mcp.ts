@@ -15,6 +15,8 @@ import { parsePairs } from "./inputs.js";
 import { printable, type Outcome } from "./output.js";
 import { findService, type ServiceOptions } from "./service-link.js";
 
+/** Long enough for a walk of a directory, or for the service to restart. */
+const DECISION_TIMEOUT_MS = 8000;
 /** A timer can wait for 24 days. */
 const MAX_TIMEOUT_S = 1_000_000;
 
@@ -63,11 +65,14 @@ export async function proxy(options: ProxyOptions, ...command: string[]): Promis
   const chain = new ChainFile(options.chain, parsePairs("--context", options.context));
   const service = await findService(options, "decide");
   const openUpstream = upstreamOf(options, command, withoutCredentials(service));
-  const tools = new ToolGuard(new AgentClient(new HttpDecider(service), undefined), {
-    audienceOf: (task) => (task as HeldTask).holder,
-    onRefusal: (refusal, tool) => report(`${tool} is refused: ${refusal.message}`),
-    filesystemRoots: options.filesystemRoot,
-  });
+  const tools = new ToolGuard(
+    new AgentClient(new HttpDecider({ ...service, timeoutMs: DECISION_TIMEOUT_MS }), undefined),
+    {
+      audienceOf: (task) => (task as HeldTask).holder,
+      onRefusal: (refusal, tool) => report(`${tool} is refused: ${refusal.message}`),
+      filesystemRoots: options.filesystemRoot,
+    },
+  );
   const running = new StdioProxy({
     input: process.stdin,
     output: process.stdout,

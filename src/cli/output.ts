@@ -76,7 +76,9 @@ export function verdictLines({
   warnings = [],
   limits = [],
   marks = [],
+  repeated,
 }: {
+  repeated?: boolean;
   limits?: Limit[];
   marks?: string[];
   warnings?: Warning[];
@@ -99,6 +101,7 @@ export function verdictLines({
       ({ code, per, remaining }) => `  ${"limit".padEnd(11)}  ${printable(code)} has ${remaining} left this ${per}`,
     ),
     ...marks.map((mark) => `  ${"new mark".padEnd(11)}  ${printable(mark)}`),
+    ...(repeated ? [`  ${"repeated".padEnd(11)}  judged as if its first attempt had spent nothing`] : []),
   ];
 }
 

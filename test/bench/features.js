@@ -1,6 +1,7 @@
 // What each feature costs, as a share of the throughput without it. Both sides of a ratio run on one server, in turns.
 import { SqliteConnection } from "../../dist/service/state/sqlite-connection.js";
 import { agentCard, CA, certificate, server, signCard } from "../kit/endpoints.js";
+import { scratch } from "../kit/machine.js";
 import { newDatabase, startPostgres } from "../kit/postgres.js";
 import { newAgent, newKey } from "../kit/tokens.js";
 import {
@@ -44,6 +45,16 @@ const [plain, oneBudget, threeBudgets] = [
 ];
 const asking = (phase, chains, rest) => times(3000, (n) => ask(phase, chains[n % chains.length], n, rest));
 
+const REMEMBERING = {
+  "a limit": `package hopgate.site
+    limit contains {"code": "rows", "key": input.chain[0].client_id, "per": "day", "max": 1e15, "action": i, "amount": action.args.rows} if {
+      some i, action in input.task.actions
+    }`,
+  "a mark": `package hopgate.site
+    mark contains "read" if input.task.actions[_].scope == "fs:read"
+    deny contains "It would leak" if { "read" in input.marks; input.task.actions[_].scope == "mail.send" }`,
+};
+
 const postgres = await startPostgres();
 try {
   for (const [kind, config] of [
@@ -52,6 +63,10 @@ try {
   ]) {
     await withService(newService(config), async (service) => {
       const acts = cycling(service, asking("act", plain));
+      for (const [name, rules] of Object.entries(REMEMBERING))
+        await withService(newService({ ...config, policy_dir: scratch({ "site/a.rego": rules }) }), (other) =>
+          compare(`an act under ${name}, ${kind}`, acts, cycling(other, asking("act", plain))),
+        );
       await compare(`an act with a budget, ${kind}`, acts, cycling(service, asking("act", oneBudget)));
       await compare(`an act with a budget on each hop, ${kind}`, acts, cycling(service, asking("act", threeBudgets)));
       await compare(

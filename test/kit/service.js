@@ -109,12 +109,13 @@ export class Service {
   }
 
   /** Every answer is held to openapi.yaml. With several workers each call has its own connection, so that calls spread over them. */
-  async call(method, path, body, token = TOKENS.admin) {
+  async call(method, path, body, token = TOKENS.admin, headers = {}) {
     const response = await fetch(this.url + path, {
       method,
       headers: {
         ...(this.config.workers && { connection: "close" }),
         ...(token && { authorization: `Bearer ${token}` }),
+        ...headers,
       },
       body: typeof body === "string" || Buffer.isBuffer(body) ? body : JSON.stringify(body),
       signal: AbortSignal.timeout(30_000),

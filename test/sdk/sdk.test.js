@@ -146,7 +146,6 @@ describe("asking", () => {
 
   test.each([
     ["hangs", () => undefined, /within 200 ms/],
-    ["drops the connection", (response) => response.destroy(), /gave no answer/],
     ["fails", (response) => response.writeHead(503).end('{"detail":"no store"}'), /503: no store/],
     ["is something else", (response) => response.end('{"allow":true}'), /not a decision/],
   ])("a service that %s is a refusal, and is asked once", async (_, answer, cause) => {
@@ -275,7 +274,7 @@ describe("a tool", () => {
       reasons: [{ code: "ceiling_exceeded", message: expect.any(String) }],
       message: expect.stringMatching(/^crm.read was not run\. args.rows is 50.*max 10/),
     });
-    expect(await call(gateOf({ url: `http://127.0.0.1:${await freePort()}` }))).toMatchObject({
+    expect(await call(gateOf({ url: `http://127.0.0.1:${await freePort()}`, timeoutMs: 200 }))).toMatchObject({
       denied: true,
       retryable: true,
     });

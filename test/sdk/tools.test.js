@@ -176,7 +176,7 @@ describe("a denial tells the model only what it can act on, and the developer al
     ["omit", /text is not shown/, () => call({ ...MAIL, omit: ["text"] }, { text: "a" }, bound("text"))],
     ["as the audience", /not set up.*stop/, () => call(MAIL, {}, { gate: gateWith({ agent: { id: "another" } }) })],
     ["401", /not set up.*stop/, () => call(MAIL, {}, { gate: gateWith({ token: "stale-token-0123456789" }) })],
-    ["127.0.0.1", /try again/, () => call(MAIL, {}, { gate: gateWith({ url: "http://127.0.0.1:9" }) })],
+    ["127.0.0.1", /try again/, () => call(MAIL, {}, { gate: gateWith({ url: "http://127.0.0.1:9", timeoutMs: 200 }) })],
     ["to_number", /check each argument/, () => call(MAIL, { price: "5,000" })],
     ["413", /too large/, () => call(MAIL, { text: "a".repeat(2 << 20) })],
     [

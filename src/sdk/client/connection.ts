@@ -1,6 +1,7 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { rootCertificates } from "node:tls";
 import { Pool, type Dispatcher } from "undici";
-import { messageOf } from "../../core/base/errors.js";
+import { codeOf, messageOf } from "../../core/base/errors.js";
 import { isRecord } from "../../core/base/json.js";
 import { DecisionUnavailable } from "./errors.js";
 
@@ -9,7 +10,7 @@ export interface ConnectionOptions {
   url: string;
   /** This client's bearer token. */
   token: string;
-  /** How long a request may take. 5,000 unless given. */
+  /** How long a request may take, with any repeats of it. 5,000 unless given. */
   timeoutMs?: number;
   /** PEM certificates to trust besides Node's own roots. */
   ca?: string | string[];
@@ -20,7 +21,19 @@ export function withRoots(ca: string | string[] | undefined): string[] | undefin
   return ca === undefined ? undefined : [...rootCertificates, ...[ca].flat()];
 }
 
-/** Kept-alive connections to the service. Nothing is retried: an `act` whose answer was lost may have been debited. */
+interface Reply {
+  status: number;
+  text: string;
+}
+
+/** As when the service restarts. */
+const LOST_CONNECTION = ["ECONNREFUSED", "ECONNRESET", "EPIPE", "UND_ERR_SOCKET"];
+const FIRST_PAUSE_MS = 20;
+const LONGEST_PAUSE_MS = 250;
+/** Well within the time for which the service knows a key. */
+const MAX_REPEATING_MS = 30_000;
+
+/** Kept-alive connections to the service. */
 export class Connection {
   readonly #pool: Pool;
   readonly #url: URL;
@@ -43,18 +56,21 @@ export class Connection {
     this.#timeoutMs = timeoutMs;
   }
 
-  async call(method: "GET" | "POST" | "DELETE", route: string, body?: object): Promise<unknown> {
+  /** With `idempotencyKey`, a request whose connection is lost is sent again under that key. Without, it is sent once. */
+  async call(
+    method: "GET" | "POST" | "DELETE",
+    route: string,
+    body?: object,
+    idempotencyKey?: string,
+  ): Promise<unknown> {
     const path = this.#url.pathname.replace(/\/$/, "") + route;
     let status: number | undefined;
     let answer: unknown;
     try {
-      const response = await this.#exchange({
-        method,
-        path,
-        headers: this.#headers,
-        body: body && JSON.stringify(body),
-        idempotent: false,
-      });
+      const request = { method, path, headers: this.#headers, body: body && JSON.stringify(body), idempotent: false };
+      const response = await (idempotencyKey === undefined
+        ? this.#exchange(request, this.#timeoutMs)
+        : this.#repeat({ ...request, headers: { ...this.#headers, "idempotency-key": idempotencyKey } }));
       status = response.status;
       answer = status === 204 ? undefined : JSON.parse(response.text);
     } catch (error) {
@@ -71,8 +87,22 @@ export class Connection {
     );
   }
 
+  async #repeat(request: Dispatcher.DispatchOptions): Promise<Reply> {
+    const startedAt = performance.now();
+    for (let pauseMs = FIRST_PAUSE_MS, elapsedMs = 0; ; pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)) {
+      try {
+        return await this.#exchange(request, this.#timeoutMs - elapsedMs);
+      } catch (error) {
+        elapsedMs = Math.ceil(performance.now() - startedAt) + pauseMs;
+        const hasTime = elapsedMs + pauseMs < Math.min(this.#timeoutMs, MAX_REPEATING_MS);
+        if (!hasTime || !LOST_CONNECTION.includes(codeOf(error) ?? "")) throw error;
+      }
+      await sleep(pauseMs);
+    }
+  }
+
   /** undici's `request` makes a stream and needs an AbortSignal, which together take as long as a decision. */
-  #exchange(request: Dispatcher.DispatchOptions): Promise<{ status: number; text: string }> {
+  #exchange(request: Dispatcher.DispatchOptions, timeoutMs: number): Promise<Reply> {
     return new Promise((resolve, reject) => {
       const chunks: Buffer[] = [];
       let status = 0;
@@ -82,7 +112,7 @@ export class Connection {
         lateness = new Error(`no answer within ${this.#timeoutMs} ms`);
         reject(lateness);
         started?.abort(lateness);
-      }, this.#timeoutMs);
+      }, timeoutMs);
       this.#pool.dispatch(request, {
         onRequestStart(controller) {
           started = controller;

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import type { Decider } from "../../core/api/decider.js";
 import type {
   CallDecision,
@@ -30,7 +31,7 @@ export class HttpDecider implements Decider {
   }
 
   async decide(request: DecideRequest): Promise<Decision> {
-    const answer = await this.#connection.call("POST", "/v1/decide", request);
+    const answer = await this.#connection.call("POST", "/v1/decide", request, randomUUID());
     if (!isDecision(answer)) throw notHopgate();
     return answer;
   }
@@ -48,13 +49,13 @@ export class HttpDecider implements Decider {
   }
 
   async preflight(request: DecideRequest): Promise<readonly number[]> {
-    const answer = await this.#connection.call("POST", "/v1/preflight", request);
+    const answer = await this.#connection.call("POST", "/v1/preflight", request, randomUUID());
     if (!isRecord(answer) || !Array.isArray(answer.walkable)) throw notHopgate();
     return answer.walkable as number[];
   }
 
   async usable(request: UsableRequest): Promise<UsableScopes> {
-    const answer = await this.#connection.call("POST", "/v1/usable", request);
+    const answer = await this.#connection.call("POST", "/v1/usable", request, randomUUID());
     if (!isRecord(answer) || !isStringArray(answer.usable) || !Array.isArray(answer.reasons)) throw notHopgate();
     return answer as UsableScopes;
   }

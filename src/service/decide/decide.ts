@@ -8,13 +8,19 @@ import type { ProofFact } from "../../core/facts/schemas.js";
 import { listOf } from "../../core/policy/engine.js";
 import type { Answer } from "../audit/record.js";
 import { admissionOf } from "../state/admissions.js";
-import type { StateNeeds } from "../state/ledger.js";
+import type { StateNeeds } from "../state/settlement.js";
 import type { ClientConfig } from "../trust/clients.js";
 import { grantsOf } from "./grants.js";
+import { receiptOf } from "./repeats.js";
 import type { Service } from "./service.js";
 
 /** Verifies, finds the facts, has the policy judge them, and records it. Whatever throws is no allow. */
-export async function decide(service: Service, client: ClientConfig, request: DecideRequest): Promise<Answer> {
+export async function decide(
+  service: Service,
+  client: ClientConfig,
+  request: DecideRequest,
+  idempotencyKey?: string,
+): Promise<Answer> {
   const { configured, store, ledger, log } = service;
   const { policy, chains, agents, resolver, endpoints, statuses } = configured;
   const { phase, audience, task, narrow, caller } = request;
@@ -51,8 +57,10 @@ export async function decide(service: Service, client: ClientConfig, request: De
     marks: policy.marksAccount(chain),
     debits: phase === "act",
   };
+  const maySpend = needs.proof !== undefined || (needs.debits && needs.charges.length > 0);
+  if (maySpend && idempotencyKey !== undefined) needs.receipt = receiptOf(client.id, idempotencyKey, request, time);
   // The time, the revocations and the totals are read last, so that no slow step above can leave them stale.
-  const { verdict, facts } = await ledger.settle(needs, ({ revocations, replayed, spent, marks }) => {
+  const { verdict, facts } = await ledger.settle(needs, ({ revocations, replayed, repeated, spent, marks }) => {
     const facts: Facts = {
       now: now(),
       resolutions,
@@ -66,6 +74,7 @@ export async function decide(service: Service, client: ClientConfig, request: De
       marks,
     };
     const verdict = policy.judge(chain, question, facts, charges, limits);
+    if (repeated) verdict.repeated = true;
     return { allow: verdict.allow, marks: verdict.marks, verdict, facts };
   });
   return log.append({ time: facts.now, question, chain, verdict, facts }, configured);

@@ -6,6 +6,7 @@ import { checkCall } from "../decide/calls.js";
 import { decide } from "../decide/decide.js";
 import { preflight } from "../decide/preflight.js";
 import { prepare } from "../decide/prepare.js";
+import { readIdempotencyKey } from "../decide/repeats.js";
 import { readCallRequest, readDecideRequest, readUsableRequest } from "../decide/request.js";
 import { findUsable } from "../decide/usable.js";
 import type { App } from "../listen/listener.js";
@@ -26,10 +27,11 @@ export function createApp(context: RouteContext): App {
   const answerDecide = async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
     const startedAt = performance.now();
     const client = authenticate(service, request, "decide");
+    const idempotencyKey = readIdempotencyKey(request.headers["idempotency-key"]);
     await bodies.read(request, async (body) => {
       const asked = readDecideRequest(body, client);
       const { policy } = service.configured;
-      const { decision, json } = await decide(service, client, asked);
+      const { decision, json } = await decide(service, client, asked, idempotencyKey);
       const seconds = (performance.now() - startedAt) / 1000;
       sendJsonText(response, 200, json);
       metrics.decided(asked.phase, decision, policy, seconds);

@@ -31,6 +31,11 @@ export class Metrics {
     ["code"],
   );
   readonly #marks = this.#counter("hopgate_marks_total", "Marks that were added to a root", ["mark"]);
+  readonly #repeats = this.#counter(
+    "hopgate_repeated_decisions_total",
+    "Requests that came again under their Idempotency-Key",
+    [],
+  );
   readonly #problems = this.#counter("hopgate_http_errors_total", "Requests that were answered with an error", [
     "status",
   ]);
@@ -64,7 +69,7 @@ export class Metrics {
 
   decided(
     phase: Phase,
-    { allow, reasons, waived, warnings, limits, marks }: Decision,
+    { allow, reasons, waived, warnings, limits, marks, repeated }: Decision,
     policy: Policy,
     seconds: number,
   ): void {
@@ -74,7 +79,8 @@ export class Metrics {
     const labelsOf = (codes: string[]): Set<string> =>
       new Set(codes.map((code) => policy.metricCode({ gate: "site", code })));
     if (warnings) for (const code of labelsOf(warnings.map((warning) => warning.code))) this.#warnings.inc({ code });
-    if (limits && allow && phase === "act")
+    if (repeated) this.#repeats.inc();
+    if (limits && allow && phase === "act" && !repeated)
       for (const code of labelsOf(limits.map((limit) => limit.code))) this.#limited.inc({ code });
     if (marks) for (const mark of labelsOf(marks)) this.#marks.inc({ mark });
     if (allow) return;

@@ -1,40 +1,11 @@
-import Big from "big.js";
-import { Unavailable } from "../../core/base/errors.js";
-import { amountOf, type Account, type Debit } from "../../core/facts/charge.js";
-import type { RevocationView } from "./revocation-view.js";
-import type { Admission, Changes, Expiring, LockedState, Store } from "./store.js";
+import { accountsOf, Settlement, type LiveState, type Outcome, type StateNeeds } from "./settlement.js";
+import type { Changes, Expiring, LockedState, Store } from "./store.js";
 
 /** Bounds how long one transaction holds its locks. */
 const MAX_BATCH = 256;
 /** While one batch waits for the disk, another is judged. */
 const MAX_COMMITS = 2;
 const MIN_SPLIT = 8;
-
-/** What a decision needs from the store. */
-export interface StateNeeds {
-  proof: Expiring | undefined;
-  /** Budgets and limits. */
-  charges: readonly Debit[];
-  /** An allow debits the charges. */
-  debits: boolean;
-  /** Where the root's marks are. */
-  marks?: Account;
-  /** An allow stores it. */
-  admission?: Admission;
-}
-
-export interface LiveState {
-  revocations: RevocationView;
-  replayed: boolean;
-  spent: Record<string, string> | undefined;
-  marks: string[] | undefined;
-}
-
-interface Outcome {
-  allow: boolean;
-  /** To add to the root's. */
-  marks?: string[];
-}
 
 interface Waiting {
   needs: StateNeeds;
@@ -77,7 +48,7 @@ export class Ledger {
     let state: LiveState | undefined;
     for (const waiting of plain) {
       try {
-        state ??= { revocations: this.store.revocations(), replayed: false, spent: undefined, marks: undefined };
+        state ??= { revocations: this.store.revocations(), replayed: false };
         waiting.resolve(waiting.judge(state) as never);
       } catch (error) {
         waiting.reject(error);
@@ -95,7 +66,7 @@ export class Ledger {
     const accounts = new Map<string, Expiring>();
     for (const { needs } of batch) {
       if (needs.proof) proofs.set(needs.proof.id, needs.proof);
-      for (const { account: id, expiresAt, lifetime } of needs.marks ? [...needs.charges, needs.marks] : needs.charges)
+      for (const { account: id, expiresAt, lifetime } of accountsOf(needs))
         accounts.set(id, { id, expiresAt, lifetime });
     }
     const outcomes = new Map<Waiting, unknown>();
@@ -113,40 +84,18 @@ export class Ledger {
     if (this.#stateful.length > 0) this.#schedule();
   }
 
-  /** Each decision sees what those before it in the batch used and spent. */
-  #judgeAll(batch: Waiting[], { usedProofs, totals }: LockedState, outcomes: Map<Waiting, unknown>): Changes {
-    const revocations = this.store.revocations();
-    const changed = new Map<string, string>();
-    const admitted = new Map<string, Admission>();
-    const read = (account: string): string => changed.get(account) ?? totalOf(totals, account);
+  #judgeAll(batch: Waiting[], locked: LockedState, outcomes: Map<Waiting, unknown>): Changes {
+    const settlement = new Settlement(locked, this.store.revocations());
     for (const waiting of batch) {
-      const { proof, charges, debits, admission, marks: root } = waiting.needs;
-      const replayed = proof !== undefined && usedProofs.has(proof.id);
-      if (proof) usedProofs.add(proof.id);
       try {
-        const spent = Object.fromEntries(charges.map(({ account }) => [account, read(account)]));
-        const marks = root && (fromRow<string[]>(read(root.account)) ?? []);
-        const outcome = waiting.judge({ revocations, replayed, spent: charges.length > 0 ? spent : undefined, marks });
-        for (const charge of outcome.allow && debits ? charges : []) {
-          const amount = amountOf(charge, spent);
-          if (amount !== "0") changed.set(charge.account, new Big(read(charge.account)).plus(amount).toString());
-        }
-        if (root && marks && outcome.marks)
-          changed.set(root.account, JSON.stringify([...marks, ...outcome.marks].sort()));
-        if (outcome.allow && admission) admitted.set(admission.id, admission);
-        outcomes.set(waiting, outcome);
+        outcomes.set(
+          waiting,
+          settlement.settle(waiting.needs, (state) => waiting.judge(state)),
+        );
       } catch (error) {
         waiting.reject(error);
       }
     }
-    return { totals: changed, admissions: [...admitted.values()] };
+    return settlement.changes;
   }
 }
-
-function totalOf(totals: Map<string, string>, account: string): string {
-  const total = totals.get(account);
-  if (total === undefined) throw new Unavailable("The store gave no total for a budget");
-  return total;
-}
-
-const fromRow = <T>(row: string): T | undefined => (row === "0" ? undefined : (JSON.parse(row) as T));

@@ -93,7 +93,8 @@ export async function requireMoved(stateDir: string, client: pg.Client): Promise
   const searches = {
     "SELECT id FROM revocations WHERE body IS NOT NULL": `SELECT 1 FROM ${given("hopgate_revocations")}
       WHERE NOT EXISTS (SELECT 1 FROM hopgate_revocations WHERE id = given.id)`,
-    "SELECT id, spent, expires_at FROM totals": `SELECT 1 FROM ${given("hopgate_totals")}
+    // What one request spent is needed for a minute, and its loss could only debit twice.
+    "SELECT id, spent, expires_at FROM totals WHERE spent NOT LIKE '{%'": `SELECT 1 FROM ${given("hopgate_totals")}
       WHERE given.expires_at > extract(epoch FROM statement_timestamp())
       AND NOT EXISTS (SELECT 1 FROM hopgate_totals WHERE id = given.id AND CASE WHEN given.spent LIKE '[%'
         THEN spent::jsonb @> given.spent::jsonb ELSE spent::numeric >= given.spent::numeric END)`,

@@ -13,7 +13,7 @@ export interface Expiring {
 export interface LockedState {
   /** The proofs, among those given, that had been used before. */
   usedProofs: Set<string>;
-  /** What each account given holds: a total as an exact decimal, or a root's marks as JSON. "0" if it is new. */
+  /** What each account given holds: a total as an exact decimal, or as JSON a root's marks or what one request spent. "0" if it is new. */
   totals: Map<string, string>;
 }
 
