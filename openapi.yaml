@@ -22,7 +22,7 @@ paths:
           in: header
           description: >-
             For 60 seconds, the same client's same body under this key is judged as if the first had spent nothing, and
-            spends no budget, limit or proof a second time. Make a new one for each invocation.
+            spends no budget, limit, proof or approval a second time. Make a new one for each invocation.
           schema: { type: string, pattern: "^[!-~]{1,255}$" }
       requestBody:
         required: true
@@ -208,6 +208,58 @@ paths:
               schema: { $ref: "#/components/schemas/ExplainedDecision" }
         default: { $ref: "#/components/responses/Problem" }
 
+  /v1/approvals:
+    get:
+      operationId: listApprovals
+      summary: The 200 oldest pending approvals that this client may see. Needs the role `approver` or `admin`.
+      responses:
+        "200":
+          description: Oldest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [approvals, total]
+                additionalProperties: false
+                properties:
+                  approvals: { type: array, items: { $ref: "#/components/schemas/Approval" } }
+                  total: { type: integer }
+        default: { $ref: "#/components/responses/Problem" }
+
+  /v1/approvals/{id}:
+    parameters:
+      - { name: id, in: path, required: true, schema: { type: string } }
+    get:
+      operationId: getApproval
+      summary: One approval, for an approver, an admin or a client that asked for it.
+      parameters:
+        - name: wait
+          in: query
+          description: While it is pending, hold the answer for this many seconds at most.
+          schema: { type: number, minimum: 0, maximum: 60 }
+      responses:
+        "200":
+          description: The approval.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Approval" }
+        default: { $ref: "#/components/responses/Problem" }
+    post:
+      operationId: answerApproval
+      summary: Approves or rejects. Needs the role `approver`, and a client that did not ask. 409 unless it is pending.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/ApprovalAnswer" }
+      responses:
+        "200":
+          description: The approval, as answered.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Approval" }
+        default: { $ref: "#/components/responses/Problem" }
+
   /v1/policy:
     get:
       operationId: getPolicy
@@ -265,7 +317,7 @@ components:
             properties:
               status: { const: ok }
     Problem:
-      description: The request was not decided (400, 401, 403, 404, 405, 413, 429 or 503). Treat it as a denial.
+      description: The request was not decided (400, 401, 403, 404, 405, 409, 413, 429 or 503). Treat it as a denial.
       content:
         application/problem+json:
           schema: { $ref: "#/components/schemas/Problem" }
@@ -556,6 +608,47 @@ components:
         per: { description: "`hour`, `day` or `month`, in UTC.", type: string }
         remaining: { description: What is left once this decision has taken effect., type: number }
 
+    ApprovalRule:
+      description: A site rule that wants a person to agree.
+      type: object
+      required: [code, message]
+      additionalProperties: false
+      properties:
+        code: { type: string }
+        message: { type: string }
+
+    ApprovalAnswer:
+      type: object
+      required: [approve]
+      additionalProperties: false
+      properties:
+        approve: { type: boolean }
+        note: { type: string, maxLength: 2000 }
+
+    Approval:
+      type: object
+      required: [id, status, created_at, expires_at, asked_by, phase, principal, holder, agents, actions, resolved, rules, masked]
+      additionalProperties: false
+      properties:
+        id: { type: string }
+        status: { enum: [pending, approved, rejected, used, expired] }
+        created_at: { type: number }
+        expires_at: { type: number }
+        asked_by: { description: The clients that have asked for it., type: array, items: { type: string } }
+        answered_by: { type: string }
+        note: { type: string }
+        phase: { $ref: "#/components/schemas/Phase" }
+        principal: { type: string }
+        holder: { type: string }
+        agents: { description: "Each token's holder, root first.", type: array, items: { type: string } }
+        context: { $ref: "#/components/schemas/Context" }
+        target: { description: Where a `send` goes., type: string }
+        grant: { $ref: "#/components/schemas/Grant" }
+        actions: { type: array, items: { $ref: "#/components/schemas/Action" } }
+        resolved: { description: What each action would open., type: array, items: { type: array, items: { type: string } } }
+        rules: { type: array, items: { $ref: "#/components/schemas/ApprovalRule" } }
+        masked: { description: "Some value is a credential, and is shown as `[masked]`.", type: boolean }
+
     Warning:
       type: object
       required: [code, message]
@@ -597,6 +690,15 @@ components:
           items: { type: array, items: { type: string } }
         budgets: { type: array, items: { $ref: "#/components/schemas/Budget" } }
         limits: { type: array, items: { $ref: "#/components/schemas/Limit" } }
+        needs_approval: { type: array, items: { $ref: "#/components/schemas/ApprovalRule" } }
+        approval:
+          description: The approval that is awaited, or the one that this allow used up.
+          type: object
+          required: [id]
+          additionalProperties: false
+          properties:
+            id: { type: string }
+            expires_at: { type: number }
         repeated: { description: "The request came before under this Idempotency-Key, and spent something then.", type: boolean }
         marks: { description: The marks that this decision added to its root., type: array, items: { type: string } }
         waived:

@@ -4,6 +4,7 @@
 #   If one verdict is undefined, so is the whole result, and the service denies.
 package hopgate.entry
 
+import data.hopgate.approvals
 import data.hopgate.attenuation
 import data.hopgate.context
 import data.hopgate.depth
@@ -53,6 +54,18 @@ charges := budgets.charges
 # description: Asked after `request` when it draws on a site rule's limit.
 # entrypoint: true
 within_limits := limits.verdict
+
+# METADATA
+# description: Asked last, when a site rule's `needs_approval` is all that stands in the way.
+# entrypoint: true
+approved := approvals.verdict
+
+# METADATA
+# description: Asked of the patterns in the configuration that no gate reads, such as `approves_for`.
+# entrypoint: true
+default matches_any := false
+
+matches_any if names.matches_any(input.patterns, input.name)
 
 # METADATA
 # description: Asked before a request's first directory is read, with each resource as it was named.

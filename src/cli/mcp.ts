@@ -31,6 +31,7 @@ interface ProxyOptions extends ServerOptions, ServiceOptions {
   chain: string;
   context?: string[];
   filesystemRoot?: string[];
+  waitForApproval?: number;
 }
 
 const report = (text: string): void => void process.stderr.write(`hopgate: ${printable(text)}\n`);
@@ -71,6 +72,7 @@ export async function proxy(options: ProxyOptions, ...command: string[]): Promis
       audienceOf: (task) => (task as HeldTask).holder,
       onRefusal: (refusal, tool) => report(`${tool} is refused: ${refusal.message}`),
       filesystemRoots: options.filesystemRoot,
+      approvalWaitMs: 1000 * (options.waitForApproval ?? 0),
     },
   );
   const running = new StdioProxy({

@@ -77,7 +77,9 @@ export function verdictLines({
   limits = [],
   marks = [],
   repeated,
+  approval,
 }: {
+  approval?: { id: string };
   repeated?: boolean;
   limits?: Limit[];
   marks?: string[];
@@ -101,6 +103,7 @@ export function verdictLines({
       ({ code, per, remaining }) => `  ${"limit".padEnd(11)}  ${printable(code)} has ${remaining} left this ${per}`,
     ),
     ...marks.map((mark) => `  ${"new mark".padEnd(11)}  ${printable(mark)}`),
+    ...(approval ? [`  ${"approval".padEnd(11)}  ${printable(approval.id)}`] : []),
     ...(repeated ? [`  ${"repeated".padEnd(11)}  judged as if its first attempt had spent nothing`] : []),
   ];
 }

@@ -260,6 +260,16 @@ function addAuditCommands(audit: Command): void {
     .option("--cursor <next>", "continue after an earlier page");
 }
 
+function addApprovalCommands(approvals: Command): void {
+  withService(
+    define(approvals, "list", "show the pending approvals", async () => (await import("./approvals.js")).list),
+  );
+  for (const answer of ["approve", "reject"] as const)
+    withService(
+      define(approvals, `${answer} <id>`, `${answer} a call`, async () => (await import("./approvals.js"))[answer]),
+    ).option("--note <text>", "for the record");
+}
+
 function addMcpCommands(mcp: Command): void {
   const withServer = (command: Command, timeoutSeconds: number): Command =>
     command
@@ -280,6 +290,7 @@ function addMcpCommands(mcp: Command): void {
     .requiredOption("--tools <map>", "what each tool does: a file, or filesystem for the official filesystem server")
     .requiredOption("--chain <file>", "the chain that every call is under; read again when it changes")
     .option("--context <name=value>", "the task's context; repeat for more", repeated)
+    .option("--wait-for-approval <seconds>", "hold a call that needs approval for this long", positive)
     .option("--filesystem-root <dir>", "resolve paths here, as an enforcer; repeat for more", repeated);
   withServer(
     define(
@@ -323,6 +334,7 @@ export function createProgram(): Command {
   addTokenCommands(program);
   addServiceCommands(program);
   addCardCommands(program.command("card").description("sign and check Agent Cards"));
+  addApprovalCommands(program.command("approvals").description("answer the calls that wait for a person"));
   addMcpCommands(program.command("mcp").description("guard an MCP server"));
   addPolicyCommands(program.command("policy").description("check, test and build a policy"));
   addAuditCommands(program.command("audit").description("verify, replay and search the decision log"));

@@ -4,25 +4,10 @@ import { readJson } from "../core/base/files.js";
 import { isRecord } from "../core/base/json.js";
 import { isoTime } from "../core/base/time.js";
 import { parseWithoutVerifying } from "../core/chain/chain.js";
-import { Connection } from "../sdk/client/connection.js";
 import { isDecision } from "../sdk/client/http-decider.js";
 import { asChain, parseObject, parsePairs } from "./inputs.js";
 import { count, decisionWord, printable, verdictLines, type Outcome } from "./output.js";
-import { findService, type ServiceOptions } from "./service-link.js";
-
-async function call<T>(
-  options: ServiceOptions,
-  role: "decide" | "admin",
-  isAnswer: (answer: unknown) => boolean,
-  ...request: Parameters<Connection["call"]>
-): Promise<T> {
-  const service = await findService(options, role);
-  const connection = new Connection(service);
-  const answer = await connection.call(...request).finally(() => connection.close());
-  // Whatever else listens at a wrong URL may well answer 200.
-  if (!isAnswer(answer)) throw new InputError(`${service.url} did not answer as hopgate does; check --url`);
-  return answer as T;
-}
+import { call, type ServiceOptions } from "./service-link.js";
 
 const isRevocation = (answer: unknown): boolean =>
   isRecord(answer) && typeof answer.id === "string" && typeof answer.epoch === "number";

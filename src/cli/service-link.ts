@@ -1,8 +1,9 @@
 import { InputError } from "../core/base/errors.js";
 import { readText } from "../core/base/files.js";
-import type { ConnectionOptions } from "../sdk/client/connection.js";
+import { Connection, type ConnectionOptions } from "../sdk/client/connection.js";
 import type { Config } from "../service/config/schema.js";
 import { parseListen, urlOf } from "../service/listen/address.js";
+import type { Role } from "../service/trust/clients.js";
 import { requireConfig, type ConfigOption } from "./inputs.js";
 
 export interface ServiceOptions extends ConfigOption {
@@ -14,7 +15,7 @@ export interface ServiceOptions extends ConfigOption {
 /** The service and a token for it, from the options, the environment or the configuration. That is read only if needed. */
 export async function findService(
   options: ServiceOptions,
-  role: "decide" | "admin",
+  role: Role,
 ): Promise<ConnectionOptions & { config?: Config }> {
   const given = options.tokenFile === undefined ? process.env.HOPGATE_TOKEN : readText(options.tokenFile);
   const config = options.url === undefined || given === undefined ? await requireConfig(options) : undefined;
@@ -29,4 +30,19 @@ export async function findService(
   const url =
     options.url ?? urlOf(parseListen(process.env.HOPGATE_LISTEN ?? config?.listen ?? ""), config?.tls !== undefined);
   return { url, token, timeoutMs: 15_000, ca: options.ca === undefined ? undefined : readText(options.ca), config };
+}
+
+/** One request to the service. */
+export async function call<T>(
+  options: ServiceOptions,
+  role: Role,
+  isAnswer: (answer: unknown) => boolean,
+  ...request: Parameters<Connection["call"]>
+): Promise<T> {
+  const service = await findService(options, role);
+  const connection = new Connection(service);
+  const answer = await connection.call(...request).finally(() => connection.close());
+  // Whatever else listens at a wrong URL may well answer 200.
+  if (!isAnswer(answer)) throw new InputError(`${service.url} did not answer as hopgate does; check --url`);
+  return answer as T;
 }

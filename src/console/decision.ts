@@ -98,6 +98,7 @@ export async function decisionPage(id: string): Promise<Child[]> {
     Narrow: decision.narrow && termsOf({ scopes: [], constraints: [], ...decision.narrow }).join("; "),
     Budgets: budgets.map(({ key, hop, remaining }) => `${key} at hop ${hop}: ${remaining} left`).join("; "),
     Limits: limits.map(({ code, per, remaining }) => `${code}: ${remaining} left this ${per}`).join("; "),
+    Approval: decision.approval?.id,
     "New marks": marks.join("; "),
     Waived: waived.map(({ code, reason }) => `${code} (${reason})`).join("; "),
     Warnings: warnings.map(({ code, message }) => `${code}: ${message}`).join("; "),

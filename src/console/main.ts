@@ -1,4 +1,5 @@
 import { api, session } from "./api.js";
+import { approvalsPage } from "./approvals.js";
 import { decisionPage } from "./decision.js";
 import { decisionsPage } from "./decisions.js";
 import { attempt, el, field, newAlert, onSubmit, type Child } from "./dom.js";
@@ -14,13 +15,15 @@ function signInPage(): Child[] {
   const form = el(
     "form",
     {},
-    field("An admin client's token", "token", { type: "password", required: "" }),
+    field("An admin's or an approver's token", "token", { type: "password", required: "" }),
     el("button", {}, "Sign in"),
   );
   onSubmit(form, ({ token = "" }) => {
     attempt(alert, async () => {
-      await api("GET", "policy", undefined, token);
+      const isAdmin = await api("GET", "policy", undefined, token).then(Boolean, () => false);
+      if (!isAdmin) await api("GET", "approvals", undefined, token);
       session.token = token;
+      if (!isAdmin) location.hash = "#/approvals";
       await show();
     });
   });
@@ -30,6 +33,7 @@ function signInPage(): Child[] {
 async function pageAt(section: string, id: string | undefined, query: URLSearchParams): Promise<Child[]> {
   if (session.token === null) return signInPage();
   if (section === "revocations") return revocationsPage();
+  if (section === "approvals") return approvalsPage();
   if (section === "policy") return policyPage();
   return id ? decisionPage(id) : decisionsPage(query);
 }

@@ -16,6 +16,8 @@ interface AgentOptions {
   agent?: AgentIdentity;
   /** Makes tools resolve files here, for a service that cannot see them. The client must be an enforcer. */
   filesystemRoots?: string[];
+  /** How long a tool call that needs approval waits for a person. Without this it is denied at once. */
+  approvalWaitMs?: number;
   /** Gets the whole of each tool's refusal. Without it, what the model is not told is a process warning. */
   onToolRefusal?: (refusal: Refusal, tool: string) => void;
 }
@@ -33,8 +35,13 @@ export class Hopgate extends AgentClient {
 
   constructor(options: HopgateOptions | (AgentOptions & { decider: Decider })) {
     super("decider" in options ? options.decider : new HttpDecider(options), options.agent);
-    const { filesystemRoots, onToolRefusal: onRefusal = warnDeveloper } = options;
-    this.toolGuard = new ToolGuard(this, { audienceOf: () => this.agent.id, filesystemRoots, onRefusal });
+    const { filesystemRoots, approvalWaitMs, onToolRefusal: onRefusal = warnDeveloper } = options;
+    this.toolGuard = new ToolGuard(this, {
+      audienceOf: () => this.agent.id,
+      filesystemRoots,
+      approvalWaitMs,
+      onRefusal,
+    });
     this.tool = RunningTask.wrapper(this.toolGuard, (tool) => {
       if (this.task) return this.task;
       throw new Error(

@@ -79,9 +79,9 @@ const rows = (max) => [{ key: "max_rows", max }];
   test("only an admin's token signs in, under a policy that allows nothing from elsewhere", async () => {
     const response = await page.goto(`${service.url}/console`);
     expect(response.headers()["content-security-policy"]).toMatch(/^default-src 'none'; script-src 'self';/);
-    await enter("An admin client's token", TOKENS.runtime);
+    await enter("An admin's or an approver's token", TOKENS.runtime);
     await page.getByRole("alert").getByText("does not have the role admin").waitFor();
-    await enter("An admin client's token", TOKENS.admin);
+    await enter("An admin's or an approver's token", TOKENS.admin);
     await page.getByRole("heading", { name: "Decisions" }).waitFor();
     expect(await page.locator("tbody tr").count()).toBe(50);
     await shoot("decisions");

@@ -1,4 +1,12 @@
-import type { CallDecision, CallRequest, DecideRequest, Decision, UsableRequest, UsableScopes } from "./types.js";
+import type {
+  Approval,
+  CallDecision,
+  CallRequest,
+  DecideRequest,
+  Decision,
+  UsableRequest,
+  UsableScopes,
+} from "./types.js";
 
 /**
  * What the SDK asks of the service, as one client of it, over HTTP or in the same process. A denial is an answer; a
@@ -10,5 +18,7 @@ export interface Decider {
   /** The positions of the actions that an enforcer may read directories for. */
   preflight(request: DecideRequest): Promise<readonly number[]>;
   usable(request: UsableRequest): Promise<UsableScopes>;
+  /** The approval, once it is no longer pending or after `waitSeconds`. */
+  approval(id: string, waitSeconds: number): Promise<Approval>;
   close(): Promise<void>;
 }

@@ -3,6 +3,9 @@ import type { components } from "./generated.js";
 type Schemas = components["schemas"];
 
 export type Action = Schemas["Action"];
+export type Approval = Schemas["Approval"];
+export type ApprovalAnswer = Schemas["ApprovalAnswer"];
+export type ApprovalRule = Schemas["ApprovalRule"];
 export type Budget = Schemas["Budget"];
 export type CallDecision = Schemas["CallDecision"];
 export type Caller = Schemas["Caller"];

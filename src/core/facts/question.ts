@@ -1,6 +1,6 @@
 import type { Caller, Narrow, Phase, Task } from "../api/types.js";
 import type { Resolution } from "./resolution.js";
-import type { ListedAgentFact, ProofFact, RevocationFact, StatusFact, TargetFact } from "./schemas.js";
+import type { ApprovalFact, ListedAgentFact, ProofFact, RevocationFact, StatusFact, TargetFact } from "./schemas.js";
 
 /** What a client asked, apart from its chain and its evidence. */
 export interface Question {
@@ -26,4 +26,6 @@ export interface Facts {
   spent?: Record<string, string>;
   /** What earlier requests under the same root were marked with, if the policy has marks. */
   marks?: string[];
+  /** Given if the request may need approval. */
+  approval?: ApprovalFact;
 }

@@ -69,6 +69,15 @@ export const TargetFact = object({
   attestation: optional(object({ principal: optional(text()), key: optional(text()), problem: optional(text()) })),
 });
 
+export const approvalMembers = {
+  live: list(object({ id: text(), status: text(), rules: Strings, answered_by: optional(text()) }), {
+    description: "The unexpired, unused approvals of this very call",
+  }),
+  pending_under_root: whole(),
+  showable: flag({ description: "The whole call is small enough to keep for an approver" }),
+};
+export const ApprovalFact = object(approvalMembers);
+
 export const BudgetFact = object({
   ...boundMembers,
   hop: whole(),
@@ -76,6 +85,7 @@ export const BudgetFact = object({
   measure: text({ description: "The same for budgets that are charged the same amounts" }),
 });
 
+export type ApprovalFact = Static<typeof ApprovalFact>;
 export type BudgetFact = Static<typeof BudgetFact>;
 export type CardFact = Static<typeof CardFact>;
 export type CardView = Static<typeof CardView>;

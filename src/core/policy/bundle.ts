@@ -14,7 +14,7 @@ export interface Bundle {
   /** The rules under `site/`. With none, the site gate is not asked. */
   site?: Wasm;
   /** The sets beside `deny` that some site rule adds to. */
-  sets: ("warn" | "limit" | "mark")[];
+  sets: ("warn" | "limit" | "mark" | "needs_approval")[];
   /** What the site rules can read of their input. The rest is not worked out. */
   inputs: Reads;
   /** The team's data files, as one document. */

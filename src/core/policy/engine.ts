@@ -29,6 +29,8 @@ const ENTRYPOINTS = {
   charges: "hopgate/entry/charges",
   narrowed: "hopgate/entry/narrowed",
   within_limits: "hopgate/entry/within_limits",
+  approved: "hopgate/entry/approved",
+  matches_any: "hopgate/entry/matches_any",
   walkable: "hopgate/entry/walkable",
   usable: "hopgate/entry/usable",
   freshness: "hopgate/entry/still_fresh",
@@ -41,6 +43,7 @@ const ENTRYPOINTS = {
   warnings: "hopgate/site_entry/warnings",
   limits: "hopgate/site_entry/limits",
   marks: "hopgate/site_entry/marks",
+  approvals: "hopgate/site_entry/approvals",
   test: "hopgate/site_entry/test",
 };
 

@@ -136,7 +136,7 @@ export class Findings {
 }
 
 /** A site rule may deny with anything, and that still denies. */
-function toReason(gate: Gate, item: unknown): Reason {
+export function toReason(gate: Gate, item: unknown): Reason {
   const { code, message, hop, action } = (typeof item === "string" ? { message: item } : (item ?? {})) as Record<
     string,
     unknown

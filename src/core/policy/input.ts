@@ -1,6 +1,7 @@
 import type { Static, TObject } from "@sinclair/typebox";
 import { anything, flag, list, mapOf, number, object, optional, orNull, raw, text, whole } from "../base/schema.js";
 import {
+  approvalMembers,
   boundMembers,
   BudgetFact,
   ListedAgentFact,
@@ -104,12 +105,14 @@ const Request = object({
   target: orNull(TargetFact),
 });
 
-/** `hop` is for the entry point of that name, `budgets` for `charges`, `limits` for `within_limits`, `name` for `acts_for`, `grant` and `limit` for `excess`, and the rest for `request`. */
+/** `hop` is for the entry point of that name, `budgets` for `charges`, `limits` for `within_limits`, `approval` for `approved`, `name` for `acts_for`, that and `patterns` for `matches_any`, `grant` and `limit` for `excess`, and the rest for `request`. */
 export const GateInputSchema = object({
   ...Request.properties,
   hop: Hop,
   budgets: list(BudgetFact),
   limits: list(LimitBalance),
+  approval: object({ ...approvalMembers, rules: Strings, messages: Strings }),
+  patterns: Strings,
   name: text(),
   grant: Grant,
   limit: Grant,

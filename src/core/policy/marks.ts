@@ -8,9 +8,9 @@ import { EvaluationError } from "./engine.js";
 const MAX_MARKS = 64;
 const MARK = /^[^\p{Cc}]{1,128}$/u;
 
-/** Every chain under a root has the same marks, for as long as the root lasts. */
-export function marksAccountOf({ root }: Chain): Account {
-  return { account: sha256(`marks ${root.id}`), expiresAt: root.exp, lifetime: root.exp - root.iat };
+/** For what every chain under a root shares, for as long as the root lasts. */
+export function rootAccountOf({ root }: Chain, name: "marks" | "approvals"): Account {
+  return { account: sha256(`${name} ${root.id}`), expiresAt: root.exp, lifetime: root.exp - root.iat };
 }
 
 /** Those of a `mark` set that the root does not have yet. */

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Gate, Profile, Reason, Verdict, Waiver } from "../api/types.js";
+import type { ApprovalRule, Gate, Profile, Reason, Verdict, Waiver } from "../api/types.js";
 import { isRecord } from "../base/json.js";
 import { Host, type Printer } from "../builtins/host.js";
 import { findOutOfDate, type Chain } from "../chain/chain.js";
@@ -7,7 +7,9 @@ import { ChainMemory } from "../chain/memory.js";
 import type { Account, Charge } from "../facts/charge.js";
 import type { Facts, Question } from "../facts/question.js";
 import type { Resolution } from "../facts/resolution.js";
+import { ApprovalFact } from "../facts/schemas.js";
 import { parseNarrow, type ParsedNarrow } from "../grant/narrow.js";
+import { APPROVAL_CODES, codesOf } from "./approvals.js";
 import { balancesOf, chargesOf, remainingOf } from "./budgets.js";
 import { builtInBundle, revisionOf, type Bundle } from "./bundle.js";
 import { Engine, EvaluationError } from "./engine.js";
@@ -15,10 +17,13 @@ import { Findings, GATES, POLICY_ERROR } from "./gates.js";
 import { HOP_GATES, HopJudge, toEffective } from "./hops.js";
 import type { Authority, Balance, LimitBalance, RequestInput } from "./input.js";
 import { drawsOf, limitBalancesOf, remainingLimits, TOO_MANY_TOTALS, type Draw } from "./limits.js";
-import { marksAccountOf } from "./marks.js";
+import { rootAccountOf } from "./marks.js";
 import { actionInputs, chainInput } from "./request-input.js";
 import type { Settings } from "./settings.js";
-import { SiteRules } from "./site.js";
+import type { SiteFacts } from "./site-input.js";
+import { SiteRules, type SiteOutcome } from "./site.js";
+
+const OWN_CODES = [POLICY_ERROR, TOO_MANY_TOTALS, ...APPROVAL_CODES];
 
 export interface PolicyOptions {
   memory?: ChainMemory;
@@ -89,21 +94,28 @@ export class Policy {
   limits(chain: Chain, question: Question, facts: Facts): Draw[] | EvaluationError {
     if (!this.#site || !this.bundle.sets.includes("limit")) return [];
     try {
-      const { authority } = this.#hops.judge(chain);
-      const isNarrowed = question.narrow ?? this.settings.clients[question.client]?.narrow;
-      const narrowed =
-        isNarrowed && this.#engine.evaluate("narrowed", this.#requestInput(chain, authority, question, facts, []));
-      const effective = toEffective((narrowed as Authority | undefined) ?? authority, authority.expires_at);
-      return drawsOf(this.#site.limits({ chain, question, facts, effective, actsFor: this.actsFor }), chain, facts.now);
+      return drawsOf(this.#site.limits(this.#siteFacts(chain, question, facts)), chain, facts.now);
     } catch (error) {
       if (error instanceof EvaluationError) return error;
       throw error;
     }
   }
 
+  /** Whether the store must be asked for approvals. Marks are not known yet, so with them any request may need one. */
+  mayNeedApproval(chain: Chain, question: Question, facts: Facts): boolean {
+    if (!this.#site || !this.bundle.sets.includes("needs_approval") || question.phase === "receive") return false;
+    try {
+      return this.bundle.sets.includes("mark") || this.#site.needsApproval(this.#siteFacts(chain, question, facts));
+    } catch (error) {
+      // It fails again in `judge`, and denies.
+      if (error instanceof EvaluationError) return false;
+      throw error;
+    }
+  }
+
   /** Where the marks of a chain are kept, if the policy has any. */
   marksAccount(chain: Chain): Account | undefined {
-    return this.bundle.sets.includes("mark") ? marksAccountOf(chain) : undefined;
+    return this.bundle.sets.includes("mark") ? rootAccountOf(chain, "marks") : undefined;
   }
 
   judge(
@@ -119,7 +131,9 @@ export class Policy {
     const findings = new Findings();
     let effective: Verdict["effective"];
     let waived: Waiver[] | undefined;
-    let site: Pick<Verdict, "warnings" | "marks"> | undefined;
+    let site: SiteOutcome | undefined;
+    let needsApproval: ApprovalRule[] | undefined;
+    let approval: Verdict["approval"];
     let limits: LimitBalance[] = [];
     let balances: Balance[] = [];
     let asking: Gate = "intersection";
@@ -140,6 +154,9 @@ export class Policy {
         limits = limitBalancesOf(draws, facts.spent ?? {});
         findings.addMissing(this.#judgeLimits(question, limits));
       }
+      // Nobody is asked about a request that something else denies.
+      needsApproval = findings.reasons.length === 0 ? site?.needs_approval : undefined;
+      if (needsApproval) approval = this.#judgeApproval(question.client, needsApproval, facts.approval, findings);
     } catch (error) {
       if (!(error instanceof EvaluationError)) throw error;
       findings.failToRun(asking, error.message);
@@ -159,6 +176,8 @@ export class Policy {
       budgets: balances.length > 0 && isProven ? remainingOf(balances, takesEffect) : undefined,
       limits: limits.length > 0 && isProven ? remainingLimits(limits, takesEffect) : undefined,
       marks: takesEffect ? site?.marks : undefined,
+      needs_approval: needsApproval,
+      approval: allow ? approval : undefined,
       waived,
       warnings: site?.warnings,
       policy: this.revision,
@@ -213,14 +232,42 @@ export class Policy {
   readonly actsFor = (client: string, name: string): boolean =>
     this.#engine.evaluate("acts_for", { client, name }) === true && (this.#edited?.actsFor(client, name) ?? true);
 
+  /** For patterns that are a name, or a prefix that ends in `*`. */
+  matchesAny(patterns: readonly string[], name: string): boolean {
+    return this.#engine.evaluate("matches_any", { patterns, name }) === true;
+  }
+
   /** A code that a rule built from the request could take any number of values. */
   metricCode({ gate, code }: Pick<Reason, "gate" | "code">): string {
-    return code === POLICY_ERROR ||
-      code === TOO_MANY_TOTALS ||
-      GATES[gate].codes.includes(code) ||
-      this.#literals.has(code)
-      ? code
-      : "other";
+    return OWN_CODES.includes(code) || GATES[gate].codes.includes(code) || this.#literals.has(code) ? code : "other";
+  }
+
+  /** For the site rules that are asked before the gates are. */
+  #siteFacts(chain: Chain, question: Question, facts: Facts): Omit<SiteFacts, "clock" | "marks"> {
+    const { authority } = this.#hops.judge(chain);
+    const isNarrowed = question.narrow ?? this.settings.clients[question.client]?.narrow;
+    const narrowed =
+      isNarrowed && this.#engine.evaluate("narrowed", this.#requestInput(chain, authority, question, facts, []));
+    const effective = toEffective((narrowed as Authority | undefined) ?? authority, authority.expires_at);
+    return { chain, question, facts, effective, actsFor: this.actsFor };
+  }
+
+  /** Returns the approval that lets the request through, or adds why there is none. */
+  #judgeApproval(
+    client: string,
+    rules: ApprovalRule[],
+    found: ApprovalFact | undefined,
+    findings: Findings,
+  ): { id: string } | undefined {
+    if (!found) throw new EvaluationError("its approvals are not known; ask again");
+    const approval = { ...found, rules: codesOf(rules), messages: rules.map(({ message }) => message) };
+    const verdict = this.#engine.evaluate("approved", { client, approval });
+    if (!isRecord(verdict) || typeof verdict.approved !== "string") {
+      findings.addVerdict("site", verdict === "pass" ? undefined : verdict);
+      return undefined;
+    }
+    if (this.#edited) this.#edited.#judgeApproval(client, rules, found, findings);
+    return { id: verdict.approved };
   }
 
   #judgeLimits(question: Question, limits: LimitBalance[]): Reason[] {

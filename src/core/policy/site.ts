@@ -1,6 +1,7 @@
-import type { Verdict, Warning } from "../api/types.js";
+import type { ApprovalRule, Phase, Verdict, Warning } from "../api/types.js";
 import { Host, type Printer } from "../builtins/host.js";
 import type { ChainMemory } from "../chain/memory.js";
+import { approvalRulesOf } from "./approvals.js";
 import type { Bundle } from "./bundle.js";
 import { Engine, EvaluationError } from "./engine.js";
 import { Findings, POLICY_ERROR } from "./gates.js";
@@ -8,6 +9,8 @@ import { LocalClock } from "./local-clock.js";
 import { newMarks } from "./marks.js";
 import type { Settings } from "./settings.js";
 import { siteInputMaker, type SiteFacts } from "./site-input.js";
+
+export type SiteOutcome = Pick<Verdict, "warnings" | "marks" | "needs_approval">;
 
 /** A team's own rules. They run in a module of their own, so nothing in them can change what a gate says. */
 export class SiteRules {
@@ -35,11 +38,18 @@ export class SiteRules {
     return this.#engine.evaluate("limits", this.#makeInput({ ...from, marks: [], clock: this.#clock }));
   }
 
-  /** Adds the site gate's verdict, and returns the warnings and the marks that an allow would set. */
+  /** Whether a policy with no marks wants this request approved. */
+  needsApproval(from: Omit<SiteFacts, "clock" | "marks">): boolean {
+    return (
+      this.#approvalRules(this.#makeInput({ ...from, marks: [], clock: this.#clock }), from.question.phase).length > 0
+    );
+  }
+
+  /** Adds the site gate's verdict, and returns the warnings, the marks that an allow would set, and what wants approval. */
   judge(
     { chain, question, facts, effective, actsFor }: Omit<SiteFacts, "clock" | "marks">,
     findings: Findings,
-  ): Pick<Verdict, "warnings" | "marks"> {
+  ): SiteOutcome {
     const inputWith = (marks: string[]): string =>
       this.#makeInput({ chain, question, facts, effective, actsFor, marks, clock: this.#clock });
     const known = facts.marks ?? [];
@@ -57,7 +67,16 @@ export class SiteRules {
       "site",
       this.#ask("denials", input, "The policy failed at the site gate, so the request is denied"),
     );
-    return { warnings: this.bundle.sets.includes("warn") ? this.#warnings(input) : undefined, marks };
+    const rules = this.bundle.sets.includes("needs_approval") ? this.#approvalRules(input, question.phase) : [];
+    return {
+      needs_approval: rules.length > 0 ? rules : undefined,
+      warnings: this.bundle.sets.includes("warn") ? this.#warnings(input) : undefined,
+      marks,
+    };
+  }
+
+  #approvalRules(input: string, phase: Phase): ApprovalRule[] {
+    return phase === "receive" ? [] : approvalRulesOf(this.#engine.evaluate("approvals", input), phase);
   }
 
   #warnings(input: string): Warning[] | undefined {

@@ -1,8 +1,12 @@
+import { once } from "node:events";
 import type { Decider } from "../../core/api/decider.js";
 import type { CallDecision, CallRequest, DecideRequest, Decision, Jwk, UsableRequest } from "../../core/api/types.js";
 import { messageOf } from "../../core/base/errors.js";
 import { isRecord } from "../../core/base/json.js";
 import { DecisionUnavailable, refusalOf } from "./errors.js";
+
+/** Each wait holds one of the connections that decisions use too. */
+const LONGEST_POLL_S = 2;
 
 export interface AgentIdentity {
   /** The agent's name in tokens. */
@@ -52,6 +56,28 @@ export class AgentClient {
     const { usable, fault, reasons } = await this.#decider.usable(request).catch(throwUnavailable);
     if (reasons.length > 0) throw refusalOf(fault, reasons);
     return usable;
+  }
+
+  /** Resolves true once a person has answered, and false after `waitMs` or when `signal` aborts. */
+  async awaitApproval(id: string, waitMs: number, signal?: AbortSignal): Promise<boolean> {
+    const deadline = performance.now() + waitMs;
+    const done = new AbortController();
+    const cancelled = signal
+      ? once(signal, "abort", { signal: done.signal }).then(
+          () => undefined,
+          () => undefined,
+        )
+      : undefined;
+    try {
+      for (let leftMs = waitMs; leftMs > 0 && !signal?.aborted; leftMs = deadline - performance.now()) {
+        const asked = this.#decider.approval(id, Math.min(leftMs / 1000, LONGEST_POLL_S)).catch(throwUnavailable);
+        const approval = await (cancelled ? Promise.race([asked, cancelled]) : asked);
+        if (approval && approval.status !== "pending") return approval.status !== "expired" && !signal?.aborted;
+      }
+      return false;
+    } finally {
+      done.abort();
+    }
   }
 
   /** For an enforcer that has the files: the positions of the actions that it may read directories for. */

@@ -38,7 +38,7 @@ export class Connection {
   readonly #pool: Pool;
   readonly #url: URL;
   readonly #headers: Record<string, string>;
-  readonly #timeoutMs: number;
+  readonly timeoutMs: number;
 
   constructor({ url, token, timeoutMs = 5000, ca }: ConnectionOptions) {
     const parsed = URL.parse(url);
@@ -53,7 +53,7 @@ export class Connection {
       connect: { ca: withRoots(ca), timeout: timeoutMs },
     });
     this.#headers = { authorization: `Bearer ${token.trim()}`, "content-type": "application/json" };
-    this.#timeoutMs = timeoutMs;
+    this.timeoutMs = timeoutMs;
   }
 
   /** With `idempotencyKey`, a request whose connection is lost is sent again under that key. Without, it is sent once. */
@@ -69,7 +69,7 @@ export class Connection {
     try {
       const request = { method, path, headers: this.#headers, body: body && JSON.stringify(body), idempotent: false };
       const response = await (idempotencyKey === undefined
-        ? this.#exchange(request, this.#timeoutMs)
+        ? this.#exchange(request, this.timeoutMs)
         : this.#repeat({ ...request, headers: { ...this.#headers, "idempotency-key": idempotencyKey } }));
       status = response.status;
       answer = status === 204 ? undefined : JSON.parse(response.text);
@@ -91,10 +91,10 @@ export class Connection {
     const startedAt = performance.now();
     for (let pauseMs = FIRST_PAUSE_MS, elapsedMs = 0; ; pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)) {
       try {
-        return await this.#exchange(request, this.#timeoutMs - elapsedMs);
+        return await this.#exchange(request, this.timeoutMs - elapsedMs);
       } catch (error) {
         elapsedMs = Math.ceil(performance.now() - startedAt) + pauseMs;
-        const hasTime = elapsedMs + pauseMs < Math.min(this.#timeoutMs, MAX_REPEATING_MS);
+        const hasTime = elapsedMs + pauseMs < Math.min(this.timeoutMs, MAX_REPEATING_MS);
         if (!hasTime || !LOST_CONNECTION.includes(codeOf(error) ?? "")) throw error;
       }
       await sleep(pauseMs);
@@ -109,7 +109,7 @@ export class Connection {
       let started: Dispatcher.DispatchController | undefined;
       let lateness: Error | undefined;
       const timer = setTimeout(() => {
-        lateness = new Error(`no answer within ${this.#timeoutMs} ms`);
+        lateness = new Error(`no answer within ${this.timeoutMs} ms`);
         reject(lateness);
         started?.abort(lateness);
       }, timeoutMs);

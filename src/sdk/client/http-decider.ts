@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Decider } from "../../core/api/decider.js";
 import type {
+  Approval,
   CallDecision,
   CallRequest,
   DecideRequest,
@@ -58,6 +59,18 @@ export class HttpDecider implements Decider {
     const answer = await this.#connection.call("POST", "/v1/usable", request, randomUUID());
     if (!isRecord(answer) || !isStringArray(answer.usable) || !Array.isArray(answer.reasons)) throw notHopgate();
     return answer as UsableScopes;
+  }
+
+  async approval(id: string, waitSeconds: number): Promise<Approval> {
+    const wait = Math.min(waitSeconds, this.#connection.timeoutMs / 2000).toFixed(3);
+    const answer = await this.#connection.call(
+      "GET",
+      `/v1/approvals/${encodeURIComponent(id)}?wait=${wait}`,
+      undefined,
+      randomUUID(),
+    );
+    if (!isRecord(answer) || typeof answer.status !== "string") throw notHopgate();
+    return answer as Approval;
   }
 
   close(): Promise<void> {

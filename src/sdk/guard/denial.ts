@@ -1,5 +1,5 @@
 // A refusal in words for a model. It is told what it can act on, and nothing of how the agent or the service is set up.
-import type { Reason } from "../../core/api/types.js";
+import type { Decision, Reason } from "../../core/api/types.js";
 import { DecisionUnavailable, type Cause, type Refusal } from "../client/errors.js";
 
 /** What a tool returns in place of its result. It is plain JSON, to hand to the model. */
@@ -11,6 +11,8 @@ export interface Denial {
   /** True if the same call may succeed later, because no decision was had. */
   retryable: boolean;
   decision_id?: string;
+  /** A person has been asked, and the same call is allowed once if they approve. */
+  approval?: Decision["approval"];
 }
 
 interface Told {
@@ -60,7 +62,8 @@ function tell(refusal: Refusal): Told[] {
   return refusal.reasons.map(tellReason);
 }
 
-function adviceFor(told: Told[], retryable: boolean): string {
+function adviceFor(told: Told[], retryable: boolean, awaitsApproval: boolean): string {
+  if (awaitsApproval) return "Say that you are waiting, and make exactly the same call once they have answered.";
   if (retryable) return "You may try again shortly.";
   return told.every(({ canChange }) => canChange)
     ? "The same call will be refused again: change it, or report that the task needs more authority."
@@ -80,13 +83,15 @@ function withoutRepeats(told: Told[]): string {
 
 export function toDenial(tool: string, refusal: Refusal): Denial {
   const told = tell(refusal);
+  const approval = refusal.decision?.approval;
   const retryable = isRetryable(refusal);
   return {
     denied: true,
-    message: `${tool} was not run. ${withoutRepeats(told)}. ${adviceFor(told, retryable)}`,
+    message: `${tool} was not run. ${withoutRepeats(told)}. ${adviceFor(told, retryable, approval !== undefined)}`,
     reasons: told.map(({ code, message }) => ({ code, message })),
     retryable,
     decision_id: refusal.decisionId,
+    ...(approval && { approval }),
   };
 }
 

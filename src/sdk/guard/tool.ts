@@ -15,8 +15,13 @@ export interface AllowedCall {
   args: Record<string, unknown>;
 }
 
-/** Asks about a call whose arguments are already fixed. */
-export type Judgement = () => Promise<AllowedCall | Denial>;
+/** As an AbortController is. Making its signal takes longer than the rest of a guard's work, so only a wait reads it. */
+export interface Cancellation {
+  readonly signal: AbortSignal | undefined;
+}
+
+/** Asks about a call whose arguments are already fixed. `cancel` ends a wait for approval. */
+export type Judgement = (cancel?: Cancellation) => Promise<AllowedCall | Denial>;
 
 export interface ToolGuardOptions {
   /** The agent that runs a task's tools. */
@@ -24,6 +29,8 @@ export interface ToolGuardOptions {
   /** Gets the whole of each refusal, of which the model is told a part. */
   onRefusal: (refusal: Refusal, tool: string) => void;
   filesystemRoots?: readonly string[];
+  /** How long a call that needs approval waits for it. Without this it is denied at once. */
+  approvalWaitMs?: number;
 }
 
 /** Judges tool calls. It runs no tool, and is told which task each call is for. */
@@ -46,7 +53,7 @@ export class ToolGuard {
       const { copy, json } = snapshotOf(shown, ["args"]);
       const names = omitted.map(([name]) => name);
       const call = toolCallOf(tool, json as Record<string, unknown>, names);
-      return () => this.#judge(task, tool, call, { ...Object.fromEntries(omitted), ...(copy as object) });
+      return (cancel) => this.#judge(task, tool, call, { ...Object.fromEntries(omitted), ...(copy as object) }, cancel);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       const refusal = refusalOf(undefined, [{ code: "unresolvable", gate: "scope", message: error.message }]);
@@ -67,13 +74,30 @@ export class ToolGuard {
     return toDenial(tool, error);
   }
 
-  async #judge(task: GuardedTask, tool: Tool, call: ToolCall, args: object): Promise<AllowedCall | Denial> {
+  async #judge(
+    task: GuardedTask,
+    tool: Tool,
+    call: ToolCall,
+    args: object,
+    cancel?: Cancellation,
+  ): Promise<AllowedCall | Denial> {
     try {
-      const resolved = await this.#require(actRequest(this.options.audienceOf(task), task, call.actions));
+      const request = actRequest(this.options.audienceOf(task), task, call.actions);
+      const resolved = await this.#require(request).catch((error: unknown) =>
+        this.#onceAnswered(request, error, cancel),
+      );
       return { args: { ...args, ...call.toOpen(resolved, task.context) } };
     } catch (error) {
       return this.deny(tool.name, error);
     }
+  }
+
+  /** Asks again once a person has answered. Any other refusal, or no answer, is thrown again. */
+  async #onceAnswered(request: DecideRequest, error: unknown, cancel?: Cancellation): Promise<string[][]> {
+    const id = error instanceof Refusal ? error.decision?.approval?.id : undefined;
+    const { approvalWaitMs = 0 } = this.options;
+    if (id === undefined || !(await this.client.awaitApproval(id, approvalWaitMs, cancel?.signal))) throw error;
+    return this.#require(request);
   }
 
   /** What each action may open. */

@@ -8,7 +8,7 @@ import { refusalOf, type Refusal } from "../client/errors.js";
 import type { GuardedTask } from "../client/task.js";
 import type { Denial } from "../guard/denial.js";
 import { scopesOf, type Tool } from "../guard/tool-spec.js";
-import type { AllowedCall, ToolGuard } from "../guard/tool.js";
+import type { AllowedCall, Cancellation, ToolGuard } from "../guard/tool.js";
 import type { Members } from "./messages.js";
 
 export const refusedCall = (code: string, message: string): Refusal =>
@@ -67,7 +67,11 @@ export class Calls {
   constructor(private readonly tools: ToolGuard) {}
 
   /** `retry` is given if the request says that it is a further round. */
-  async judge(round: Round, retry: { state: unknown } | undefined): Promise<AllowedCall | Denial> {
+  async judge(
+    round: Round,
+    retry: { state: unknown } | undefined,
+    cancel?: Cancellation,
+  ): Promise<AllowedCall | Denial> {
     const { task, tool, args } = round;
     const key = retry && keyOf(round, retry.state);
     const allowed = key === undefined ? undefined : this.#interrupted.get(key);
@@ -79,7 +83,7 @@ export class Calls {
     } catch (error) {
       return this.tools.deny(tool.name, error);
     }
-    return this.tools.prepare(task, tool, args)();
+    return this.tools.prepare(task, tool, args)(cancel);
   }
 
   /** Lets one further round through without a second debit. A file may have become a link by then, so it is judged anew. */

@@ -62,20 +62,20 @@ export class McpGuard {
   }
 
   /** Housekeeping is planned at once, so that it keeps its order with the notifications around it. */
-  plan(request: Request, taskOf: TaskSource): Plan | Promise<Plan> {
+  plan(request: Request, taskOf: TaskSource, cancelled: AbortController): Plan | Promise<Plan> {
     const { method, params = {} } = request;
     if (HOUSEKEEPING.has(method)) return { send: request, revise: (result) => this.#withUsableCapabilities(result) };
     const name = method === "tools/call" && typeof params.name === "string" ? params.name : method;
-    return this.#judge(request, taskOf).catch((error: unknown) =>
+    return this.#judge(request, taskOf, cancelled).catch((error: unknown) =>
       refusalFor(request, this.tools.deny(quote(name).slice(1, -1), error)),
     );
   }
 
-  async #judge(request: Request, taskOf: TaskSource): Promise<Plan> {
+  async #judge(request: Request, taskOf: TaskSource, cancelled: AbortController): Promise<Plan> {
     const { id, method, params = {} } = request;
     const twins = findTwins(Object.keys(params));
     if (twins) throw refusedCall("unresolvable", `The request has both ${quote(twins[0])} and ${quote(twins[1])}`);
-    if (method === "tools/call") return this.#planToolCall(request, taskOf());
+    if (method === "tools/call") return this.#planToolCall(request, taskOf(), cancelled);
     if (method === "tools/list") return this.#planToolList(request, taskOf);
     if (method === "tasks/list") return this.#planTaskList(request, taskOf());
     if (method === "subscriptions/listen") return this.#planSubscription(request, taskOf);
@@ -86,10 +86,10 @@ export class McpGuard {
       return { answer: errorFor(id, CODES.methodNotFound, `${quote(method)} is not available to this task`) };
     }
     const args = only(params, (name) => !PROTOCOL_PARAMS.includes(name));
-    return this.#planCall(request, taskOf(), mapped, args, (judged) => judged);
+    return this.#planCall(request, taskOf(), mapped, args, cancelled, (judged) => judged);
   }
 
-  async #planToolCall(request: Request, task: GuardedTask): Promise<Plan> {
+  async #planToolCall(request: Request, task: GuardedTask, cancelled: AbortController): Promise<Plan> {
     const { name, arguments: given } = request.params ?? {};
     const tool = typeof name === "string" ? this.map.tools.get(name) : undefined;
     if (!tool) throw refusedCall("tool_not_mapped", "There is no such tool for this task; use one that tools/list has");
@@ -100,7 +100,7 @@ export class McpGuard {
       if (definitions.length === 0 || !definitions.every((definition) => this.#isAsPinned(tool, definition)))
         throw refusedCall("tool_changed", "The tool is no longer the one that was approved; use another");
     }
-    return this.#planCall(request, task, tool, args, (judged) => ({ name, arguments: judged }));
+    return this.#planCall(request, task, tool, args, cancelled, (judged) => ({ name, arguments: judged }));
   }
 
   /** The server gets the arguments that were judged, the protocol's own parameters, and nothing else. */
@@ -109,12 +109,13 @@ export class McpGuard {
     task: GuardedTask,
     tool: Tool,
     args: Members,
+    cancelled: AbortController,
     toParams: (judged: Members) => Members,
   ): Promise<Plan> {
     const own = only(request.params ?? {}, (name) => PROTOCOL_PARAMS.includes(name));
     const round = { task, tool, args };
     const isRetry = "requestState" in own || "inputResponses" in own;
-    const call = await this.#calls.judge(round, isRetry ? { state: own.requestState } : undefined);
+    const call = await this.#calls.judge(round, isRetry ? { state: own.requestState } : undefined, cancelled);
     if ("denied" in call) return refusalFor(request, call);
     return {
       send: { ...request, params: { ...toParams(call.args), ...own } },

@@ -49,7 +49,7 @@ export class Relay {
   readonly #guard: McpGuard;
   readonly #definitions: Definitions;
   /** The client's requests that are being judged. One that is cancelled meanwhile is never sent. */
-  readonly #judging = new Map<Id, Request>();
+  readonly #judging = new Map<Id, AbortController>();
   /** The server's requests that the client has not answered. */
   readonly #askedOfClient = new Set<Id>();
   /** Where the client hears that the tools changed: its subscriptions, or the session itself. */
@@ -97,6 +97,7 @@ export class Relay {
   /** Forgets a request of the client's. True if the server has it. */
   cancel(id: Id): boolean {
     const wasSent = this.open.has(id);
+    this.#judging.get(id)?.abort();
     this.#judging.delete(id);
     this.#subscriptions.delete(id);
     this.open.drop(id);
@@ -129,20 +130,21 @@ export class Relay {
       return toClient(
         errorFor(null, CODES.invalidRequest, `The id ${quote(id)} is that of a request that is still open`),
       );
-    this.#judging.set(id, request);
+    const cancelled = new AbortController();
+    this.#judging.set(id, cancelled);
     let plan: Plan;
     let headers: Headers | undefined;
     try {
       // Asked before the decision, so that a failure spends nothing.
       const name = route.mirrorsArguments && request.method === "tools/call" && request.params?.name;
       const [definition] = typeof name === "string" ? await this.#definitions.of(name, request) : [];
-      const planned = this.#guard.plan(request, route.taskOf);
+      const planned = this.#guard.plan(request, route.taskOf, cancelled);
       plan = planned instanceof Promise ? await planned : planned;
       if (definition && "send" in plan) headers = parameterHeaders(definition, plan.send.params?.arguments);
     } catch (error) {
       plan = { answer: this.#failure(id, error) };
     }
-    if (this.#judging.get(id) !== request) return;
+    if (this.#judging.get(id) !== cancelled) return;
     this.#judging.delete(id);
     if ("answer" in plan) return toClient(plan.answer);
     this.#expect(plan.send, plan.revise);

@@ -13,6 +13,12 @@ const isGeneratorFunction = (body: AnyFunction): boolean =>
 const isNamedArguments = (value: unknown): value is object =>
   isRecord(value) && Object.prototype.toString.call(value) === "[object Object]";
 
+/** By itself, or where the `ai` package and LangChain put it. */
+function signalAmong(params: unknown[]): AbortSignal | undefined {
+  const candidates = params.flatMap((param) => (isRecord(param) ? [param, param.abortSignal, param.signal] : []));
+  return candidates.find((candidate) => candidate instanceof AbortSignal);
+}
+
 /** A task, and how to run a tool's body in it. */
 export interface Caller {
   task: GuardedTask;
@@ -20,7 +26,7 @@ export interface Caller {
 }
 
 interface Invocation {
-  judge: Judgement;
+  judge(): ReturnType<Judgement>;
   run(args: Record<string, unknown>): unknown;
 }
 
@@ -31,8 +37,9 @@ export function wrapTool(guard: ToolGuard, tool: Tool, body: AnyFunction, caller
     const caller = callerOf();
     const [first] = params;
     const isNamed = isNamedArguments(first);
+    const judge = guard.prepare(caller.task, tool, isNamed ? first : { input: first });
     return {
-      judge: guard.prepare(caller.task, tool, isNamed ? first : { input: first }),
+      judge: () => judge({ signal: signalAmong(params.slice(1)) }),
       run: (args) => caller.call(body, self, params.length === 0 ? [] : params.with(0, isNamed ? args : args.input)),
     };
   };

@@ -6,7 +6,17 @@ export const CUT_PREFIX = "[cut:";
 
 /** Replacing less would save nothing. */
 const MIN_CUT_BYTES = 160;
-const OPTIONAL_MEMBERS = ["facts", "narrow", "effective", "budgets", "limits", "marks", "waived", "warnings"] as const;
+const OPTIONAL_MEMBERS = [
+  "facts",
+  "narrow",
+  "effective",
+  "budgets",
+  "limits",
+  "marks",
+  "needs_approval",
+  "waived",
+  "warnings",
+] as const;
 
 /** A part of a record, and how to put a note of its size and digest in its place. */
 interface Part {

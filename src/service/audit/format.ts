@@ -62,6 +62,7 @@ export type DecisionRecord = LoggedDecision & {
 export type LogEvent =
   | { type: "revocation"; client: string; revocation: Revocation }
   | { type: "lift"; client: string; id: string }
+  | { type: "approval"; client: string; id: string; approved: boolean; note: string | undefined }
   | { type: "policy"; revision: string; site_files: string[]; replaced: string[] }
   | { type: "configuration"; digest: string; workers: number }
   | { type: "call_refused"; client: string; audience: string; caller: string | undefined; codes: string[] }

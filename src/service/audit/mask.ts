@@ -45,7 +45,7 @@ export class Masker {
     const narrowed = narrow?.constraints && this.#maskLists(narrow.constraints, values);
     const effective = verdict.effective && this.#maskLists(verdict.effective.constraints, values);
     // A reason may quote what a token pins or lists.
-    for (const token of verdict.allow && !verdict.warnings ? [] : tokens) {
+    for (const token of verdict.allow && !verdict.warnings && !verdict.needs_approval ? [] : tokens) {
       values.value(token.principalClaims);
       values.value(token.ctx);
       this.#maskLists(token.constraints.map(toConstraint), values);
@@ -91,6 +91,10 @@ export class Masker {
           message: maskQuotes(warning.message),
         })),
         limits: verdict.limits?.map((limit) => ({ ...limit, code: maskCode(limit.code) })),
+        needs_approval: verdict.needs_approval?.map(({ code, message }) => ({
+          code: maskCode(code),
+          message: maskQuotes(message),
+        })),
         marks: verdict.marks?.map(maskCode),
         effective: verdict.effective && { ...verdict.effective, constraints: effective ?? [] },
         resolved: verdict.resolved?.map(maskPaths),

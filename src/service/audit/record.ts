@@ -48,6 +48,7 @@ export function addDecision(writer: LogWriter, entry: Entry, masker: Masker): An
       target: facts.target,
       spent: facts.spent,
       marks: facts.marks,
+      approval: facts.approval,
     },
   };
   const record = `{"type":"decision",${json.slice(1, -1)},${aboutChain},${JSON.stringify(rest).slice(1)}`;

@@ -44,7 +44,9 @@ function difference(before: Verdict, after: Verdict): Pick<Change, "added" | "re
 function judge(policy: Policy, chain: Chain, record: DecisionRecord, task = record.task): Verdict | undefined {
   const logged = record.facts as NonNullable<DecisionRecord["facts"]>;
   const question = { ...record, task };
-  const facts = { ...logged, now: record.time, opens: logged.opens ?? record.resolved ?? [] };
+  // Where the policy then in force wanted no approval, there was none.
+  const approval = logged.approval ?? { live: [], pending_under_root: 0, showable: true };
+  const facts = { ...logged, approval, now: record.time, opens: logged.opens ?? record.resolved ?? [] };
   const draws = policy.limits(chain, question, facts);
   if (listOf(draws).some(({ account }) => facts.spent?.[account] === undefined)) return undefined;
   if (policy.marksAccount(chain) && !facts.marks) return undefined;

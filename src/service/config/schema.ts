@@ -1,6 +1,7 @@
 import type { Static } from "@sinclair/typebox";
 import type { Problem } from "../../core/base/schema-errors.js";
 import { closed, object, oneOf, raw } from "../../core/base/schema.js";
+import { ApprovalsSection, checkApprovals } from "../approvals/config.js";
 import { LogSection } from "../audit/config.js";
 import { checkEndpoints, EndpointSection } from "../endpoint/config.js";
 import { checkListen, ListenSection } from "../listen/config.js";
@@ -31,6 +32,7 @@ export const ConfigSchema = object(
     ...AgentsSection.properties,
     ...EndpointSection.properties,
     ...PolicySection.properties,
+    ...ApprovalsSection.properties,
   },
   closed,
 );
@@ -48,6 +50,7 @@ export function checkConfig(config: Partial<Config>): Problem[] {
     checkAgents,
     checkEndpoints,
     checkPolicySettings,
+    checkApprovals,
   ])
     check(config, checks);
   return checks.problems;

@@ -5,6 +5,7 @@ import type { Issuer } from "../../core/keys/issuer.js";
 import type { Bundle } from "../../core/policy/bundle.js";
 import { Policy } from "../../core/policy/policy.js";
 import { Resolver } from "../../core/resolve/resolver.js";
+import { Notifier } from "../approvals/notify.js";
 import { Masker } from "../audit/mask.js";
 import type { Config } from "../config/schema.js";
 import { settingsOf } from "../config/settings.js";
@@ -27,6 +28,7 @@ export interface Configured {
   readonly endpoints: EndpointInspector;
   readonly statuses: StatusLists;
   readonly masker: Masker;
+  readonly notifier: Notifier;
   /** Ends its background work. Requests that still hold it can finish. */
   close(): void;
 }
@@ -54,6 +56,7 @@ export async function configure(config: Config, bundle: Bundle, logger: Logger):
     endpoints,
     statuses,
     masker: new Masker(config.decision_log.mask),
+    notifier: new Notifier(config.approvals.notify_url, logger),
     close() {
       statuses.close();
       agents.close();

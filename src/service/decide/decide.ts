@@ -1,18 +1,21 @@
 import { callerName } from "../../core/api/caller.js";
-import type { DecideRequest } from "../../core/api/types.js";
+import type { DecideRequest, Verdict } from "../../core/api/types.js";
 import { now } from "../../core/base/time.js";
 import { findOutOfDate } from "../../core/chain/chain.js";
 import { checkProof, type CheckedProof } from "../../core/chain/proof.js";
 import type { Facts, Question } from "../../core/facts/question.js";
 import type { ProofFact } from "../../core/facts/schemas.js";
 import { listOf } from "../../core/policy/engine.js";
+import { approvalNeedOf, approvalRequestOf } from "../approvals/call.js";
 import type { Answer } from "../audit/record.js";
 import { admissionOf } from "../state/admissions.js";
-import type { StateNeeds } from "../state/settlement.js";
+import type { Outcome, StateNeeds } from "../state/settlement.js";
 import type { ClientConfig } from "../trust/clients.js";
 import { grantsOf } from "./grants.js";
 import { receiptOf } from "./repeats.js";
 import type { Service } from "./service.js";
+
+type Settled = Outcome & { verdict: Verdict; facts: Facts };
 
 /** Verifies, finds the facts, has the policy judge them, and records it. Whatever throws is no allow. */
 export async function decide(
@@ -46,7 +49,8 @@ export async function decide(
   const known = { proof: proofFact(proof, false), listed_agents: listed, statuses: status };
   const { resolutions, opens } = await resolver.resolve(task, grantsOf(policy, store, chain, question, known));
   const charges = policy.charges(chain, question, resolutions);
-  const limits = policy.limits(chain, question, { now: now(), resolutions, opens, listed_agents: listed, target });
+  const soFar: Facts = { now: now(), resolutions, opens, listed_agents: listed, target };
+  const limits = policy.limits(chain, question, soFar);
 
   const validProof = proof && "use" in proof ? proof : undefined;
   const sender = caller && callerName(validProof?.key, caller.user);
@@ -55,28 +59,38 @@ export async function decide(
     admission: sender === undefined ? undefined : admissionOf(audience, sender, chain, time),
     charges: [...listOf(charges), ...listOf(limits)],
     marks: policy.marksAccount(chain),
+    approval: policy.mayNeedApproval(chain, question, soFar)
+      ? approvalNeedOf(chain, question, soFar, configured.config.approvals.ttl_s)
+      : undefined,
     debits: phase === "act",
   };
-  const maySpend = needs.proof !== undefined || (needs.debits && needs.charges.length > 0);
+  const maySpend = (needs.proof ?? needs.approval) !== undefined || (needs.debits && needs.charges.length > 0);
   if (maySpend && idempotencyKey !== undefined) needs.receipt = receiptOf(client.id, idempotencyKey, request, time);
   // The time, the revocations and the totals are read last, so that no slow step above can leave them stale.
-  const { verdict, facts } = await ledger.settle(needs, ({ revocations, replayed, repeated, spent, marks }) => {
-    const facts: Facts = {
-      now: now(),
-      resolutions,
-      opens,
-      proof: proofFact(proof, replayed),
-      listed_agents: listed,
-      revocations: revocations.matching(chain),
-      statuses: status,
-      target,
-      spent,
-      marks,
-    };
-    const verdict = policy.judge(chain, question, facts, charges, limits);
-    if (repeated) verdict.repeated = true;
-    return { allow: verdict.allow, marks: verdict.marks, verdict, facts };
-  });
+  const { verdict, facts, awaits } = await ledger.settle(
+    needs,
+    ({ revocations, replayed, repeated, spent, marks, approval }): Settled => {
+      const facts: Facts = {
+        now: now(),
+        resolutions,
+        opens,
+        proof: proofFact(proof, replayed),
+        listed_agents: listed,
+        revocations: revocations.matching(chain),
+        statuses: status,
+        target,
+        spent,
+        marks,
+        approval,
+      };
+      const verdict = policy.judge(chain, question, facts, charges, limits);
+      if (repeated) verdict.repeated = true;
+      const asks = verdict.needs_approval && approvalRequestOf(chain, { question, verdict, facts }, configured.masker);
+      return { allow: verdict.allow, marks: verdict.marks, uses: verdict.approval?.id, asks, verdict, facts };
+    },
+  );
+  if (awaits) verdict.approval = { id: awaits.state.id, expires_at: awaits.state.expires_at };
+  if (awaits?.isNew) configured.notifier.announce(awaits.state);
   return log.append({ time: facts.now, question, chain, verdict, facts }, configured);
 }
 

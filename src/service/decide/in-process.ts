@@ -2,6 +2,7 @@ import type { Decider } from "../../core/api/decider.js";
 import type { Decision } from "../../core/api/types.js";
 import { parseStrictJson } from "../../core/base/strict-json.js";
 import type { ClientConfig } from "../trust/clients.js";
+import { getApproval } from "./approvals.js";
 import { checkCall } from "./calls.js";
 import { decide } from "./decide.js";
 import { preflight } from "./preflight.js";
@@ -30,6 +31,9 @@ export function inProcessDecider(service: Service, token: string): Decider {
     },
     async usable(request) {
       return findUsable(service, authenticate(), readUsableRequest(received(request)));
+    },
+    async approval(id, waitSeconds) {
+      return getApproval(service, authenticate(), id, waitSeconds);
     },
     close: () => Promise.resolve(),
   };

@@ -11,6 +11,7 @@ import { readCallRequest, readDecideRequest, readUsableRequest } from "../decide
 import { findUsable } from "../decide/usable.js";
 import type { App } from "../listen/listener.js";
 import { adminRoutes } from "./admin.js";
+import { approvalRoutes } from "./approvals.js";
 import { BodyReader } from "./body.js";
 import { consoleRoutes } from "./console.js";
 import { sendJson, sendJsonText, sendProblem, toProblem } from "./respond.js";
@@ -73,6 +74,7 @@ export function createApp(context: RouteContext): App {
       },
     },
     ...adminRoutes(context, bodies),
+    ...approvalRoutes(context, bodies),
     ...consoleRoutes(),
     "/healthz": {
       get: (_, response) => {

@@ -36,6 +36,9 @@ export class Metrics {
     "Requests that came again under their Idempotency-Key",
     [],
   );
+  readonly #approvals = this.#counter("hopgate_approvals_total", "Approvals that were approved, rejected or used", [
+    "status",
+  ]);
   readonly #problems = this.#counter("hopgate_http_errors_total", "Requests that were answered with an error", [
     "status",
   ]);
@@ -69,7 +72,7 @@ export class Metrics {
 
   decided(
     phase: Phase,
-    { allow, reasons, waived, warnings, limits, marks, repeated }: Decision,
+    { allow, reasons, waived, warnings, limits, marks, repeated, approval }: Decision,
     policy: Policy,
     seconds: number,
   ): void {
@@ -79,6 +82,7 @@ export class Metrics {
     const labelsOf = (codes: string[]): Set<string> =>
       new Set(codes.map((code) => policy.metricCode({ gate: "site", code })));
     if (warnings) for (const code of labelsOf(warnings.map((warning) => warning.code))) this.#warnings.inc({ code });
+    if (approval && allow && !repeated) this.approvalChanged("used");
     if (repeated) this.#repeats.inc();
     if (limits && allow && phase === "act" && !repeated)
       for (const code of labelsOf(limits.map((limit) => limit.code))) this.#limited.inc({ code });
@@ -87,6 +91,10 @@ export class Metrics {
     const labels = reasons.map((reason) => ({ gate: reason.gate, code: policy.metricCode(reason) }));
     for (const label of new Map(labels.map((each) => [`${each.gate} ${each.code}`, each])).values())
       this.#denials.inc(label);
+  }
+
+  approvalChanged(status: string): void {
+    this.#approvals.inc({ status });
   }
 
   failed(status: number): void {

@@ -72,6 +72,8 @@ const Case = object(
     spent: optional(list(object({ hop: whole(), key: text(), amount: number() }, closed))),
     totals: optional(mapOf(number())),
     marks: optional(list(text())),
+    approved: optional(list(text())),
+    rejected: optional(list(text())),
     listed_agents: optional(list(ListedAgentFact)),
     revocations: optional(list(RevocationFact)),
     statuses: optional(list(StatusFact)),
@@ -205,6 +207,14 @@ export async function judgeCase(policy: Policy, example: Case): Promise<Verdict>
       card: { ...noCard, ...target.card },
     },
     marks: example.marks ?? [],
+    approval: {
+      live: (["approved", "rejected"] as const).flatMap((status) => {
+        const rules = example[status]?.toSorted();
+        return rules ? [{ id: status, status, rules, answered_by: "test-approver" }] : [];
+      }),
+      pending_under_root: 0,
+      showable: true,
+    },
   };
   const draws = policy.limits(chain, question, facts);
   const totals = new Map(Object.entries(example.totals ?? {}));

@@ -74,7 +74,8 @@ export function findUnused(files: Files, modules: Module[]): string[] {
   const usedPackages = new Set(
     modules.filter((module) => module.rules.some((rule) => used.has(rule))).map(({ path }) => dotted(path)),
   );
-  const advice = "only a set named deny, warn, limit or mark, in package hopgate.site or below, has an effect";
+  const advice =
+    "only a set named deny, warn, limit, mark or needs_approval, in package hopgate.site or below, has an effect";
   return modules.flatMap(({ file, path, rules: own }) => {
     const unused = own.filter(
       (rule) =>

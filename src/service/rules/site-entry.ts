@@ -6,14 +6,14 @@ import { startsWith, toReference, type Path, type Rule } from "./syntax.js";
 
 export const SITE = ["data", "hopgate", "site"];
 
-export const OUTCOMES = ["deny", "warn", "limit", "mark"] as const;
+export const OUTCOMES = ["deny", "warn", "limit", "mark", "needs_approval"] as const;
 export type Outcome = (typeof OUTCOMES)[number];
 
 /** The set that a rule adds to, if it is one that has an effect. */
 export function outcomeOf({ path, kind }: Rule, name: Outcome): Path | undefined {
   if (!startsWith(path, SITE)) return undefined;
-  // `limit := 500` is a constant, as any team might write one.
-  if (name === "limit" || name === "mark") return kind === "set" && path.at(-1) === name ? path : undefined;
+  // `limit := 500` is a constant, and `needs_approval if …` a condition, as any team might write them.
+  if (name !== "deny" && name !== "warn") return kind === "set" && path.at(-1) === name ? path : undefined;
   const at = path.indexOf(name, SITE.length);
   return kind !== "function" && at >= 0 ? path.slice(0, at + 1) : undefined;
 }

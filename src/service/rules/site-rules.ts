@@ -82,6 +82,7 @@ export async function compileSite(
     warnings: bodiesOf("warn"),
     limits: bodiesOf("limit"),
     marks: bodiesOf("mark"),
+    approvals: bodiesOf("needs_approval"),
   };
   const used = reachableFrom(
     modules.flatMap((module) => module.rules),
@@ -96,7 +97,7 @@ export async function compileSite(
   );
   return {
     site: await buildEntries(sources, entries, used),
-    sets: (["warn", "limit", "mark"] as const).filter((name) => bodiesOf(name).length > 0),
+    sets: (["warn", "limit", "mark", "needs_approval"] as const).filter((name) => bodiesOf(name).length > 0),
     inputs: inputReads(used),
     modules,
   };

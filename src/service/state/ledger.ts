@@ -29,7 +29,8 @@ export class Ledger {
   /** `judge` runs with the totals that it needs locked. What it returns is given back once its effects are durable. */
   settle<T extends Outcome>(needs: StateNeeds, judge: (state: LiveState) => T): Promise<T> {
     return new Promise((resolve, reject) => {
-      const needsTransaction = needs.proof || needs.admission || needs.marks || needs.charges.length > 0;
+      const needsTransaction =
+        needs.proof || needs.admission || needs.marks || needs.approval || needs.charges.length > 0;
       const queue = needsTransaction ? this.#stateful : this.#plain;
       queue.push({ needs, judge, resolve, reject });
       this.#schedule();
@@ -69,11 +70,12 @@ export class Ledger {
       for (const { account: id, expiresAt, lifetime } of accountsOf(needs))
         accounts.set(id, { id, expiresAt, lifetime });
     }
+    const approvalRoots = new Set(batch.flatMap(({ needs }) => needs.approval?.root.account ?? []));
     const outcomes = new Map<Waiting, unknown>();
     try {
       // Fails at once while the store is known to be down, rather than after a time-out.
       this.store.revocations();
-      await this.store.transact([...proofs.values()], [...accounts.values()], (locked) =>
+      await this.store.transact([...proofs.values()], [...accounts.values()], [...approvalRoots], (locked) =>
         this.#judgeAll(batch, locked, outcomes),
       );
       for (const [waiting, outcome] of outcomes) waiting.resolve(outcome as never);

@@ -52,6 +52,7 @@ export async function moveToPostgres(stateDir: string, url: string): Promise<{ i
       moved.proofs = await copy(db, client, "proofs");
       moved.totals = await copy(db, client, "totals");
       await copy(db, client, "admissions");
+      await copy(db, client, "approvals");
       await client.query(`NOTIFY ${CHANNEL}`);
       return (typeof target === "object" ? target.id : undefined) ?? embeddedId;
     });

@@ -19,7 +19,10 @@ const MIGRATIONS = [
   `ALTER TABLE hopgate_meta ADD only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row), ADD store_id text;
    CREATE TABLE hopgate_admissions (id text COLLATE "C" PRIMARY KEY, caller text COLLATE "C" NOT NULL, body text NOT NULL, expires_at double precision NOT NULL);
    CREATE INDEX ON hopgate_admissions (caller, expires_at);
-   CREATE INDEX ON hopgate_admissions (expires_at);`,
+   CREATE INDEX ON hopgate_admissions (expires_at);
+   CREATE TABLE hopgate_approvals (id text COLLATE "C" PRIMARY KEY, root text COLLATE "C" NOT NULL, status text NOT NULL, state text NOT NULL, expires_at double precision NOT NULL, shown text NOT NULL);
+   CREATE INDEX ON hopgate_approvals (root, status);
+   CREATE INDEX ON hopgate_approvals (expires_at);`,
 ];
 
 /** "hopgate" in ASCII. */

@@ -8,6 +8,8 @@ import { CHANNEL, connectionOptions, insertMissing, SESSION_SETTINGS } from "./p
 import type { RevocationView } from "./revocation-view.js";
 import {
   SWEEP_GRACE_S,
+  type ApprovalChange,
+  type ApprovalState,
   type Changes,
   type Expiring,
   type LockedState,
@@ -31,6 +33,21 @@ const DROP_UNUSED = `DELETE FROM hopgate_totals WHERE id = ANY ($1)`;
 const ADMIT = `INSERT INTO hopgate_admissions (id, expires_at, caller, body)
   SELECT * FROM unnest($1::text[], $2::float8[], $3::text[], $4::text[]) AS given (id, expires_at, caller, body)
   ORDER BY id COLLATE "C" ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at, body = excluded.body`;
+
+const LIVE_APPROVALS = `SELECT state FROM hopgate_approvals WHERE root = ANY ($1) AND status != 'used'`;
+const WRITE_APPROVALS = `INSERT INTO hopgate_approvals SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::float8[], $6::text[])
+  ON CONFLICT (id) DO UPDATE SET status = excluded.status, state = excluded.state`;
+
+type Row = Record<"id" | "spent" | "state", string>;
+
+const toApproval = ({ state }: Pick<Row, "state">): ApprovalState => JSON.parse(state) as ApprovalState;
+
+const approvalColumnsOf = (changes: readonly ApprovalChange[]): unknown[][] => [
+  ...(["id", "root", "status"] as const).map((name) => changes.map(({ state }) => state[name])),
+  changes.map(({ state }) => JSON.stringify(state)),
+  changes.map(({ state }) => state.expires_at),
+  changes.map(({ shown = "" }) => shown),
+];
 
 const columnsOf = (rows: readonly Expiring[]): [string[], number[]] => [
   rows.map(({ id }) => id),
@@ -67,22 +84,28 @@ export class PostgresStore implements Store {
   transact(
     proofs: readonly Expiring[],
     accounts: readonly Expiring[],
+    approvalRoots: readonly string[],
     work: (locked: LockedState) => Changes,
   ): Promise<void> {
     return this.#use(async (client) => {
-      const ask = async (name: string, text: string, values: unknown[][]): Promise<{ id: string; spent: string }[]> => {
-        return values[0]?.length
-          ? (await client.query<{ id: string; spent: string }>({ name, text }, values)).rows
-          : [];
+      const ask = async (name: string, text: string, values: unknown[][]): Promise<Row[]> => {
+        return values[0]?.length ? (await client.query<Row>({ name, text }, values)).rows : [];
       };
-      const [, unused, totals] = await Promise.all([
+      const [, unused, totals, live] = await Promise.all([
         client.query("BEGIN"),
         ask("use_proofs", USE_PROOFS, columnsOf(proofs)),
         ask("lock_totals", LOCK_TOTALS, columnsOf(accounts)),
+        // A statement of its own, so that it sees what was committed while it waited for those locks.
+        ask("live_approvals", LIVE_APPROVALS, [[...approvalRoots]]),
       ]);
       const usedProofs = new Set(proofs.map(({ id }) => id));
       for (const { id } of unused) usedProofs.delete(id);
-      const { totals: changed, admissions } = work({
+      const {
+        totals: changed,
+        admissions,
+        approvals,
+      } = work({
+        approvals: live.map(toApproval),
         usedProofs,
         totals: new Map(totals.map(({ id, spent }) => [id, spent])),
       });
@@ -97,9 +120,22 @@ export class PostgresStore implements Store {
           admissions.map(({ caller }) => caller),
           admissions.map(({ body }) => body),
         ]),
+        ask("write_approvals", WRITE_APPROVALS, approvalColumnsOf(approvals)),
         client.query("COMMIT"),
       ]);
     });
+  }
+
+  async approval(id: string): Promise<Required<ApprovalChange> | undefined> {
+    const query = "SELECT state, shown FROM hopgate_approvals WHERE id = $1";
+    const [row] = (await this.#use((client) => client.query<{ state: string; shown: string }>(query, [id]))).rows;
+    return row && { state: toApproval(row), shown: row.shown };
+  }
+
+  async pendingApprovals(time: number): Promise<ApprovalState[]> {
+    const query =
+      "SELECT state FROM hopgate_approvals WHERE expires_at > $1 AND status = 'pending' ORDER BY expires_at";
+    return (await this.#use((client) => client.query<{ state: string }>(query, [time]))).rows.map(toApproval);
   }
 
   async admission(id: string): Promise<string | undefined> {
@@ -165,7 +201,7 @@ export class PostgresStore implements Store {
   /** The second clock is the database's. */
   async sweep(time: number): Promise<void> {
     const expired = `expires_at < least($1, extract(epoch FROM statement_timestamp())::float8 - ${SWEEP_GRACE_S})`;
-    for (const table of ["hopgate_proofs", "hopgate_totals", "hopgate_admissions"]) {
+    for (const table of ["hopgate_proofs", "hopgate_totals", "hopgate_admissions", "hopgate_approvals"]) {
       const statement = `DELETE FROM ${table} WHERE id IN (SELECT id FROM ${table} WHERE ${expired} LIMIT ${SWEEP_BATCH} FOR UPDATE SKIP LOCKED)`;
       while ((await this.#use((client) => client.query(statement, [time]))).rowCount === SWEEP_BATCH) await sleep(5);
     }

@@ -2,8 +2,10 @@ import Big from "big.js";
 import { Unavailable } from "../../core/base/errors.js";
 import { now } from "../../core/base/time.js";
 import { amountOf, type Account, type Debit } from "../../core/facts/charge.js";
+import { ApprovalFact } from "../../core/facts/schemas.js";
+import { ApprovalBook, type ApprovalNeed, type ApprovalRequest } from "./approval-book.js";
 import type { RevocationView } from "./revocation-view.js";
-import type { Admission, Changes, Expiring, LockedState } from "./store.js";
+import type { Admission, ApprovalState, Changes, Expiring, LockedState } from "./store.js";
 
 /** For how long a request may be repeated under its Idempotency-Key. */
 export const REPEAT_WINDOW_S = 60;
@@ -17,6 +19,7 @@ export interface StateNeeds {
   debits: boolean;
   /** Where the root's marks are. */
   marks?: Account;
+  approval?: ApprovalNeed;
   /** Where to keep what this request spends, in case it is repeated. */
   receipt?: Account;
   /** An allow stores it. */
@@ -31,12 +34,18 @@ export interface LiveState {
   repeated?: true;
   spent?: Record<string, string>;
   marks?: string[];
+  approval?: ApprovalFact;
 }
 
 export interface Outcome {
   allow: boolean;
   /** To add to the root's. */
   marks?: string[];
+  /** The approval that an allow uses up. */
+  uses?: string;
+  asks?: ApprovalRequest;
+  /** Set by the settlement, where the outcome asks. */
+  awaits?: { state: ApprovalState; isNew: boolean };
 }
 
 /** What a request has spent. */
@@ -44,27 +53,31 @@ interface Receipt {
   time: number;
   proof: boolean;
   debits: Record<string, string>;
+  approval?: ApprovalState;
 }
 
-export const accountsOf = ({ charges, marks, receipt }: StateNeeds): Account[] =>
-  [...charges, marks, receipt].filter((account) => account !== undefined);
+export const accountsOf = ({ charges, marks, receipt, approval }: StateNeeds): Account[] =>
+  [...charges, marks, receipt, approval?.root].filter((account) => account !== undefined);
 
 /** The decisions of one transaction. Each sees what those before it used and spent. */
 export class Settlement {
   readonly #changed = new Map<string, string>();
   readonly #admitted = new Map<string, Admission>();
+  readonly #approvals: ApprovalBook;
 
   constructor(
     private readonly locked: LockedState,
     private readonly revocations: RevocationView,
-  ) {}
+  ) {
+    this.#approvals = new ApprovalBook(locked.approvals);
+  }
 
   get changes(): Changes {
-    return { totals: this.#changed, admissions: [...this.#admitted.values()] };
+    return { totals: this.#changed, admissions: [...this.#admitted.values()], approvals: this.#approvals.changes };
   }
 
   settle<T extends Outcome>(needs: StateNeeds, judge: (state: LiveState) => T): T {
-    const { proof, charges, marks: root, receipt, admission } = needs;
+    const { proof, charges, marks: root, receipt, admission, approval } = needs;
     const earlier = receipt && this.#receiptIn(receipt);
     const replayed = proof !== undefined && this.locked.usedProofs.has(proof.id) && earlier?.proof !== true;
     if (proof) this.locked.usedProofs.add(proof.id);
@@ -77,18 +90,22 @@ export class Settlement {
       repeated: earlier && true,
       spent: charges.length > 0 ? spent : undefined,
       marks,
+      approval: approval && this.#approvals.factsFor(approval, earlier?.approval),
     });
 
     const debits = outcome.allow && needs.debits ? this.#debit(charges, spent) : {};
     if (root && marks && outcome.marks)
       this.#changed.set(root.account, JSON.stringify([...marks, ...outcome.marks].sort()));
     if (outcome.allow && admission) this.#admitted.set(admission.id, admission);
+    if (approval && outcome.asks) outcome.awaits = this.#approvals.ask(approval, outcome.asks);
+    const usedApproval = outcome.uses === undefined ? undefined : this.#approvals.use(outcome.uses);
     const usedProof = proof !== undefined && !replayed;
-    if (receipt && (usedProof || Object.keys(debits).length > 0)) {
+    if (receipt && (usedProof || usedApproval || Object.keys(debits).length > 0)) {
       const kept: Receipt = {
         time: earlier?.time ?? now(),
         proof: usedProof,
         debits: { ...earlier?.debits, ...debits },
+        approval: usedApproval ?? earlier?.approval,
       };
       this.#changed.set(receipt.account, JSON.stringify(kept));
     }

@@ -20,7 +20,10 @@ const MIGRATIONS = [
    UPDATE totals SET kept_until = max(expires_at - unixepoch(), 0) + 2592000;
    CREATE TABLE admissions (id TEXT PRIMARY KEY, caller TEXT NOT NULL, body TEXT NOT NULL, expires_at REAL NOT NULL, kept_until REAL NOT NULL);
    CREATE INDEX admissions_by_caller ON admissions (caller, expires_at);
-   CREATE INDEX admissions_by_expiry ON admissions (expires_at);`,
+   CREATE INDEX admissions_by_expiry ON admissions (expires_at);
+   CREATE TABLE approvals (id TEXT PRIMARY KEY, root TEXT NOT NULL, status TEXT NOT NULL, state TEXT NOT NULL, expires_at REAL NOT NULL, kept_until REAL NOT NULL, shown TEXT NOT NULL);
+   CREATE INDEX approvals_by_root ON approvals (root, status);
+   CREATE INDEX approvals_by_expiry ON approvals (expires_at);`,
 ];
 
 const appliedMigrations = (db: SqliteConnection): number =>

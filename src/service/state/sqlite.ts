@@ -11,6 +11,8 @@ import { findEmbedded } from "./sqlite-schema.js";
 import {
   LOSS_REMEDY,
   SWEEP_GRACE_S,
+  type ApprovalChange,
+  type ApprovalState,
   type Changes,
   type Expiring,
   type LockedState,
@@ -73,6 +75,7 @@ export class SqliteStore implements Store {
   transact(
     proofs: readonly Expiring[],
     accounts: readonly Expiring[],
+    approvalRoots: readonly string[],
     work: (locked: LockedState) => Changes,
   ): Promise<void> {
     return this.#write(() => {
@@ -85,7 +88,12 @@ export class SqliteStore implements Store {
       const usedProofs = new Set(
         proofs.filter((proof) => useProof.run(proof.id, ...this.#expiryOf(proof)).changes === 0).map(({ id }) => id),
       );
-      const { totals: changed, admissions } = work({
+      const {
+        totals: changed,
+        admissions,
+        approvals,
+      } = work({
+        approvals: approvalRoots.flatMap((root) => this.#approvals("root = ? AND status != 'used'", root)),
         usedProofs,
         totals: new Map(
           accounts.map(({ id }) => [
@@ -101,7 +109,18 @@ export class SqliteStore implements Store {
       );
       for (const admission of admissions)
         admit.run(admission.id, admission.caller, admission.body, ...this.#expiryOf(admission));
+      for (const change of approvals) this.#writeApproval(change);
     });
+  }
+
+  approval(id: string): Promise<Required<ApprovalChange> | undefined> {
+    const [state] = this.#approvals("id = ?", id);
+    const shown = this.#value<string>("SELECT shown AS value FROM approvals WHERE id = ?", id);
+    return Promise.resolve(state && shown !== undefined ? { state, shown } : undefined);
+  }
+
+  pendingApprovals(time: number): Promise<ApprovalState[]> {
+    return Promise.resolve(this.#approvals("expires_at > ? AND status = 'pending' ORDER BY expires_at", time));
   }
 
   admission(id: string): Promise<string | undefined> {
@@ -147,7 +166,7 @@ export class SqliteStore implements Store {
   async sweep(time: number): Promise<void> {
     const uptime = this.#uptime();
     await this.#write(() => this.#db.prepared("UPDATE meta SET uptime = max(uptime, ?)").run(uptime));
-    for (const table of ["proofs", "totals", "admissions"]) {
+    for (const table of ["proofs", "totals", "admissions", "approvals"]) {
       const statement = `DELETE FROM ${table} WHERE id IN (SELECT id FROM ${table} WHERE expires_at < ? AND kept_until < ? LIMIT ${SWEEP_BATCH})`;
       while ((await this.#write(() => this.#db.prepared(statement).run(time, uptime).changes)) === SWEEP_BATCH)
         await sleep(5);
@@ -174,6 +193,26 @@ export class SqliteStore implements Store {
       const { busy } = this.#db.prepared("PRAGMA wal_checkpoint(TRUNCATE)").get() as { busy: number };
       if (busy === 0) return;
     }
+  }
+
+  #approvals(condition: string, value: string | number): ApprovalState[] {
+    const rows = this.#db.prepared(`SELECT state FROM approvals WHERE ${condition}`).all(value) as { state: string }[];
+    return rows.map(({ state }) => JSON.parse(state) as ApprovalState);
+  }
+
+  #writeApproval({ state, shown = "" }: ApprovalChange): void {
+    const { id, root, status, created_at: createdAt, expires_at: expiresAt } = state;
+    const write = this.#db.prepared(
+      "INSERT INTO approvals VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET status = excluded.status, state = excluded.state",
+    );
+    write.run(
+      id,
+      root,
+      status,
+      JSON.stringify(state),
+      ...this.#expiryOf({ id, expiresAt, lifetime: expiresAt - createdAt }),
+      shown,
+    );
   }
 
   #value<T>(query: string, key: string): T | undefined {

@@ -10,7 +10,32 @@ export interface Expiring {
   lifetime: number;
 }
 
+/** An approval without the call that it shows. Its root's lock is held to change it. */
+export interface ApprovalState {
+  id: string;
+  /** The account whose lock guards it. */
+  root: string;
+  /** The digest of the call, and the codes of the rules, that it is for. */
+  call: string;
+  rules: string[];
+  principal: string;
+  status: "pending" | "approved" | "rejected" | "used";
+  created_at: number;
+  expires_at: number;
+  asked_by: string[];
+  answered_by?: string;
+  note?: string;
+}
+
+export interface ApprovalChange {
+  state: ApprovalState;
+  /** For a new one: the call as an approver sees it, in JSON. */
+  shown?: string;
+}
+
 export interface LockedState {
+  /** Those of the given roots that are neither used nor swept. */
+  approvals: ApprovalState[];
   /** The proofs, among those given, that had been used before. */
   usedProofs: Set<string>;
   /** What each account given holds: a total as an exact decimal, or as JSON a root's marks or what one request spent. "0" if it is new. */
@@ -28,6 +53,7 @@ export interface Changes {
   totals: Map<string, string>;
   /** None repeats an id. */
   admissions: Admission[];
+  approvals: ApprovalChange[];
 }
 
 /** Rows outlive their expiry by this much, for replicas whose clocks differ. */
@@ -40,13 +66,19 @@ export interface Store {
 
   /**
    * One atomic, durable step: marks `proofs` as used, locks `accounts`, and writes what `work` returns.
-   * Neither list repeats an id.
+   * No list repeats an id. `approvalRoots` are among `accounts`.
    */
   transact(
     proofs: readonly Expiring[],
     accounts: readonly Expiring[],
+    approvalRoots: readonly string[],
     work: (locked: LockedState) => Changes,
   ): Promise<void>;
+
+  approval(id: string): Promise<Required<ApprovalChange> | undefined>;
+
+  /** Those that expire after `time`, oldest first. */
+  pendingApprovals(time: number): Promise<ApprovalState[]>;
 
   /** The body of one admission, if the store has it. */
   admission(id: string): Promise<string | undefined>;

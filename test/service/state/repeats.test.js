@@ -92,6 +92,7 @@ afterEach(() => jest.useRealTimers());
 test("a key lasts 60 seconds from the first attempt, however often it is used", () => {
   jest.useFakeTimers();
   const locked = {
+    approvals: [],
     usedProofs: new Set(),
     totals: new Map([
       ["total", "0"],

@@ -16,7 +16,7 @@ const pay = (chain, ...amounts) =>
     "act",
     amounts.map((spend) => ({ scope: "pay.send", args: { spend } })),
   );
-const changes = (totals = {}) => ({ totals: new Map(Object.entries(totals)), admissions: [] });
+const changes = (totals = {}) => ({ totals: new Map(Object.entries(totals)), admissions: [], approvals: [] });
 
 describe.each(["embedded", "postgres"])("the %s store", (kind) => {
   const service = new Service();
@@ -135,20 +135,20 @@ describe.each(["embedded", "postgres"])("the %s store", (kind) => {
       { id: "old", expiresAt: 100, lifetime: -1000 },
       { id: "live", expiresAt: 300, lifetime: -1000 },
     ];
-    await store.transact(rows, rows, () => changes({ old: "1", live: "2" }));
+    await store.transact(rows, rows, [], () => changes({ old: "1", live: "2" }));
     await store.sweep(200);
     let held;
-    await store.transact(rows, rows, (holdings) => ((held = holdings), changes()));
+    await store.transact(rows, rows, [], (holdings) => ((held = holdings), changes()));
     expect([[...held.usedProofs], Object.fromEntries(held.totals)]).toEqual([["live"], { old: "0", live: "2" }]);
   });
 
   test("a sweep by a clock that is a year ahead removes nothing that is live", async () => {
     const store = await openOwnStore();
     const rows = [{ id: "live", expiresAt: now() + 60, lifetime: 60 }];
-    await store.transact(rows, rows, () => changes({ live: "2" }));
+    await store.transact(rows, rows, [], () => changes({ live: "2" }));
     await store.sweep(now() + 365 * 86_400);
     let held;
-    await store.transact(rows, rows, (holdings) => ((held = holdings), changes()));
+    await store.transact(rows, rows, [], (holdings) => ((held = holdings), changes()));
     expect([[...held.usedProofs], held.totals.get("live")]).toEqual([["live"], "2"]);
   });
 
@@ -172,11 +172,11 @@ describe.each(["embedded", "postgres"])("the %s store", (kind) => {
     const store = await openOwnStore();
     const rows = [{ id: "a", expiresAt: 1e10, lifetime: 60 }];
     await expect(
-      store.transact(rows, [], () => {
+      store.transact(rows, [], [], () => {
         throw new Error("no");
       }),
     ).rejects.toThrow("The store cannot");
-    await store.transact(rows, [], ({ usedProofs }) => (expect(usedProofs.size).toBe(0), changes()));
+    await store.transact(rows, [], [], ({ usedProofs }) => (expect(usedProofs.size).toBe(0), changes()));
   });
 
   test("a new revocation is added to the view, which is not built again", async () => {
