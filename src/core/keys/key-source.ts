@@ -1,20 +1,16 @@
-import { download } from "../base/download.js";
 import { messageOf, quote } from "../base/errors.js";
 import { fileStamp } from "../base/files.js";
 import { parseKeySet, readKeySet, type KeySet } from "./parse-keys.js";
+import { NO_KEYS, RemoteKeys } from "./remote-keys.js";
 import type { VerifyingKey } from "./verifying-key.js";
 
-const REFRESH_MS = 5000;
-const MISS_COOLDOWN_MS = 1000;
-/** How long the last good keys outlive an unreachable `jwks_uri`. */
-const STALE_MS = 300_000;
 const LOGGED_CAUSES = 10;
-const NO_KEYS: readonly VerifyingKey[] = [];
 
 export interface KeyLocation {
   jwks?: { keys: unknown[] };
   jwks_file?: string;
   jwks_uri?: string;
+  jwks_refresh_s?: number;
 }
 
 export interface KeySource {
@@ -34,7 +30,7 @@ export interface KeyLogger {
 }
 
 export async function openKeySource(
-  { jwks, jwks_file: file, jwks_uri: uri }: KeyLocation,
+  { jwks, jwks_file: file, jwks_uri: uri, jwks_refresh_s: refreshSeconds = 5 }: KeyLocation,
   logger: KeyLogger,
 ): Promise<KeySource> {
   if (file !== undefined) {
@@ -44,7 +40,20 @@ export async function openKeySource(
     return source;
   }
   if (uri === undefined) return fixedKeys(usableKeys(parseKeySet(JSON.stringify(jwks)), "jwks", logger));
-  const source = new RemoteKeys(uri, logger);
+  return openPublishedKeys(uri, () => Promise.resolve(uri), refreshSeconds, logger);
+}
+
+/** `locate` gives the set's URL. `name` is for the log. */
+export async function openPublishedKeys(
+  name: string,
+  locate: () => Promise<string>,
+  refreshSeconds: number,
+  logger: KeyLogger,
+): Promise<KeySource> {
+  const source = new RemoteKeys(locate, 1000 * refreshSeconds, {
+    read: (text) => usableKeys(withoutSecrets(parseKeySet(text)), name, logger),
+    onFailure: (error) => logger.warn({ uri: name, cause: messageOf(error) }, "a jwks_uri cannot be read"),
+  });
   await source.fetch();
   return source;
 }
@@ -87,49 +96,4 @@ function fileKeys(path: string, logger: KeyLogger): KeySource {
       return keys;
     },
   };
-}
-
-class RemoteKeys implements KeySource {
-  #keys = NO_KEYS;
-  #text: string | undefined;
-  #fetchedAt = -Infinity;
-  #askedAt = -Infinity;
-  #fetching: Promise<void> | undefined;
-  readonly #timer = setInterval(() => void this.fetch(), REFRESH_MS).unref();
-
-  constructor(
-    private readonly uri: string,
-    private readonly logger: KeyLogger,
-  ) {}
-
-  current(): readonly VerifyingKey[] {
-    return performance.now() - this.#fetchedAt < STALE_MS ? this.#keys : NO_KEYS;
-  }
-
-  /** Tokens with made-up key ids cannot make it fetch more than once a second. */
-  async refresh(): Promise<void> {
-    if (performance.now() - this.#askedAt < MISS_COOLDOWN_MS) return this.#fetching;
-    this.#askedAt = performance.now();
-    return this.fetch();
-  }
-
-  close(): void {
-    clearInterval(this.#timer);
-  }
-
-  fetch(): Promise<void> {
-    this.#fetching ??= download(this.uri, { maxBytes: 1 << 20, timeoutMs: 2000 })
-      .then((text) => {
-        if (text !== this.#text) this.#keys = usableKeys(withoutSecrets(parseKeySet(text)), this.uri, this.logger);
-        this.#text = text;
-        this.#fetchedAt = performance.now();
-      })
-      .catch((error: unknown) => {
-        this.logger.warn({ uri: this.uri, cause: messageOf(error) }, "a jwks_uri cannot be read");
-      })
-      .finally(() => {
-        this.#fetching = undefined;
-      });
-    return this.#fetching;
-  }
 }

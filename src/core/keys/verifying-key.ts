@@ -54,7 +54,9 @@ export function toVerifyingKey(source: unknown): VerifyingKey {
   const { kid, alg, use, key_ops: operations, d } = source as Jwk;
   if (d !== undefined) throw new InputError("it is a private key; give its public half");
   const possible = ALGORITHMS.get(typeof jwk.crv === "string" ? `${jwk.kty} ${jwk.crv}` : jwk.kty) ?? [];
-  const forSignatures = (use ?? "sig") === "sig" && (!Array.isArray(operations) || operations.includes("verify"));
+  // A SPIFFE bundle marks its keys for JWTs so, and its certificate authorities otherwise.
+  const forSignatures =
+    ((use ?? "sig") === "sig" || use === "jwt-svid") && (!Array.isArray(operations) || operations.includes("verify"));
   // Ed25519 and EdDSA are two names for one algorithm.
   const named = (name: string): boolean =>
     alg === undefined || name === alg || (jwk.kty === "OKP" && possible.includes(alg as string));

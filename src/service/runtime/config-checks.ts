@@ -10,6 +10,12 @@ export function requireHttp(text: string): URL {
   return url;
 }
 
+export function requireSafeForKeys(text: string): void {
+  const url = requireHttp(text);
+  if (url.protocol !== "https:" && !isLoopback(url))
+    throw new InputError("keys must come over https, or from loopback");
+}
+
 /** Gathers what a schema cannot say about a configuration, so that one run shows every fault. */
 export class Checks {
   readonly problems: Problem[] = [];
@@ -53,11 +59,6 @@ export class Checks {
     const { jwks_file: file, jwks_uri: uri } = owner;
     this.exactlyOne(path, owner, ["jwks", "jwks_file", "jwks_uri"]);
     if (file !== undefined) this.attempt([...path, "jwks_file"], () => readKeySet(file));
-    if (uri === undefined) return;
-    this.attempt([...path, "jwks_uri"], () => {
-      const url = requireHttp(uri);
-      if (url.protocol !== "https:" && !isLoopback(url))
-        throw new InputError("keys must come over https, or from loopback");
-    });
+    if (uri !== undefined) this.attempt([...path, "jwks_uri"], () => requireSafeForKeys(uri));
   }
 }

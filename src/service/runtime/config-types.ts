@@ -1,5 +1,5 @@
 import type { TOptional, TString } from "@sinclair/typebox";
-import { anything, closed, list, object, optional, raw, text } from "../../core/base/schema.js";
+import { anything, closed, list, object, optional, raw, text, whole } from "../../core/base/schema.js";
 
 // The kinds of value that several parts of the configuration have.
 
@@ -18,6 +18,7 @@ export const keyLocation = {
   jwks: optional(object({ keys: list(anything()) })),
   jwks_file: optional(filePath()),
   jwks_uri: optionalName(),
+  jwks_refresh_s: optional(whole({ minimum: 1, maximum: 86_400 })),
 };
 
 export const isUrl = (location: string): boolean => /^[a-z][a-z0-9+.-]*:\/\//i.test(location);
