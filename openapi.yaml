@@ -208,6 +208,34 @@ paths:
               schema: { $ref: "#/components/schemas/ExplainedDecision" }
         default: { $ref: "#/components/responses/Problem" }
 
+  /v1/token:
+    post:
+      operationId: exchangeToken
+      summary: RFC 8693. Turns a person's token into a root. Needs the role `decide`, and is 404 without `login`.
+      requestBody:
+        required: true
+        content:
+          application/x-www-form-urlencoded:
+            schema: { $ref: "#/components/schemas/TokenExchange" }
+      responses:
+        "200":
+          description: The root.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/IssuedRoot" }
+        "400":
+          description: A refusal.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [error, error_description]
+                additionalProperties: false
+                properties:
+                  error: { type: string }
+                  error_description: { type: string }
+        default: { $ref: "#/components/responses/Problem" }
+
   /v1/approvals:
     get:
       operationId: listApprovals
@@ -472,6 +500,7 @@ components:
       additionalProperties: false
       properties:
         user: { description: Who the receiver's own authentication says the caller is., type: string }
+        login: { description: The receiver itself got this root from `/v1/token` for the caller's token; `user` is its principal., type: boolean }
         webhook: { description: The receiver added the last action; it is the message's push notification., type: boolean }
 
     UsableRequest:
@@ -607,6 +636,28 @@ components:
         code: { type: string }
         per: { description: "`hour`, `day` or `month`, in UTC.", type: string }
         remaining: { description: What is left once this decision has taken effect., type: number }
+
+    TokenExchange:
+      type: object
+      required: [grant_type, subject_token, subject_token_type, audience, dpop_jkt]
+      properties:
+        grant_type: { const: "urn:ietf:params:oauth:grant-type:token-exchange" }
+        subject_token: { type: string }
+        subject_token_type: { description: "`urn:ietf:params:oauth:token-type:` and `id_token`, `access_token` or `jwt`.", type: string }
+        audience: { description: "The agent, which the client must act for.", type: string }
+        dpop_jkt: { description: The thumbprint of its key., type: string }
+        scope: { description: "Less than the grant's scopes, with spaces between.", type: string }
+
+    IssuedRoot:
+      type: object
+      required: [access_token, issued_token_type, token_type, expires_in, scope]
+      additionalProperties: false
+      properties:
+        access_token: { description: The root., type: string }
+        issued_token_type: { type: string }
+        token_type: { type: string }
+        expires_in: { type: integer }
+        scope: { type: string }
 
     ApprovalRule:
       description: A site rule that wants a person to agree.
@@ -757,6 +808,7 @@ components:
       required: [iss, client_id, jti, signed_by, scopes, constraints, ctx, iat, exp]
       additionalProperties: false
       properties:
+        logged_in_at: { description: "For a root from a login, when the person's token was issued.", type: number }
         iss: { type: string }
         client_id: { description: The holder., type: string }
         jti: { type: string }

@@ -77,6 +77,12 @@ _sender_needs_no_proof if {
 }
 
 # An enforcer may vouch for a root that it brings itself. One from the network may be any holder's prefix.
+_sender_needs_no_proof if {
+	input.chain.length == 1
+	input.caller.logged_in == true
+	input.caller.user == input.caller.principal
+}
+
 _root_vouched_for if {
 	not input.caller
 } else if {

@@ -46,6 +46,9 @@ export async function show(options: LogOptions, id: string): Promise<Outcome> {
     lines: [
       `${decisionWord(allow)}  ${printable(`${phase} at ${isoTime(time)}, asked by ${client} for ${principal}, under policy ${policy}`)}`,
       ...chainLines(hops, reasons),
+      ...(hops[0]?.logged_in_at === undefined
+        ? []
+        : [`  the root is from a login at ${isoTime(hops[0].logged_in_at)}`]),
       ...task.actions.map((action, index) =>
         printable(
           `  action ${index}: ${describeAction(action)} ${action.args ? JSON.stringify(action.args) : ""}`.trimEnd(),

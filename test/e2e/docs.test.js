@@ -88,6 +88,12 @@ test("the configurations in the docs load", () => {
   expect(loadConfig(join(directory, "hopgate/hopgate.yaml")).endpoint_exceptions).toHaveLength(1);
 });
 
+test("so does the login", () => {
+  const [{ body }] = fencesOf(read("docs/login.md"));
+  const rest = "clients: []\nissuers: [{ iss: https://issuer.acme.example, jwks: { keys: [] } }]\n";
+  expect(loadConfig(join(scratch({ "a.yaml": rest + body }), "a.yaml")).login.grants).toHaveLength(1);
+});
+
 test("Compose mounts the directory of the issuer's keys, so that a replaced file is seen", () => {
   const [{ jwks_file: keys }] = parse(read("docs/deploy/replica.yaml")).issuers;
   const { services } = parse(read("docs/deploy/compose.yaml"), { merge: true });
@@ -104,7 +110,7 @@ test("every code, configuration key and command is in the manual", () => {
       ? keysOf(items)
       : Object.entries(properties).flatMap(([name, schema]) => [
           name,
-          ...(["jwks", "narrow"].includes(name) ? [] : keysOf(schema)),
+          ...(["jwks", "narrow", "login"].includes(name) ? [] : keysOf(schema)),
         ]);
   const commands = createProgram().commands.flatMap((command) =>
     command.commands.length > 0 ? command.commands.map((inner) => `${command.name()} ${inner.name()}`) : command.name(),
@@ -116,6 +122,9 @@ test("every code, configuration key and command is in the manual", () => {
     ),
   ).toEqual([]);
   expect(missing("docs/configuration.md", keysOf(ConfigSchema))).toEqual([]);
+  expect(
+    keysOf(ConfigSchema.properties.login).filter((name) => !new RegExp(`\\b${name}\\b`).test(read("docs/login.md"))),
+  ).toEqual([]);
   expect(missing("docs/commands.md", commands)).toEqual([]);
 });
 

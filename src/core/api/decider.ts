@@ -4,6 +4,8 @@ import type {
   CallRequest,
   DecideRequest,
   Decision,
+  IssuedRoot,
+  TokenExchange,
   UsableRequest,
   UsableScopes,
 } from "./types.js";
@@ -20,5 +22,6 @@ export interface Decider {
   usable(request: UsableRequest): Promise<UsableScopes>;
   /** The approval, once it is no longer pending or after `waitSeconds`. */
   approval(id: string, waitSeconds: number): Promise<Approval>;
+  exchange(request: TokenExchange): Promise<IssuedRoot>;
   close(): Promise<void>;
 }

@@ -12,7 +12,9 @@ import { toPresentedKey } from "../keys/verifying-key.js";
 import type { Chain } from "./chain.js";
 import { decodeToken, MAX_TOKENS, readToken, transcriptEntry, transcriptHash, type Token } from "./token.js";
 
-export type TokenRequest = Omit<PrepareRequest, "chain"> & {
+export type TokenRequest = Omit<PrepareRequest, "chain" | "to"> & {
+  /** With the holder's key, or only its thumbprint. */
+  to: PrepareRequest["to"] | { id: string; jkt: string; card?: undefined };
   /** Further claims, such as `status`. */
   claims?: Record<string, unknown>;
 };
@@ -64,7 +66,7 @@ export function draftToken(parent: Chain | undefined, request: TokenRequest, pro
     sub: parent?.root.sub ?? request.sub,
     client_id: to.id,
     aud: to.id,
-    cnf: { jkt: withSubject("to.jwk", () => toPresentedKey(to.jwk)).thumbprint },
+    cnf: { jkt: "jkt" in to ? to.jkt : withSubject("to.jwk", () => toPresentedKey(to.jwk)).thumbprint },
     iat,
     exp: Math.min(iat + request.ttl_s, parent?.last.exp ?? Number.MAX_SAFE_INTEGER),
     jti: randomUUID(),

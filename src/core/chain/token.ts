@@ -26,6 +26,7 @@ import {
 } from "./claims.js";
 import { TokenFault } from "./fault.js";
 import { parseHeader, type Header } from "./header.js";
+import { isLogin, LOGIN_CLAIM, type Login } from "./origin.js";
 
 export const MAX_TOKENS = 16;
 
@@ -54,6 +55,8 @@ export interface Token extends Jws, Grantee {
   readonly ctx: Context | undefined;
   /** What the issuer says of the principal. Only a root's counts. */
   readonly principalClaims: Claims | undefined;
+  /** The login that a root was exchanged for. */
+  readonly login: Login | undefined;
   readonly status: unknown;
   readonly resAlg: unknown;
   readonly resHash: unknown;
@@ -118,6 +121,10 @@ export function readToken(
       depth === 0 && "principal_claims" in claims
         ? claim(claims, "principal_claims", isSmallObject, "an object of at most 4 KiB")
         : undefined,
+    login:
+      depth === 0 && LOGIN_CLAIM in claims
+        ? claim(claims, LOGIN_CLAIM, isLogin, "an id, an iat and an until")
+        : undefined,
     status: claims.status,
     resAlg: claims.res_alg,
     resHash: claims.res_hash,
@@ -144,7 +151,7 @@ export function transcriptHash(entries: readonly string[]): string {
   return sha256(`{"alg":"intersect-v1","hops":[${entries.join(",")}]}`);
 }
 
-export function toHop({ iss, holder, jti, header, scopes, constraints, ctx = {}, iat, exp }: Token): Hop {
+export function toHop({ iss, holder, jti, header, scopes, constraints, ctx = {}, iat, exp, login }: Token): Hop {
   return {
     iss,
     client_id: holder,
@@ -155,5 +162,6 @@ export function toHop({ iss, holder, jti, header, scopes, constraints, ctx = {},
     ctx,
     iat,
     exp,
+    logged_in_at: login?.iat,
   };
 }

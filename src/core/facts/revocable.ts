@@ -9,6 +9,8 @@ export interface RevocableToken {
   holder: string;
   holderKey: string | undefined;
   iat: number;
+  /** A root from a login is as old as that login, whenever it was exchanged. */
+  login?: { iat: number };
   exp: number;
   scopes: ScopeSet;
   status?: unknown;

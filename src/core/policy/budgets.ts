@@ -4,6 +4,7 @@ import { sha256 } from "../base/encoding.js";
 import { isRecord } from "../base/json.js";
 import type { Chain } from "../chain/chain.js";
 import type { ChainMemory } from "../chain/memory.js";
+import { originOf } from "../chain/origin.js";
 import type { Charge } from "../facts/charge.js";
 import { isBudget, scopeOf, slotOf } from "../grant/constraint.js";
 import { EvaluationError, type Engine } from "./engine.js";
@@ -13,13 +14,14 @@ type BudgetAccount = Omit<Charge, "amount">;
 
 /** Every budget of every token. */
 function accountsOf({ tokens, root }: Chain): BudgetAccount[] {
-  return tokens.flatMap(({ id, iat, constraints }, hop) => {
-    const expiresAt = Math.min(...tokens.slice(0, hop + 1).map(({ exp }) => exp));
+  return tokens.flatMap((token, hop) => {
+    const { id, iat, until } = originOf(token);
+    const expiresAt = hop === 0 ? until : Math.min(...tokens.slice(0, hop + 1).map(({ exp }) => exp));
     const next = tokens[hop + 1]?.header.signedBy;
-    return constraints.filter(isBudget).map((bound) => ({
+    return token.constraints.filter(isBudget).map((bound) => ({
       account: sha256(`${id} ${slotOf(bound)}`),
       expiresAt,
-      lifetime: expiresAt - Math.max(iat, root.iat),
+      lifetime: expiresAt - (hop === 0 ? iat : Math.max(iat, root.iat)),
       budget: { ...bound, hop, next_signed_by: next, measure: JSON.stringify([bound.key, bound.target]) },
     }));
   });

@@ -96,7 +96,14 @@ const Request = object({
   narrow: object({ client: Narrow, request: Narrow }),
   proof: orNull(ProofFact),
   caller: optional(
-    object({ user: optional(text()), principal: text() }, { description: "Given if the chain came over the network" }),
+    object(
+      {
+        user: optional(text()),
+        principal: text(),
+        logged_in: flag({ description: "The receiver got this root for the caller's own token" }),
+      },
+      { description: "Given if the chain came over the network" },
+    ),
   ),
   listed_agents: list(ListedAgentFact),
   revocations: list(RevocationFact),

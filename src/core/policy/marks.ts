@@ -1,6 +1,7 @@
 import { sha256 } from "../base/encoding.js";
 import { isStringArray } from "../base/json.js";
 import type { Chain } from "../chain/chain.js";
+import { originOf } from "../chain/origin.js";
 import type { Account } from "../facts/charge.js";
 import { EvaluationError } from "./engine.js";
 
@@ -10,7 +11,8 @@ const MARK = /^[^\p{Cc}]{1,128}$/u;
 
 /** For what every chain under a root shares, for as long as the root lasts. */
 export function rootAccountOf({ root }: Chain, name: "marks" | "approvals"): Account {
-  return { account: sha256(`${name} ${root.id}`), expiresAt: root.exp, lifetime: root.exp - root.iat };
+  const { id, iat, until } = originOf(root);
+  return { account: sha256(`${name} ${id}`), expiresAt: until, lifetime: until - iat };
 }
 
 /** Those of a `mark` set that the root does not have yet. */

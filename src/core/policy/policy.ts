@@ -7,8 +7,9 @@ import { ChainMemory } from "../chain/memory.js";
 import type { Account, Charge } from "../facts/charge.js";
 import type { Facts, Question } from "../facts/question.js";
 import type { Resolution } from "../facts/resolution.js";
-import { ApprovalFact } from "../facts/schemas.js";
+import type { ApprovalFact } from "../facts/schemas.js";
 import { parseNarrow, type ParsedNarrow } from "../grant/narrow.js";
+import type { ScopeSet } from "../grant/scope.js";
 import { APPROVAL_CODES, codesOf } from "./approvals.js";
 import { balancesOf, chargesOf, remainingOf } from "./budgets.js";
 import { builtInBundle, revisionOf, type Bundle } from "./bundle.js";
@@ -232,6 +233,12 @@ export class Policy {
   readonly actsFor = (client: string, name: string): boolean =>
     this.#engine.evaluate("acts_for", { client, name }) === true && (this.#edited?.actsFor(client, name) ?? true);
 
+  /** Those of `wanted` that `held` does not cover. */
+  uncovered(held: ScopeSet, wanted: ScopeSet): string[] {
+    const input = { grant: { scopes: wanted, constraints: [] }, limit: { scopes: held, constraints: [] } };
+    return (this.#engine.evaluate("excess", input) as { scopes: string[] }).scopes;
+  }
+
   /** For patterns that are a name, or a prefix that ends in `*`. */
   matchesAny(patterns: readonly string[], name: string): boolean {
     return this.#engine.evaluate("matches_any", { patterns, name }) === true;
@@ -319,7 +326,11 @@ export class Policy {
         request: question.narrow ? parseNarrow(question.narrow, chain.profile) : null,
       },
       proof: facts.proof ?? null,
-      caller: question.caller && { user: question.caller.user, principal: chain.root.sub },
+      caller: question.caller && {
+        user: question.caller.user,
+        principal: chain.root.sub,
+        logged_in: question.caller.login === true && chain.root.login !== undefined,
+      },
       listed_agents: facts.listed_agents ?? [],
       revocations: facts.revocations ?? [],
       statuses: facts.statuses ?? [],

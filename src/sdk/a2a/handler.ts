@@ -33,9 +33,13 @@ interface AdmittedMessage {
 
 const userOf = ({ user }: ServerCallContext): string | undefined => (user?.isAuthenticated ? user.userName : undefined);
 
+const headerOf = ({ state }: ServerCallContext, name: string): unknown =>
+  (state.get(STATE_HEADERS_KEY) as Record<string, unknown> | undefined)?.[name];
+
 function callOf(method: string, params: object, context: ServerCallContext): IncomingCall {
-  const header = (context.state.get(STATE_HEADERS_KEY) as Record<string, unknown> | undefined)?.[PROOF_HEADER];
-  return { method, params, proof: typeof header === "string" ? header : undefined, user: userOf(context) };
+  const header = headerOf(context, PROOF_HEADER);
+  const proof = typeof header === "string" ? header : undefined;
+  return { method, params, proof, user: userOf(context), authorization: headerOf(context, "authorization") };
 }
 
 /** Guards the request handler, not the executor: by the time an executor runs, the message is stored and its webhook set. */
@@ -63,6 +67,7 @@ export function guardHandler(
     const { task, owners } = await admission.admitTask({
       envelope: envelopeOf(params.message),
       user: userOf(context),
+      authorization: headerOf(context, "authorization"),
       narrow: typeof narrow === "function" ? await narrow(message) : narrow,
       webhook: webhook?.action,
     });

@@ -20,8 +20,13 @@ const REUSE_MS = 60_000;
 
 export type Middleware = (request: IncomingMessage, response: ServerResponse, next: (error?: unknown) => void) => void;
 
-/** Declares the extension as required, with the agent's name and key. */
-export function withExtension(card: Card, { id, key }: { id: string; key: Jwk }, scopes: string[] | undefined): Card {
+/** Declares the extension, with the agent's name and key. */
+export function withExtension(
+  card: Card,
+  { id, key }: { id: string; key: Jwk },
+  scopes: string[] | undefined,
+  required: boolean,
+): Card {
   const capabilities = isRecord(card.capabilities) ? card.capabilities : {};
   const others = Array.isArray(capabilities.extensions)
     ? (capabilities.extensions as unknown[]).filter(
@@ -30,7 +35,7 @@ export function withExtension(card: Card, { id, key }: { id: string; key: Jwk },
     : [];
   const extension = {
     uri: EXTENSION_URI,
-    required: true,
+    required,
     params: { principal: id, keys: [publicKey(key)], ...(scopes && { scopes }) },
   };
   return { ...card, capabilities: { ...capabilities, extensions: [...others, extension] } };

@@ -22,6 +22,8 @@ export interface GuardServerOptions {
   certificate?: string;
   /** Hosts that push notifications may go to though the chain does not grant them. */
   webhookHosts?: string[];
+  /** Exchanges the bearer token of a message that has no chain for a root. The service needs `login`. */
+  login?: boolean;
   /** Called with each refusal, whose messages the sender is not shown. */
   onRefusal?: (refusal: Refusal) => void;
 }
@@ -50,18 +52,20 @@ export async function guardServer(
     "cardKey",
     "certificate",
     "webhookHosts",
+    "login",
     "onRefusal",
   ]);
   const { narrow, scopes, cardKey = agent.key, certificate, webhookHosts, onRefusal } = options;
+  const takesLogins = options.login === true;
   // What is signed and served is the wire JSON; the SDK's typed card has another shape.
   const card = await signCard(
-    withExtension(AgentCard.toJSON(await inner.getAgentCard()) as Card, agent, scopes),
+    withExtension(AgentCard.toJSON(await inner.getAgentCard()) as Card, agent, scopes, !takesLogins),
     cardKey,
   );
   const parts = {
     gate,
     inner,
-    admission: new Admission(gate, interfacesOf(card)),
+    admission: new Admission(gate, interfacesOf(card), takesLogins),
     narrow,
     webhooks: new Webhooks(gate, webhookHosts),
     card: card as unknown as AgentCard,

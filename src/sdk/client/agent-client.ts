@@ -3,7 +3,9 @@ import type { Decider } from "../../core/api/decider.js";
 import type { CallDecision, CallRequest, DecideRequest, Decision, Jwk, UsableRequest } from "../../core/api/types.js";
 import { messageOf } from "../../core/base/errors.js";
 import { isRecord } from "../../core/base/json.js";
+import { thumbprintOf } from "../../core/keys/verifying-key.js";
 import { DecisionUnavailable, refusalOf } from "./errors.js";
+import { refuseUnknownOptions } from "./options.js";
 
 /** Each wait holds one of the connections that decisions use too. */
 const LONGEST_POLL_S = 2;
@@ -56,6 +58,28 @@ export class AgentClient {
     const { usable, fault, reasons } = await this.#decider.usable(request).catch(throwUnavailable);
     if (reasons.length > 0) throw refusalOf(fault, reasons);
     return usable;
+  }
+
+  /** Exchanges a person's ID token or JWT access token for a chain of this agent's. `scopes` can only narrow. */
+  async login(token: string, options: { scopes?: string[] } = {}): Promise<string[]> {
+    refuseUnknownOptions("gate.login", options, ["scopes"]);
+    const { scopes } = options;
+    if (scopes?.some((scope) => scope.includes(" ")))
+      throw new TypeError("a scope that is asked for cannot hold a space");
+    const { id, key } = this.agent;
+    const exchanged = this.#decider.exchange({
+      grant_type: "urn:ietf:params:oauth:grant-type:token-exchange",
+      subject_token_type: "urn:ietf:params:oauth:token-type:jwt",
+      subject_token: token,
+      audience: id,
+      dpop_jkt: thumbprintOf(key),
+      ...(scopes && { scope: scopes.join(" ") }),
+    });
+    const { access_token: root } = await exchanged.catch((error: unknown) => {
+      if (!isRecord(error) || error.status !== 400) throwUnavailable(error);
+      throw refusalOf("AttestationInvalid", [{ code: "login_refused", message: messageOf(error) }]);
+    });
+    return [root];
   }
 
   /** Resolves true once a person has answered, and false after `waitMs` or when `signal` aborts. */

@@ -67,10 +67,20 @@ export class Connection {
     let status: number | undefined;
     let answer: unknown;
     try {
-      const request = { method, path, headers: this.#headers, body: body && JSON.stringify(body), idempotent: false };
+      const isForm = body instanceof URLSearchParams;
+      const headers = isForm
+        ? { ...this.#headers, "content-type": "application/x-www-form-urlencoded" }
+        : this.#headers;
+      const request = {
+        method,
+        path,
+        headers,
+        body: isForm ? body.toString() : body && JSON.stringify(body),
+        idempotent: false,
+      };
       const response = await (idempotencyKey === undefined
         ? this.#exchange(request, this.timeoutMs)
-        : this.#repeat({ ...request, headers: { ...this.#headers, "idempotency-key": idempotencyKey } }));
+        : this.#repeat({ ...request, headers: { ...headers, "idempotency-key": idempotencyKey } }));
       status = response.status;
       answer = status === 204 ? undefined : JSON.parse(response.text);
     } catch (error) {
@@ -81,8 +91,9 @@ export class Connection {
       );
     }
     if (status < 300) return answer;
+    const detail = isRecord(answer) && (answer.detail ?? answer.error_description);
     throw new DecisionUnavailable(
-      `hopgate answered ${status}: ${isRecord(answer) && typeof answer.detail === "string" ? answer.detail : "no detail"}`,
+      `hopgate answered ${status}: ${typeof detail === "string" ? detail : "no detail"}`,
       status,
     );
   }

@@ -6,6 +6,8 @@ import type {
   CallRequest,
   DecideRequest,
   Decision,
+  IssuedRoot,
+  TokenExchange,
   UsableRequest,
   UsableScopes,
 } from "../../core/api/types.js";
@@ -71,6 +73,12 @@ export class HttpDecider implements Decider {
     );
     if (!isRecord(answer) || typeof answer.status !== "string") throw notHopgate();
     return answer as Approval;
+  }
+
+  async exchange(request: TokenExchange): Promise<IssuedRoot> {
+    const answer = await this.#connection.call("POST", "/v1/token", new URLSearchParams(request), randomUUID());
+    if (!isRecord(answer) || typeof answer.access_token !== "string") throw notHopgate();
+    return answer as IssuedRoot;
   }
 
   close(): Promise<void> {

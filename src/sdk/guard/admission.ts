@@ -18,6 +18,8 @@ export interface IncomingTask {
   envelope: unknown;
   /** Who the server's own authentication says the caller is. */
   user: string | undefined;
+  /** The `Authorization` header, where a person's token may stand in for a chain. */
+  authorization?: unknown;
   narrow: Narrow | undefined;
   /** What its push notification needs to be granted. */
   webhook: Action | undefined;
@@ -29,6 +31,7 @@ export interface IncomingCall {
   /** The DPoP header. */
   proof: string | undefined;
   user: string | undefined;
+  authorization?: unknown;
 }
 
 export interface AdmittedTask {
@@ -69,9 +72,13 @@ export class Admission {
     private readonly client: AgentClient,
     /** The card's interfaces. A proof must be for one of them, whatever the request's Host says. */
     private readonly urls: string[],
+    private readonly takesLogins = false,
   ) {}
 
-  async admitTask({ envelope, user, narrow, webhook }: IncomingTask): Promise<AdmittedTask> {
+  async admitTask(incoming: IncomingTask): Promise<AdmittedTask> {
+    const { narrow, webhook } = incoming;
+    const login = incoming.envelope === undefined ? await this.#logIn(incoming.authorization) : undefined;
+    const { envelope, user } = login ?? incoming;
     // A message with no chain is put to the service too, so that its refusal is in the log.
     const { v = 1, chain = [], task, proof: jwt } = isRecord(envelope) ? envelope : {};
     if (v !== 1 || !isStringArray(chain) || (jwt !== undefined && typeof jwt !== "string")) throw unreadableMessage();
@@ -82,7 +89,7 @@ export class Admission {
       task: asDeclared(task, webhook),
       narrow,
       proof: jwt === undefined ? undefined : this.#proofOf(jwt),
-      caller: { user, webhook: webhook && true },
+      caller: { user, webhook: webhook && true, login: login && true },
     };
     const { effective, profile } = await this.client.require(request);
     const caller = callerName(keyOf(jwt), user);
@@ -95,7 +102,9 @@ export class Admission {
   }
 
   /** For a call that has no message, and so no chain: it can reach only what its caller has started. */
-  async admitCall({ method, params, proof: jwt, user }: IncomingCall): Promise<AdmittedCall> {
+  async admitCall(incoming: IncomingCall): Promise<AdmittedCall> {
+    const { method, params, proof: jwt } = incoming;
+    const { user } = (jwt === undefined ? await this.#logIn(incoming.authorization) : undefined) ?? incoming;
     const { [PRINCIPAL_CLAIM]: principal, ...claims } = jwt === undefined ? {} : claimsOf(jwt);
     const isForThisCall = Object.entries(callClaims(method, params)).every(([name, value]) => claims[name] === value);
     if ((jwt !== undefined && !isForThisCall) || (principal !== undefined && typeof principal !== "string"))
@@ -114,6 +123,15 @@ export class Admission {
     const owners = unassigned ? [...assigned, caller] : assigned;
     // A task with no principal may be any user's, so one user can reach it by its id but is not shown it.
     return { owners, listed: principal === undefined ? owners : assigned };
+  }
+
+  /** The caller's bearer token as a chain, with the context that it pins, and as the user whose tasks it may touch. */
+  async #logIn(authorization: unknown): Promise<Pick<IncomingTask, "envelope" | "user"> | undefined> {
+    const token = typeof authorization === "string" ? /^bearer +(\S+)$/i.exec(authorization)?.[1] : undefined;
+    if (!this.takesLogins || token === undefined) return undefined;
+    const chain = await this.client.login(token);
+    const { sub, ctx } = parseWithoutVerifying(chain).root;
+    return { envelope: { chain, task: { context: ctx, actions: [] } }, user: sub };
   }
 
   #proofOf(jwt: string): Proof {

@@ -63,6 +63,10 @@ export type LogEvent =
   | { type: "revocation"; client: string; revocation: Revocation }
   | { type: "lift"; client: string; id: string }
   | { type: "approval"; client: string; id: string; approved: boolean; note: string | undefined }
+  | ({ type: "root_issued"; scopes: string[]; exp: number } & Record<
+      "client" | "provider" | "principal" | "holder" | "key" | "jti",
+      string
+    >)
   | { type: "policy"; revision: string; site_files: string[]; replaced: string[] }
   | { type: "configuration"; digest: string; workers: number }
   | { type: "call_refused"; client: string; audience: string; caller: string | undefined; codes: string[] }

@@ -5,6 +5,7 @@ import { ApprovalsSection, checkApprovals } from "../approvals/config.js";
 import { LogSection } from "../audit/config.js";
 import { checkEndpoints, EndpointSection } from "../endpoint/config.js";
 import { checkListen, ListenSection } from "../listen/config.js";
+import { checkLogin, LoginSection } from "../login/config.js";
 import { Checks } from "../runtime/config-checks.js";
 import { checkStore, StoreSection } from "../state/config.js";
 import { AgentsSection, checkAgents } from "../trust/agents.js";
@@ -33,6 +34,7 @@ export const ConfigSchema = object(
     ...EndpointSection.properties,
     ...PolicySection.properties,
     ...ApprovalsSection.properties,
+    ...LoginSection.properties,
   },
   closed,
 );
@@ -51,6 +53,7 @@ export function checkConfig(config: Partial<Config>): Problem[] {
     checkEndpoints,
     checkPolicySettings,
     checkApprovals,
+    checkLogin,
   ])
     check(config, checks);
   return checks.problems;

@@ -10,6 +10,7 @@ import { Masker } from "../audit/mask.js";
 import type { Config } from "../config/schema.js";
 import { settingsOf } from "../config/settings.js";
 import { EndpointInspector } from "../endpoint/inspector.js";
+import { openLogin, type Login } from "../login/login.js";
 import { StatusLists } from "../status/status-lists.js";
 import { ListedAgents } from "../trust/agents.js";
 import { Clients } from "../trust/clients.js";
@@ -29,6 +30,7 @@ export interface Configured {
   readonly statuses: StatusLists;
   readonly masker: Masker;
   readonly notifier: Notifier;
+  readonly login: Login | undefined;
   /** Ends its background work. Requests that still hold it can finish. */
   close(): void;
 }
@@ -39,6 +41,7 @@ export async function configure(config: Config, bundle: Bundle, logger: Logger):
     ListedAgents.open(config.agents, logger),
     EndpointInspector.open(config, logger),
   ]);
+  const login = config.login && (await openLogin(config.login, issuers, config.clock_tolerance_s, logger));
   const memory = new ChainMemory();
   const statuses = new StatusLists(config.clock_tolerance_s);
   return {
@@ -57,7 +60,9 @@ export async function configure(config: Config, bundle: Bundle, logger: Logger):
     statuses,
     masker: new Masker(config.decision_log.mask),
     notifier: new Notifier(config.approvals.notify_url, logger),
+    login,
     close() {
+      login?.providers.close();
       statuses.close();
       agents.close();
       endpoints.close();

@@ -5,6 +5,7 @@ import type { ClientConfig } from "../trust/clients.js";
 import { getApproval } from "./approvals.js";
 import { checkCall } from "./calls.js";
 import { decide } from "./decide.js";
+import { exchange } from "./exchange.js";
 import { preflight } from "./preflight.js";
 import { readCallRequest, readDecideRequest, readUsableRequest } from "./request.js";
 import type { Service } from "./service.js";
@@ -34,6 +35,9 @@ export function inProcessDecider(service: Service, token: string): Decider {
     },
     async approval(id, waitSeconds) {
       return getApproval(service, authenticate(), id, waitSeconds);
+    },
+    async exchange(request) {
+      return exchange(service, authenticate(), new URLSearchParams(request));
     },
     close: () => Promise.resolve(),
   };

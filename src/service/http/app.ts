@@ -14,6 +14,7 @@ import { adminRoutes } from "./admin.js";
 import { approvalRoutes } from "./approvals.js";
 import { BodyReader } from "./body.js";
 import { consoleRoutes } from "./console.js";
+import { loginRoutes } from "./login.js";
 import { sendJson, sendJsonText, sendProblem, toProblem } from "./respond.js";
 import { authenticate, type RouteContext, type Routes } from "./routes.js";
 
@@ -75,6 +76,7 @@ export function createApp(context: RouteContext): App {
     },
     ...adminRoutes(context, bodies),
     ...approvalRoutes(context, bodies),
+    ...loginRoutes(context, bodies),
     ...consoleRoutes(),
     "/healthz": {
       get: (_, response) => {

@@ -16,7 +16,7 @@ export class BodyReader {
   #bytes = 0;
   #turn: Promise<void> | undefined;
 
-  async read<T>(request: IncomingMessage, use: (body: unknown) => Promise<T>): Promise<T> {
+  async read<T>(request: IncomingMessage, use: (body: unknown) => Promise<T>, parse = parseBody): Promise<T> {
     const size = expectedSize(request);
     if (size > MAX_BODY_BYTES) throw tooLarge();
     if (this.#requests >= MAX_REQUESTS_IN_FLIGHT || this.#bytes + size > MAX_BYTES_IN_FLIGHT)
@@ -32,7 +32,7 @@ export class BodyReader {
         return this.#bytes <= MAX_BYTES_IN_FLIGHT;
       });
       await this.#gather();
-      return await use(parseBody(bytes));
+      return await use(parse(bytes));
     } finally {
       this.#requests--;
       this.#bytes -= held;

@@ -39,6 +39,7 @@ export class Metrics {
   readonly #approvals = this.#counter("hopgate_approvals_total", "Approvals that were approved, rejected or used", [
     "status",
   ]);
+  readonly #logins = this.#counter("hopgate_logins_total", "Token exchanges, as issued or by OAuth error", ["result"]);
   readonly #problems = this.#counter("hopgate_http_errors_total", "Requests that were answered with an error", [
     "status",
   ]);
@@ -95,6 +96,10 @@ export class Metrics {
 
   approvalChanged(status: string): void {
     this.#approvals.inc({ status });
+  }
+
+  loggedIn(result: string): void {
+    this.#logins.inc({ result });
   }
 
   failed(status: number): void {

@@ -68,7 +68,7 @@ const Case = object(
     proof: optional(
       raw<{ by?: string; replayed?: boolean; problem?: string } | null>({ ...Proof, type: ["object", "null"] }),
     ),
-    caller: optional(object({ user: optional(text()) }, closed)),
+    caller: optional(object({ user: optional(text()), login: optional(flag()) }, closed)),
     spent: optional(list(object({ hop: whole(), key: text(), amount: number() }, closed))),
     totals: optional(mapOf(number())),
     marks: optional(list(text())),

@@ -64,7 +64,10 @@ export class RevocationView {
       });
       (facts ??= []).push({
         hop,
-        token: { iat: token.iat, scopes: entries.some(({ scope }) => scope) ? token.scopes : undefined },
+        token: {
+          iat: Math.min(token.iat, token.login?.iat ?? Infinity),
+          scopes: entries.some(({ scope }) => scope) ? token.scopes : undefined,
+        },
         entries,
       });
     }

@@ -2,7 +2,7 @@ import Big from "big.js";
 import { Unavailable } from "../../core/base/errors.js";
 import { now } from "../../core/base/time.js";
 import { amountOf, type Account, type Debit } from "../../core/facts/charge.js";
-import { ApprovalFact } from "../../core/facts/schemas.js";
+import type { ApprovalFact } from "../../core/facts/schemas.js";
 import { ApprovalBook, type ApprovalNeed, type ApprovalRequest } from "./approval-book.js";
 import type { RevocationView } from "./revocation-view.js";
 import type { Admission, ApprovalState, Changes, Expiring, LockedState } from "./store.js";
