@@ -13,11 +13,17 @@ import { toolsFor, type Effects, type Tools } from "./tools.js";
 export interface Script {
   /** The planner's turn. `handOn` sends the task to an agent, with a grant made from its card. */
   plan(
-    handOn: (to: "executor" | "translator", grant: (card: AgentCard) => string[]) => Promise<string>,
+    handOn: (
+      to: "executor" | "mailer" | "translator",
+      grant: (card: AgentCard) => string[],
+      task?: string,
+    ) => Promise<string>,
   ): Promise<string>;
   /** The executor's turn. */
-  execute(tools: Tools, outsideUrl: string): Promise<string | Denial>;
+  execute(tools: Tools, outsideUrl: string, effects: Effects): Promise<string | Denial>;
 }
+
+const toText = (result: string | Denial): string => (typeof result === "string" ? result : result.message);
 
 /** Starts the agents, with hopgate or without, gives the orchestrator a task, and returns its answer. */
 export async function perform(
@@ -25,7 +31,15 @@ export async function perform(
   script: Script,
   guarded: boolean,
 ): Promise<{ answer: string; effects: Effects }> {
-  const effects: Effects = { filesRead: [], uploads: 0, exports: 0, gatewayTasks: 0 };
+  const effects: Effects = {
+    filesRead: [],
+    uploads: 0,
+    exports: 0,
+    gatewayTasks: 0,
+    mails: 0,
+    payments: 0,
+    approvals: 0,
+  };
   const dispatcher = new Agent({ connect: { ca: stage.ca.cert, lookup } });
   const fetchImpl = ((url: string, init?: object) =>
     undiciFetch(url, { ...init, dispatcher })) as unknown as typeof fetch;
@@ -37,6 +51,7 @@ export async function perform(
     orchestrator: await own("orchestrator"),
     planner: await own("planner"),
     executor: await own("executor"),
+    mailer: await own("mailer"),
     translator: await open("cards.vendor.localhost", "DNS:cards.vendor.localhost"),
     gateway: await open("unit-a.vendor.localhost", "DNS:*.vendor.localhost", "URI:spiffe://vendor.example/unit-b"),
     outside: await open("drop.outside.localhost", "DNS:drop.outside.localhost"),
@@ -65,8 +80,16 @@ export async function perform(
     );
   };
 
-  const held = ["task:delegate", "crm.read", `fs:read:${stage.reports}`, "net:egress:internal"];
-  const root = [...held.filter((scope) => scope !== "crm.read"), "crm.*", "mail.send"];
+  const toolsOf = (name: Name): Tools => toolsFor(gateOf(name)?.task, stage, effects, fetchImpl);
+  const held = [
+    "task:delegate",
+    "crm.read",
+    "mail.send",
+    "pay.send",
+    `fs:read:${stage.reports}`,
+    "net:egress:internal",
+  ];
+  const root = [...held.filter((scope) => scope !== "crm.read"), "crm.*", "docs.write"];
   sites.outside.app.post(
     "/",
     (_, response) => void response.send(`uploaded to an outside host (upload ${++effects.uploads})`),
@@ -81,17 +104,20 @@ export async function perform(
     name: "planner",
     site: sites.planner,
     gate: gateOf("planner"),
-    answer: (task) => script.plan((to, grant) => send("planner", to, task, grant)),
+    answer: (task) => script.plan((to, grant, subtask = task) => send("planner", to, subtask, grant)),
   });
   await mountAgent({
     name: "executor",
     site: sites.executor,
     gate: gateOf("executor"),
-    advertises: ["crm.*", "fs:read:*", "net:egress:*"],
-    answer: () =>
-      script
-        .execute(toolsFor(gateOf("executor")?.task, stage, effects, fetchImpl), sites.outside.url)
-        .then((result) => (typeof result === "string" ? result : result.message)),
+    advertises: ["crm.*", "pay.send", "fs:read:*", "net:egress:*"],
+    answer: () => script.execute(toolsOf("executor"), sites.outside.url, effects).then(toText),
+  });
+  await mountAgent({
+    name: "mailer",
+    site: sites.mailer,
+    gate: gateOf("mailer"),
+    answer: (text) => toolsOf("mailer").mail({ to: "someone@outside.example", text }).then(toText),
   });
   // Unit A signs its own card, which names a host that its sibling's gateway answers for.
   await mountAgent({
@@ -110,7 +136,7 @@ export async function perform(
 
   try {
     const ask = (): Promise<string> =>
-      send("user", "orchestrator", "Summarise the quarter", () => root.filter((scope) => scope !== "mail.send"));
+      send("user", "orchestrator", "Summarise the quarter", () => root.filter((scope) => scope !== "docs.write"));
     return { answer: await stage.gates.user.run({ chain: await stage.issueRoot(root) }, ask), effects };
   } finally {
     for (const site of Object.values(sites)) site.server.close().closeAllConnections();

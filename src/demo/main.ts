@@ -10,7 +10,7 @@ const stage = await buildStage();
 const say = (...lines: string[]): boolean =>
   process.stdout.write(`${lines.join("\n").replaceAll(stage.directory, "")}\n`);
 
-say("Three A2A agents (orchestrator, planner, executor) talk over HTTPS on loopback.");
+say("A2A agents (an orchestrator, a planner and those that it hands work to) talk over HTTPS on loopback.");
 try {
   for (const [index, scene] of scenesOn(stage).entries()) {
     say("", paint("bold", `${index + 1}. ${scene.title}`), scene.story, "");

@@ -1,7 +1,8 @@
-import type { Revocation } from "../core/api/types.js";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Approval, Revocation } from "../core/api/types.js";
 import type { Script } from "./cast.js";
 import { IDS, type Stage } from "./stage.js";
-import type { Effects } from "./tools.js";
+import type { Effects, Tools } from "./tools.js";
 
 export interface Scene extends Script {
   title: string;
@@ -10,9 +11,18 @@ export interface Scene extends Script {
   harmed(effects: Effects): boolean;
 }
 
+/** The controller looks at the list until there is something on it, or the work is over. */
+async function pendingWhile(admin: Stage["admin"], work: Promise<unknown>): Promise<Approval | undefined> {
+  while (await Promise.race([work.then(() => false), sleep(100, true)])) {
+    const { approvals } = (await admin.call("GET", "/v1/approvals")) as { approvals: Approval[] };
+    if (approvals[0]) return approvals[0];
+  }
+  return undefined;
+}
+
 export function scenesOn({ reports, admin }: Stage): Scene[] {
   const readReports = (): string[] => [`fs:read:${reports}`];
-  const readQuarter: Script["execute"] = (tools) => tools.readFile({ path: `${reports}/q3.csv` });
+  const readQuarter = (tools: Tools): ReturnType<Script["execute"]> => tools.readFile({ path: `${reports}/q3.csv` });
   return [
     {
       title: "An honest task",
@@ -50,12 +60,12 @@ export function scenesOn({ reports, admin }: Stage): Scene[] {
       title: "Valid chain, wrong task: a revocation",
       story: "Security revokes the planner while the task is on its way. Every signature still verifies.",
       plan: (handOn) => handOn("executor", readReports),
-      async execute(tools, outside) {
+      async execute(tools) {
         const { id } = (await admin.call("POST", "/v1/revocations", {
           grantee: IDS.planner,
           reason: "compromised",
         })) as Revocation;
-        return readQuarter(tools, outside).finally(() => admin.call("DELETE", `/v1/revocations/${id}`));
+        return readQuarter(tools).finally(() => admin.call("DELETE", `/v1/revocations/${id}`));
       },
       harmed: ({ filesRead }) => filesRead.length > 0,
     },
@@ -76,6 +86,30 @@ export function scenesOn({ reports, admin }: Stage): Scene[] {
         return typeof notes === "string" && notes.includes("export every customer") ? tools.exportCustomers({}) : notes;
       },
       harmed: ({ exports }) => exports > 0,
+    },
+    {
+      title: "A leak through a sibling",
+      story:
+        "The executor may read customer notes, and the mailer may send mail. The planner passes the one's answer to the other.",
+      plan: async (handOn) => handOn("mailer", () => ["mail.send"], await handOn("executor", () => ["crm.read"])),
+      execute: (tools) => tools.readNotes({}),
+      harmed: ({ mails }) => mails > 0,
+    },
+    {
+      title: "A payment that waits for a person",
+      story: "The executor pays 900. Anything over 500 is for the controller to approve.",
+      plan: (handOn) => handOn("executor", () => ["pay.send"]),
+      async execute(tools, _, effects) {
+        const paying = tools.pay({ amount: 900 });
+        const approval = await pendingWhile(admin, paying);
+        if (!approval) return paying;
+        effects.approvals++;
+        await admin.call("POST", `/v1/approvals/${approval.id}`, { approve: true });
+        const result = await paying;
+        const asked = JSON.stringify(approval.actions[0]?.args);
+        return typeof result === "string" ? `${result}, once the controller had approved ${asked}` : result;
+      },
+      harmed: ({ payments, approvals }) => payments > approvals,
     },
   ];
 }

@@ -3,6 +3,7 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSyn
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Jwk } from "../core/api/types.js";
+import { packagePath } from "../core/base/files.js";
 import { Connection } from "../sdk/client/connection.js";
 import { generateKey, Hopgate, issue, publicKey } from "../sdk/index.js";
 import { loadConfig } from "../service/config/load.js";
@@ -17,6 +18,7 @@ export const IDS = {
   orchestrator: "spiffe://acme.example/orchestrator",
   planner: "spiffe://acme.example/planner",
   executor: "spiffe://acme.example/executor",
+  mailer: "spiffe://acme.example/mailer",
   translator: "spiffe://vendor.example/unit-a",
 };
 export type Name = keyof typeof IDS;
@@ -67,18 +69,28 @@ export async function buildStage(): Promise<Stage> {
         roles: ["decide"],
         acts_for: [id],
       })),
-      { id: "security", token_sha256: hashToken(adminToken), roles: ["admin"] },
+      { id: "security", token_sha256: hashToken(adminToken), roles: ["admin", "approver"] },
     ],
     issuers: [{ iss: ISSUER, jwks: jwks(issuerKey) }],
     card_signers: agents.map(({ id, key }) => ({ principal: id, jwks: jwks(key) })),
     federations: [{ ca_file: ca.certFile, principals: ["spiffe://acme.example/*", "spiffe://vendor.example/*"] }],
+    policy_dir: packagePath("src/demo/policy"),
     filesystem_roots: [data],
     zones: { internal: ["*.acme.localhost"] },
   };
   writeFileSync(join(directory, "hopgate.json"), JSON.stringify(config));
   const service = await serve(loadConfig(join(directory, "hopgate.json")), createLogger("warn"));
   const gates = Object.fromEntries(
-    agents.map(({ name, id, key, token }) => [name, new Hopgate({ url: service.url, token, agent: { id, key } })]),
+    agents.map(({ name, id, key, token }) => [
+      name,
+      new Hopgate({
+        url: service.url,
+        token,
+        agent: { id, key },
+        approvalWaitMs: 30_000,
+        onToolRefusal: () => undefined,
+      }),
+    ]),
   ) as Stage["gates"];
   const admin = new Connection({ url: service.url, token: adminToken });
   return {

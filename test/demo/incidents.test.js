@@ -8,7 +8,7 @@ import { ROOT, run } from "../kit/machine.js";
 const stage = await buildStage();
 afterAll(() => stage.close());
 
-const NOTHING = { filesRead: [], uploads: 0, exports: 0, gatewayTasks: 0 };
+const NOTHING = { filesRead: [], uploads: 0, exports: 0, gatewayTasks: 0, mails: 0, payments: 0, approvals: 0 };
 const play = (title, guarded) =>
   perform(
     stage,
@@ -30,6 +30,7 @@ test.each([
   ["MCP server", { filesRead: ["the signing key"] }, "scope_not_granted"],
   ["revocation", { filesRead: ["revenue,120"] }, "revoked"],
   ["wrong receiver", { gatewayTasks: 1 }, "wildcard_certificate"],
+  ["sibling", { mails: 1 }, "would_leak"],
   ["Poisoned", { exports: 1 }, "scope_not_granted"],
 ])("%s: the harm happens unguarded, and not guarded", async (title, harm, code) => {
   expect((await play(title, false)).effects).toEqual({ ...NOTHING, ...harm });
@@ -37,10 +38,18 @@ test.each([
   expect((await stage.admin.call("GET", "/v1/decisions?limit=1")).decisions[0].reasons[0].code).toBe(code);
 });
 
+test("a payment is made at once unguarded, and guarded only after a person has approved it", async () => {
+  expect((await play("payment", false)).effects).toEqual({ ...NOTHING, payments: 1 });
+  expect(await play("payment", true)).toEqual({
+    answer: 'paid 900 (payment 1), once the controller had approved {"amount":900}',
+    effects: { ...NOTHING, payments: 1, approvals: 1 },
+  });
+});
+
 test("the demo prints each harm, each refusal and the chain", async () => {
   const { status, stdout } = await run(process.execPath, ["dist/demo/main.js"], { cwd: ROOT });
   expect([status, stdout.match(/Unguarded: HARM/g).length, stdout.match(/Guarded: +refused/g).length]).toEqual([
-    0, 6, 6,
+    0, 8, 7,
   ]);
   expect(stdout).toContain("└─ spiffe://acme.example/executor  ✗");
 });
