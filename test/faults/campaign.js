@@ -4,13 +4,30 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { SqliteConnection } from "../../dist/service/state/sqlite-connection.js";
 import { findDecision } from "../../dist/service/audit/read.js";
-import { eventually, sleep } from "../kit/machine.js";
+import { cli, eventually, scratch, sleep } from "../kit/machine.js";
 import { newDatabase, query, startPostgres, startProxy } from "../kit/postgres.js";
-import { Service } from "../kit/service.js";
+import { client, Service } from "../kit/service.js";
 
 const CLIENTS = 8;
 const CAP = 40;
 const MAX_REQUESTS = 2_000_000;
+
+const RULES = `package hopgate.site
+limit contains {"code": "texts", "key": input.principal, "per": "month", "max": ${CAP}, "amount": 1} if input.task.actions[_].scope == "sms.send"
+mark contains "seen" if input.task.actions[_].scope == "hr.read"
+deny contains {"code": "leak"} if { "seen" in input.marks; input.task.actions[_].scope == "mail.send" }
+needs_approval contains {"code": "payment"} if input.task.actions[_].scope == "pay.send"`;
+
+/** As a bundle, so that a restart need not compile it. */
+async function sharedConfig() {
+  const bundle = join(scratch(), "bundle.json");
+  assert.equal((await cli(["policy", "build", scratch({ "site/a.rego": RULES }), "--out", bundle])).status, 0);
+  const clients = [
+    client("runtime", { enforcer: true, acts_for: ["*"] }),
+    client("admin", { roles: ["admin", "approver"] }),
+  ];
+  return { workers: 2, policy_bundle: bundle, clients };
+}
 
 /** What the clients were told. */
 class Witness {
@@ -18,6 +35,10 @@ class Witness {
   revoked = new Set();
   /** For each budgeted chain, how many acts were allowed. */
   spent = new Map();
+  /** For each principal's chain, how many acts were allowed under the limit. */
+  limited = new Map();
+  marked = [];
+  usedApprovals = new Set();
   violations = [];
   refused = 0;
   running = true;
@@ -25,6 +46,12 @@ class Witness {
   constructor(nodes) {
     this.nodes = nodes;
     this.renew();
+    this.nextPrincipal();
+  }
+
+  nextPrincipal() {
+    this.texter = this.nodes[0].chain.grant(["sms.send"], { claims: { sub: `acct:${this.limited.size}` } });
+    this.limited.set(this.texter, 0);
   }
 
   renew() {
@@ -65,13 +92,45 @@ class Witness {
     }
   }
 
+  async text(node) {
+    const { texter } = this;
+    const decision = await this.ask(node, texter.act("sms.send"));
+    if (decision?.allow) this.limited.set(texter, this.limited.get(texter) + 1);
+    else if (decision && texter === this.texter) this.nextPrincipal();
+  }
+
+  async readThenMail(node, turn) {
+    const chain = node.chain.grant(["hr.read", "mail.send"]);
+    if ((await this.ask(node, chain.act("hr.read")))?.allow) this.marked.push(chain);
+    const earlier = this.marked[turn % this.marked.length];
+    if (earlier && (await this.ask(node, earlier.act("mail.send")))?.allow) this.violations.push("a mark was lost");
+  }
+
+  /** Each approved payment is asked for on every node at once, and again later, perhaps after a crash. */
+  async pay(node) {
+    const request = node.chain.grant(["pay.send"]).act("pay.send");
+    const id = (await this.ask(node, request))?.approval?.id;
+    if (id) await node.call("POST", `/v1/approvals/${id}`, { approve: true }).catch(() => undefined);
+    const requests = [request, request, this.lastPayment ?? request];
+    this.lastPayment = request;
+    const decisions = await Promise.all(requests.map((one, n) => this.ask(this.nodes[n % this.nodes.length], one)));
+    for (const { approval } of decisions.filter((decision) => decision?.allow)) {
+      if (this.usedApprovals.has(approval.id)) this.violations.push("an approval was used twice");
+      this.usedApprovals.add(approval.id);
+    }
+  }
+
   async expectRevoked(node, chain) {
     if ((await this.ask(node, chain.act()))?.allow) this.violations.push("an allow after an answered revocation");
   }
 
-  async work(client) {
-    for (let turn = client; this.running && turn < MAX_REQUESTS / CLIENTS; turn++) {
-      await this.step(this.nodes[(turn >> 2) % this.nodes.length], turn);
+  async work(first) {
+    for (let turn = first; this.running && turn < MAX_REQUESTS / CLIENTS; turn++) {
+      const node = this.nodes[(turn >> 2) % this.nodes.length];
+      await this.step(node, turn);
+      if (turn % 3 === 0) await this.text(node);
+      if (turn % 23 === 1) await this.readThenMail(node, turn);
+      if (turn % 23 === 2) await this.pay(node);
       await sleep(1);
     }
   }
@@ -108,7 +167,7 @@ function commonFaults(nodes) {
 }
 
 async function embedded() {
-  const nodes = [new Service({ workers: 2 })];
+  const nodes = [new Service(await sharedConfig())];
   const { kills, outages } = commonFaults(nodes);
   const lock = () => {
     const db = new SqliteConnection(nodes[0].stateDir);
@@ -125,8 +184,9 @@ async function replicated() {
   const postgres = await startPostgres();
   const store = await newDatabase(postgres.url);
   const proxy = await startProxy(store);
-  const first = new Service({ workers: 2, store });
-  const nodes = [first, new Service({ workers: 2, store: proxy.url }, first.issuer)];
+  const config = await sharedConfig();
+  const first = new Service({ ...config, store });
+  const nodes = [first, new Service({ ...config, store: proxy.url }, first.issuer)];
   const { kills, outages } = commonFaults(nodes);
   const rename = (from, to) => () => query(store, `ALTER TABLE ${from} RENAME TO ${to}`);
   return {
@@ -166,7 +226,7 @@ export async function runCampaign(kind, killCount, outageRounds) {
   const witness = new Witness(nodes);
   try {
     await Promise.all(nodes.map((node) => node.start()));
-    const load = Promise.all(Array.from({ length: CLIENTS }, (_, client) => witness.work(client)));
+    const load = Promise.all(Array.from({ length: CLIENTS }, (_, first) => witness.work(first)));
     const faults = Array.from({ length: killCount }, (_, round) => () => kills[round % 2](round >> 1));
     const others = Array(outageRounds).fill(Object.values(outages)).flat();
     for (const [index, outage] of others.entries())
@@ -181,6 +241,14 @@ export async function runCampaign(kind, killCount, outageRounds) {
       assert.ok(allowed <= CAP, `${allowed} acts were allowed under a budget of ${CAP}`);
       assert.ok(remaining <= CAP - allowed, "an answered debit was lost");
     }
+    for (const [chain, allowed] of witness.limited) {
+      const [{ remaining }] = (await nodes[0].decide(chain.request("send", [{ scope: "sms.send" }]))).limits;
+      assert.ok(
+        remaining >= 0 && remaining <= CAP - allowed,
+        `${allowed} acts under a limit of ${CAP} left ${remaining}`,
+      );
+    }
+    for (const chain of witness.marked) assert.equal(await nodes[0].outcome(chain.act("mail.send")), "site/leak");
     for (const chain of witness.revoked) assert.equal(await nodes[0].outcome(chain.act()), "freshness/revoked");
     await Promise.all(nodes.map((node) => node.stop()));
     for (const [node, id, allow] of witness.answered)
@@ -198,6 +266,9 @@ export async function runCampaign(kind, killCount, outageRounds) {
       unanswered: refused,
       revocations: revoked.size,
       budgets: spent.size,
+      limits: witness.limited.size,
+      marks: witness.marked.length,
+      approvals: witness.usedApprovals.size,
       slowestRecoveryMs: Math.round(slowestMs),
     };
   } finally {

@@ -4,9 +4,9 @@ import { runCampaign } from "./campaign.js";
 (process.platform === "linux" ? test : test.skip).each(["embedded", "postgres"])(
   "the %s store keeps its promises through kills and outages",
   async (kind) => {
-    const { decisions, unanswered, revocations, budgets } = await runCampaign(kind, 4, 1);
+    const { decisions, unanswered, revocations, budgets, limits, marks, approvals } = await runCampaign(kind, 4, 1);
     // Without traffic of each kind, and some of it hit, the campaign would have shown nothing.
-    expect(Math.min(decisions, unanswered, revocations, budgets - 1)).toBeGreaterThan(0);
+    expect(Math.min(decisions, unanswered, revocations, budgets - 1, limits - 1, marks, approvals)).toBeGreaterThan(0);
   },
   180_000,
 );
