@@ -1,7 +1,8 @@
-import type { ApprovalRule, Phase } from "../api/types.js";
+import type { ApprovalRule, Phase, Reason } from "../api/types.js";
 import { isRecord } from "../base/json.js";
-import { EvaluationError } from "./engine.js";
-import { toReason } from "./gates.js";
+import type { ApprovalFact } from "../facts/schemas.js";
+import { EvaluationError, type Engine } from "./engine.js";
+import { Findings, toReason } from "./gates.js";
 
 export const APPROVAL_REQUIRED = "approval_required";
 export const APPROVAL_CODES = [APPROVAL_REQUIRED, "approval_rejected", "approval_unavailable"];
@@ -28,3 +29,21 @@ export function approvalRulesOf(items: unknown, phase: Phase): ApprovalRule[] {
 
 /** An approval holds only for the rules that asked for it. */
 export const codesOf = (rules: readonly ApprovalRule[]): string[] => [...new Set(rules.map(({ code }) => code))].sort();
+
+/** The approval that lets a request through, or why there is none. */
+export function judgeApproval(
+  gates: Engine,
+  client: string,
+  rules: readonly ApprovalRule[],
+  found: ApprovalFact | undefined,
+): { approval?: { id: string }; reasons: Reason[] } {
+  if (!found) throw new EvaluationError("its approvals are not known; ask again");
+  const approval = { ...found, rules: codesOf(rules), messages: rules.map(({ message }) => message) };
+  const verdict = gates.evaluate("approved", { client, approval });
+  if (isRecord(verdict) && typeof verdict.approved === "string")
+    return { approval: { id: verdict.approved }, reasons: [] };
+  const findings = new Findings();
+  // A pass that names no approval would use none up.
+  findings.addVerdict("site", verdict === "pass" ? undefined : verdict);
+  return { reasons: findings.reasons };
+}

@@ -1,13 +1,14 @@
 // A site rule's `limit` entries, as totals to keep. The sums are made here, where they are exact, and Rego judges them.
 import Big from "big.js";
-import type { Limit } from "../api/types.js";
+import type { Limit, Phase, Reason } from "../api/types.js";
 import { sha256 } from "../base/encoding.js";
 import { quote } from "../base/errors.js";
 import { isRecord } from "../base/json.js";
 import type { Chain } from "../chain/chain.js";
 import { amountOf, type Account, type Debit } from "../facts/charge.js";
 import { jcs } from "../keys/jcs.js";
-import { EvaluationError } from "./engine.js";
+import { EvaluationError, type Engine } from "./engine.js";
+import { Findings } from "./gates.js";
 import type { LimitBalance } from "./input.js";
 
 const MAX_ENTRIES = 1024;
@@ -105,4 +106,10 @@ export function remainingLimits(balances: readonly LimitBalance[], debited: bool
   return balances
     .filter(({ code }) => code !== TOO_MANY_TOTALS)
     .map(({ code, per, before, after }) => ({ code, per, remaining: Number(debited ? after : before) }));
+}
+
+export function judgeLimits(gates: Engine, phase: Phase, limits: readonly LimitBalance[]): Reason[] {
+  const findings = new Findings();
+  findings.addVerdict("site", gates.evaluate("within_limits", { phase, limits }));
+  return findings.reasons;
 }

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { ApprovalRule, Gate, Profile, Reason, Verdict, Waiver } from "../api/types.js";
+import type { Gate, Profile, Reason, Verdict, Waiver } from "../api/types.js";
 import { isRecord } from "../base/json.js";
 import { Host, type Printer } from "../builtins/host.js";
 import { findOutOfDate, type Chain } from "../chain/chain.js";
@@ -7,17 +7,16 @@ import { ChainMemory } from "../chain/memory.js";
 import type { Account, Charge } from "../facts/charge.js";
 import type { Facts, Question } from "../facts/question.js";
 import type { Resolution } from "../facts/resolution.js";
-import type { ApprovalFact } from "../facts/schemas.js";
 import { parseNarrow, type ParsedNarrow } from "../grant/narrow.js";
 import type { ScopeSet } from "../grant/scope.js";
-import { APPROVAL_CODES, codesOf } from "./approvals.js";
+import { APPROVAL_CODES } from "./approvals.js";
 import { balancesOf, chargesOf, remainingOf } from "./budgets.js";
 import { builtInBundle, revisionOf, type Bundle } from "./bundle.js";
 import { Engine, EvaluationError } from "./engine.js";
 import { Findings, GATES, POLICY_ERROR } from "./gates.js";
 import { HOP_GATES, HopJudge, toEffective } from "./hops.js";
-import type { Authority, Balance, LimitBalance, RequestInput } from "./input.js";
-import { drawsOf, limitBalancesOf, remainingLimits, TOO_MANY_TOTALS, type Draw } from "./limits.js";
+import type { Authority, Balance, RequestInput } from "./input.js";
+import { drawsOf, remainingLimits, TOO_MANY_TOTALS, type Draw } from "./limits.js";
 import { rootAccountOf } from "./marks.js";
 import { actionInputs, chainInput } from "./request-input.js";
 import type { Settings } from "./settings.js";
@@ -67,7 +66,8 @@ export class Policy {
     this.#hops = new HopJudge(this.#engine, memory, name);
     this.#edited =
       edited && new Policy({ ...builtInBundle(), wasm: edited }, settings, { memory, print, name: "edited" });
-    this.#site = site && new SiteRules(site, bundle, settings, memory, print);
+    const gates = this.#edited ? [this.#engine, this.#edited.#engine] : [this.#engine];
+    this.#site = site && new SiteRules(site, bundle, settings, { gates, memory, print });
     this.#literals = new Set(bundle.literals);
   }
 
@@ -133,9 +133,6 @@ export class Policy {
     let effective: Verdict["effective"];
     let waived: Waiver[] | undefined;
     let site: SiteOutcome | undefined;
-    let needsApproval: ApprovalRule[] | undefined;
-    let approval: Verdict["approval"];
-    let limits: LimitBalance[] = [];
     let balances: Balance[] = [];
     let asking: Gate = "intersection";
     try {
@@ -149,15 +146,7 @@ export class Policy {
       effective = toEffective((result.narrowed as Authority | null) ?? authority, authority.expires_at);
       if (this.#edited) findings.addMissing(this.#edited.judge(chain, question, facts, charges).reasons);
       asking = "site";
-      site = this.#site?.judge({ chain, question, facts, effective, actsFor: this.actsFor }, findings);
-      if (draws instanceof EvaluationError) throw draws;
-      if (draws.length > 0) {
-        limits = limitBalancesOf(draws, facts.spent ?? {});
-        findings.addMissing(this.#judgeLimits(question, limits));
-      }
-      // Nobody is asked about a request that something else denies.
-      needsApproval = findings.reasons.length === 0 ? site?.needs_approval : undefined;
-      if (needsApproval) approval = this.#judgeApproval(question.client, needsApproval, facts.approval, findings);
+      site = this.#site?.judge({ chain, question, facts, effective, actsFor: this.actsFor }, draws, findings);
     } catch (error) {
       if (!(error instanceof EvaluationError)) throw error;
       findings.failToRun(asking, error.message);
@@ -175,10 +164,10 @@ export class Policy {
       effective: gates.intersection === "pass" ? effective : undefined,
       resolved: allow ? facts.opens : undefined,
       budgets: balances.length > 0 && isProven ? remainingOf(balances, takesEffect) : undefined,
-      limits: limits.length > 0 && isProven ? remainingLimits(limits, takesEffect) : undefined,
+      limits: site?.limits && isProven ? remainingLimits(site.limits, takesEffect) : undefined,
       marks: takesEffect ? site?.marks : undefined,
-      needs_approval: needsApproval,
-      approval: allow ? approval : undefined,
+      needs_approval: site?.needs_approval,
+      approval: allow ? site?.approval : undefined,
       waived,
       warnings: site?.warnings,
       policy: this.revision,
@@ -257,31 +246,6 @@ export class Policy {
       isNarrowed && this.#engine.evaluate("narrowed", this.#requestInput(chain, authority, question, facts, []));
     const effective = toEffective((narrowed as Authority | undefined) ?? authority, authority.expires_at);
     return { chain, question, facts, effective, actsFor: this.actsFor };
-  }
-
-  /** Returns the approval that lets the request through, or adds why there is none. */
-  #judgeApproval(
-    client: string,
-    rules: ApprovalRule[],
-    found: ApprovalFact | undefined,
-    findings: Findings,
-  ): { id: string } | undefined {
-    if (!found) throw new EvaluationError("its approvals are not known; ask again");
-    const approval = { ...found, rules: codesOf(rules), messages: rules.map(({ message }) => message) };
-    const verdict = this.#engine.evaluate("approved", { client, approval });
-    if (!isRecord(verdict) || typeof verdict.approved !== "string") {
-      findings.addVerdict("site", verdict === "pass" ? undefined : verdict);
-      return undefined;
-    }
-    if (this.#edited) this.#edited.#judgeApproval(client, rules, found, findings);
-    return { id: verdict.approved };
-  }
-
-  #judgeLimits(question: Question, limits: LimitBalance[]): Reason[] {
-    const findings = new Findings();
-    findings.addVerdict("site", this.#engine.evaluate("within_limits", { phase: question.phase, limits }));
-    if (this.#edited) findings.addMissing(this.#edited.#judgeLimits(question, limits));
-    return findings.reasons;
   }
 
   #select(entry: "walkable" | "usable", chain: Chain, question: Question, facts: Facts): number[] {

@@ -1,20 +1,32 @@
 import type { ApprovalRule, Phase, Verdict, Warning } from "../api/types.js";
 import { Host, type Printer } from "../builtins/host.js";
 import type { ChainMemory } from "../chain/memory.js";
-import { approvalRulesOf } from "./approvals.js";
+import { approvalRulesOf, judgeApproval } from "./approvals.js";
 import type { Bundle } from "./bundle.js";
 import { Engine, EvaluationError } from "./engine.js";
 import { Findings, POLICY_ERROR } from "./gates.js";
+import type { LimitBalance } from "./input.js";
+import { judgeLimits, limitBalancesOf, type Draw } from "./limits.js";
 import { LocalClock } from "./local-clock.js";
 import { newMarks } from "./marks.js";
 import type { Settings } from "./settings.js";
 import { siteInputMaker, type SiteFacts } from "./site-input.js";
 
-export type SiteOutcome = Pick<Verdict, "warnings" | "marks" | "needs_approval">;
+export type SiteOutcome = Pick<Verdict, "warnings" | "marks" | "needs_approval" | "approval"> & {
+  limits?: LimitBalance[];
+};
+
+interface Surroundings {
+  /** The shipped gates and any edited ones, each of which judges the totals and approvals that the rules ask for. */
+  gates: readonly Engine[];
+  memory: ChainMemory;
+  print: Printer | undefined;
+}
 
 /** A team's own rules. They run in a module of their own, so nothing in them can change what a gate says. */
 export class SiteRules {
   readonly #engine: Engine;
+  readonly #gates: readonly Engine[];
   readonly #clock: LocalClock;
   readonly #makeInput: (from: SiteFacts) => string;
 
@@ -22,9 +34,9 @@ export class SiteRules {
     wasm: Uint8Array<ArrayBuffer>,
     private readonly bundle: Bundle,
     settings: Settings,
-    memory: ChainMemory,
-    print: Printer | undefined,
+    { gates, memory, print }: Surroundings,
   ) {
+    this.#gates = gates;
     this.#engine = new Engine(new WebAssembly.Module(wasm), settings, {
       data: bundle.data,
       host: new Host(print),
@@ -45,9 +57,10 @@ export class SiteRules {
     );
   }
 
-  /** Adds the site gate's verdict, and returns the warnings, the marks that an allow would set, and what wants approval. */
+  /** Adds the site gate's verdict, and returns what else the rules found. Its marks and approval take effect only on an allow. */
   judge(
     { chain, question, facts, effective, actsFor }: Omit<SiteFacts, "clock" | "marks">,
+    draws: Draw[] | EvaluationError,
     findings: Findings,
   ): SiteOutcome {
     const inputWith = (marks: string[]): string =>
@@ -67,12 +80,22 @@ export class SiteRules {
       "site",
       this.#ask("denials", input, "The policy failed at the site gate, so the request is denied"),
     );
-    const rules = this.bundle.sets.includes("needs_approval") ? this.#approvalRules(input, question.phase) : [];
-    return {
-      needs_approval: rules.length > 0 ? rules : undefined,
-      warnings: this.bundle.sets.includes("warn") ? this.#warnings(input) : undefined,
+    const outcome: SiteOutcome = {
       marks,
+      warnings: this.bundle.sets.includes("warn") ? this.#warnings(input) : undefined,
     };
+    if (draws instanceof EvaluationError) throw draws;
+    if (draws.length > 0) {
+      outcome.limits = limitBalancesOf(draws, facts.spent ?? {});
+      for (const gate of this.#gates) findings.addMissing(judgeLimits(gate, question.phase, outcome.limits));
+    }
+    // Nobody is asked about a request that something else denies.
+    if (!this.bundle.sets.includes("needs_approval") || findings.reasons.length > 0) return outcome;
+    const rules = this.#approvalRules(input, question.phase);
+    if (rules.length === 0) return outcome;
+    const verdicts = this.#gates.map((gate) => judgeApproval(gate, question.client, rules, facts.approval));
+    for (const { reasons } of verdicts) findings.addMissing(reasons);
+    return { ...outcome, needs_approval: rules, approval: verdicts[0]?.approval };
   }
 
   #approvalRules(input: string, phase: Phase): ApprovalRule[] {

@@ -7,7 +7,7 @@ import { thumbprintOf } from "../../core/keys/verifying-key.js";
 import { DecisionUnavailable, refusalOf } from "./errors.js";
 import { refuseUnknownOptions } from "./options.js";
 
-/** Each wait holds one of the connections that decisions use too. */
+/** Short, so that many waits can take turns on a few connections, and a cancelled one soon ends. */
 const LONGEST_POLL_S = 2;
 
 export interface AgentIdentity {

@@ -28,9 +28,12 @@ const notHopgate = (): Error => new DecisionUnavailable("The service's answer is
 
 export class HttpDecider implements Decider {
   readonly #connection: Connection;
+  /** Each wait for an approval holds a connection, and decisions must not queue behind them. */
+  readonly #waiting: Connection;
 
   constructor(options: ConnectionOptions) {
     this.#connection = new Connection(options);
+    this.#waiting = new Connection(options);
   }
 
   async decide(request: DecideRequest): Promise<Decision> {
@@ -64,8 +67,8 @@ export class HttpDecider implements Decider {
   }
 
   async approval(id: string, waitSeconds: number): Promise<Approval> {
-    const wait = Math.min(waitSeconds, this.#connection.timeoutMs / 2000).toFixed(3);
-    const answer = await this.#connection.call(
+    const wait = Math.min(waitSeconds, this.#waiting.timeoutMs / 2000).toFixed(3);
+    const answer = await this.#waiting.call(
       "GET",
       `/v1/approvals/${encodeURIComponent(id)}?wait=${wait}`,
       undefined,
@@ -81,7 +84,7 @@ export class HttpDecider implements Decider {
     return answer as IssuedRoot;
   }
 
-  close(): Promise<void> {
-    return this.#connection.close();
+  async close(): Promise<void> {
+    await Promise.all([this.#connection.close(), this.#waiting.close()]);
   }
 }
