@@ -1,14 +1,13 @@
 import { LRUCache } from "lru-cache";
 import { sha256 } from "../base/encoding.js";
 import type { VerifiedChain } from "./chain.js";
-import type { Token } from "./token.js";
+import { tailOf, type Token } from "./token.js";
 
 const MAX_KEPT_BYTES = 64 << 20;
 /** Each takes about 150 bytes. */
 const REMEMBERED_SIGNATURES = 60_000;
 
 interface Entry {
-  readonly key: string;
   readonly token: Token;
   /** The chain that ends in this token, if this process verified it. */
   readonly verified: VerifiedChain | undefined;
@@ -16,9 +15,6 @@ interface Entry {
   /** By name, each with the owner that worked it out. */
   readonly derived: Map<string, { owner: object; value: unknown }>;
 }
-
-/** The end of a signature is as good a key as the whole token, and far cheaper to hash. A hit is then compared in full. */
-const keyOf = (text: string): string => text.slice(-32);
 
 /** Stands for a token's every byte, its signature included. */
 export const digestOf = ({ id, signature }: Token): string => sha256(id + signature);
@@ -54,7 +50,7 @@ export class ChainMemory {
   /** The longest prefix of `texts` that was verified and kept, byte for byte. */
   recall(texts: readonly string[]): VerifiedChain | undefined {
     for (let length = texts.length; length > 0; length--) {
-      const entry = this.#kept.get(keyOf(texts[length - 1] as string));
+      const entry = this.#kept.get(tailOf(texts[length - 1] as string));
       const tokens = entry?.verified?.tokens;
       if (tokens?.length !== length || !tokens.every(({ text }, hop) => text === texts[hop])) continue;
       this.#touch(entry?.parent);
@@ -66,17 +62,16 @@ export class ChainMemory {
   /** Keeps the last token of a chain whose other tokens are kept already. */
   keepVerified(chain: VerifiedChain): void {
     const above = chain.tokens.at(-2);
-    const parent = above && this.#kept.peek(keyOf(above.text));
+    const parent = above && this.#kept.peek(above.tail);
     // An entry keeps its ancestors alive, so it may stay only while they are counted.
     if (parent?.token !== above) return;
-    this.#keep({ key: keyOf(chain.last.text), token: chain.last, verified: chain, parent, derived: new Map() });
+    this.#keep({ token: chain.last, verified: chain, parent, derived: new Map() });
   }
 
   /** For tokens that a log vouches for. They are never recalled as verified. */
   keepUnverified(tokens: readonly Token[]): void {
     for (const token of tokens)
-      if (!this.#entryOf(token))
-        this.#keep({ key: keyOf(token.text), token, verified: undefined, parent: undefined, derived: new Map() });
+      if (!this.#entryOf(token)) this.#keep({ token, verified: undefined, parent: undefined, derived: new Map() });
   }
 
   /** What `compute` gives for the chain that ends in `token`. It is remembered if that token is kept. */
@@ -88,24 +83,24 @@ export class ChainMemory {
     if (entry) {
       entry.derived.set(name, { owner, value });
       // The cache measures an entry only when it is added.
-      this.#kept.delete(entry.key);
+      this.#kept.delete(entry.token.tail);
       this.#keep(entry);
     }
     return value;
   }
 
   #entryOf(token: Token): Entry | undefined {
-    const entry = this.#kept.peek(keyOf(token.text));
+    const entry = this.#kept.peek(token.tail);
     return entry?.token.id === token.id ? entry : undefined;
   }
 
   #keep(entry: Entry): void {
-    this.#kept.set(entry.key, entry);
+    this.#kept.set(entry.token.tail, entry);
     this.#touch(entry.parent);
   }
 
   /** Ancestors are kept more recent than their descendants, so that they are evicted after them. */
   #touch(entry: Entry | undefined): void {
-    for (let ancestor = entry; ancestor; ancestor = ancestor.parent) this.#kept.get(ancestor.key);
+    for (let ancestor = entry; ancestor; ancestor = ancestor.parent) this.#kept.get(ancestor.token.tail);
   }
 }

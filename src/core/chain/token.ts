@@ -42,6 +42,7 @@ export interface Token extends Jws, Grantee {
   readonly header: Header;
   /** The hash of the signing input: what a child's `par_hash` holds. It stands for the whole chain up to here. */
   readonly id: string;
+  readonly tail: string;
   readonly iss: string;
   readonly sub: string;
   readonly jti: string;
@@ -64,6 +65,9 @@ export interface Token extends Jws, Grantee {
   /** This hop's part of the signed derivation. */
   readonly transcriptEntry: string;
 }
+
+/** The end of a signature is as good a key to a cache as the whole token, and far cheaper to hash. A hit is then compared in full. */
+export const tailOf = (text: string): string => text.slice(-32);
 
 export function decodeToken(text: string): DecodedToken {
   const [header, payload, signature, extra] = text.split(".", 4);
@@ -99,6 +103,7 @@ export function readToken(
     signingInput,
     signature,
     id: sha256(signingInput),
+    tail: tailOf(text),
     iss: claim(claims, "iss", isName, NAME),
     sub,
     jti: claim(claims, "jti", isName, NAME),

@@ -25,6 +25,9 @@ export class BodyReader {
     this.#requests++;
     this.#bytes += held;
     try {
+      await this.#gather();
+      // Most bodies come with their headers, and need no listeners.
+      if (request.complete) return await use(parse((request.read() as Buffer | null) ?? Buffer.alloc(0)));
       const bytes = await readBytes(request, (received) => {
         if (received <= held) return true;
         this.#bytes += received - held;
@@ -59,6 +62,8 @@ function readBytes(request: IncomingMessage, mayHold: (received: number) => bool
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let received = 0;
+    const onClosed = (): void => reject(new InputError("The connection closed before the body was complete"));
+    if (request.destroyed) return onClosed();
     const onData = (chunk: Buffer): void => {
       received += chunk.length;
       chunks.push(chunk);
@@ -72,9 +77,7 @@ function readBytes(request: IncomingMessage, mayHold: (received: number) => bool
     request.on("end", () => {
       resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks));
     });
-    request.on("error", () => {
-      reject(new InputError("The connection closed before the body was complete"));
-    });
+    request.on("error", onClosed);
   });
 }
 

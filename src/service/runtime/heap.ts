@@ -4,3 +4,8 @@ import { setFlagsFromString } from "node:v8";
 export function limitHeapGrowth(): void {
   setFlagsFromString("--heap-growing-percent=60");
 }
+
+/** Little outlives a request, so waking threads to help with a young collection costs more than it saves. */
+export function collectYoungOnOneThread(): void {
+  setFlagsFromString("--no-parallel-scavenge");
+}

@@ -7,7 +7,7 @@ import { createApp } from "../http/app.js";
 import { Metrics } from "../http/metrics.js";
 import type { ClusterStatus } from "../http/routes.js";
 import { listen } from "../listen/listener.js";
-import { limitHeapGrowth } from "../runtime/heap.js";
+import { collectYoungOnOneThread, limitHeapGrowth } from "../runtime/heap.js";
 import type { Logger } from "../runtime/logger.js";
 
 export type MetricSnapshot = MetricObjectWithValues<MetricValue<string>>[];
@@ -27,6 +27,7 @@ export async function startWorker(
   logger: Logger,
 ): Promise<Worker & { url: string }> {
   limitHeapGrowth();
+  collectYoungOnOneThread();
   const service = await openService(assignment, logger);
   const recordPolicy = (): void => {
     const { revision, bundle } = service.configured.policy;
