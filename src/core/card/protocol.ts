@@ -2,6 +2,8 @@
 
 export const CARD_PATH = "/.well-known/agent-card.json";
 export const EXTENSION_URI = "urn:hopgate:agent:v1";
+/** In the extension's `params`. A receiver of revision 2 reads the `Hopgate-Proof` header, and takes renewals. */
+export const EXTENSION_REVISION = 2;
 export const ATTESTATION_HEADER = "agent-identity";
 export const ATTESTATION_TYPE = "agent-identity+jwt";
 export const MAX_ATTESTATION_S = 300;

@@ -5,13 +5,15 @@ import { signedForms } from "./signed-forms.js";
 import { findAmbiguity } from "./view.js";
 
 /**
- * Replaces a card's signatures. It signs the card as served, and its pruned form too if that differs, so that every
- * A2A SDK can verify it. `x5c` is the signer's certificates in base64 DER, leaf first.
+ * Replaces a card's signatures with one for each of its forms, so that every A2A SDK can verify it. `x5c` is the signer's
+ * certificates in base64 DER, leaf first.
  */
 export async function signCard(card: Card, key: Jwk, x5c?: string[]): Promise<Card> {
   const ambiguity = findAmbiguity(card);
   if (ambiguity !== undefined) throw new InputError(`the card cannot be signed: ${ambiguity}`);
-  const header = { alg: algorithmOf(key), kid: kidOf(key), typ: "JOSE", x5c };
+  // PyJWT knows the algorithm only by its older name.
+  const alg = key.kty === "OKP" ? "EdDSA" : algorithmOf(key);
+  const header = { alg, kid: kidOf(key), typ: "JOSE", x5c };
   const signatures = (await signedForms(card)).map(async (form) => {
     const [protectedHeader, , signature] = (await signCompact(header, form, key)).split(".");
     return { protected: protectedHeader, signature };

@@ -1,22 +1,84 @@
 import type { Card } from "../api/types.js";
+import { isRecord } from "../base/json.js";
 import { jcs } from "../keys/jcs.js";
 
+// Signers of Agent Cards disagree on what they sign. Each form here is what one of them does.
+
+/** The fields that A2A's schema marks REQUIRED and that can be empty, by the member that holds them. */
+const REQUIRED_FIELDS = new Map(
+  Object.entries({
+    card: "name description version supportedInterfaces capabilities defaultInputModes defaultOutputModes skills",
+    provider: "url organization",
+    supportedInterfaces: "url protocolBinding protocolVersion",
+    skills: "id name description tags",
+    authorizationCode: "scopes",
+    clientCredentials: "scopes",
+    deviceCode: "scopes",
+  }).map(([holder, names]) => [holder, names.split(" ")]),
+);
+
+const isEmpty = (value: unknown): boolean =>
+  value === undefined ||
+  value === null ||
+  value === "" ||
+  (typeof value === "object" && Object.keys(value).length === 0);
+
+function withoutEmptyValues(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutEmptyValues).filter((item) => !isEmpty(item));
+  if (!isRecord(value)) return value;
+  const members = Object.entries(value).map(([name, member]) => [name, withoutEmptyValues(member)] as const);
+  return Object.fromEntries(members.filter(([, member]) => !isEmpty(member)));
+}
+
+/** `known` is `served` as protobuf writes it, which leaves out a required field that is empty. */
+function withRequiredFields(known: unknown, served: unknown, holder: string): unknown {
+  if (Array.isArray(known) && Array.isArray(served))
+    return known.map((item, index) => withRequiredFields(item, served[index], holder));
+  if (!isRecord(known) || !isRecord(served)) return known;
+  const emptied = (REQUIRED_FIELDS.get(holder) ?? []).filter((name) => served[name] !== null && isEmpty(served[name]));
+  return Object.fromEntries([
+    ...emptied.map((name) => [name, served[name]]),
+    ...Object.entries(known).map(([name, member]) => [name, withRequiredFields(member, served[name], name)]),
+  ]);
+}
+
+/** Python's `json.dumps` escapes all that is not printable ASCII. */
+const asPythonWrites = (json: string): string =>
+  json.replace(/[\u007f-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
 /**
- * What the A2A JavaScript and Python SDKs sign: the card without unknown fields and empty values. The SDK is a pinned
- * dependency under its own name, so this does not change with the version that an agent has. Undefined if the SDK
- * cannot read the card.
+ * The forms of A2A 1.0, none of which has unknown fields: the SDKs', with no empty values, and that of the specification's
+ * section 8.4.1. The SDK is a pinned dependency under its own name, so these do not change with an agent's version of it.
  */
-async function prunedForm(card: Card): Promise<string | undefined> {
-  const { canonicalizeAgentCard } = await import("a2a-card-form");
+async function currentForms(card: Card): Promise<string[]> {
+  const { AgentCard, canonicalizeAgentCard } = await import("a2a-card-form");
   try {
-    return canonicalizeAgentCard({ ...card, signatures: undefined } as never);
+    const pruned = canonicalizeAgentCard(card as never);
+    const known = AgentCard.toJSON(AgentCard.fromJSON(card));
+    return [pruned, asPythonWrites(pruned), jcs(withRequiredFields(known, card, "card") as Card)];
   } catch {
-    return undefined;
+    return [];
   }
 }
 
-/** What a signature may be over: the card as served, then its pruned form if that differs. */
-export async function signedForms(card: Card): Promise<string[]> {
-  const forms = new Set([jcs({ ...card, signatures: undefined }), await prunedForm(card)]);
-  return [...forms].filter((form) => form !== undefined);
+/** The Python SDK 0.3 leaves out empty values, and members that have their default. */
+function legacyPythonForm({ protocolVersion, preferredTransport, securitySchemes, ...card }: Card): string {
+  const schemes = Object.entries(isRecord(securitySchemes) ? securitySchemes : {});
+  const covered = {
+    ...card,
+    supportedInterfaces: undefined,
+    protocolVersion: protocolVersion === "0.3.0" ? undefined : protocolVersion,
+    preferredTransport: preferredTransport === "JSONRPC" ? undefined : preferredTransport,
+    securitySchemes: Object.fromEntries(
+      schemes.map(([name, scheme]) => [name, isRecord(scheme) ? { ...scheme, type: undefined } : scheme]),
+    ),
+  };
+  return asPythonWrites(jcs(withoutEmptyValues(covered) as Card));
+}
+
+/** What a signature may be over: the card as served, then each other form that differs. */
+export async function signedForms(signed: Card): Promise<string[]> {
+  const card: Card = { ...signed, signatures: undefined };
+  const legacy = typeof card.url === "string" ? [legacyPythonForm(card)] : [];
+  return [...new Set([jcs(card), ...(await currentForms(card)), ...legacy])];
 }

@@ -17,6 +17,11 @@ export function extensionParams({ capabilities }: Card): Record<string, unknown>
   return extensions.filter(({ uri }) => uri === EXTENSION_URI).map(({ params }) => (isRecord(params) ? params : {}));
 }
 
+export function revisionOf(card: Card): number {
+  const revision = extensionParams(card)[0]?.revision;
+  return typeof revision === "number" ? revision : 1;
+}
+
 /** The URLs of a v1.0 card's interfaces, or of a v0.3 card's. */
 export function interfacesOf(card: Card): string[] {
   const listed = [card.supportedInterfaces, card.supported_interfaces, card.additionalInterfaces].flatMap(recordsIn);

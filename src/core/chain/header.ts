@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { messageOf } from "../base/errors.js";
 import { isRecord } from "../base/json.js";
+import { isType } from "../keys/jws.js";
 import { toPresentedKey, type VerifyingKey } from "../keys/verifying-key.js";
 import { parseCanonical } from "./canonical-json.js";
 import { TokenFault } from "./fault.js";
@@ -29,7 +30,7 @@ export function parseHeader(segment: string): Header {
 }
 
 function readHeader({ alg, typ, kid, jwk, crit }: Record<string, unknown>): Header {
-  if (typeof alg !== "string" || typ !== "at+jwt" || crit !== undefined)
+  if (typeof alg !== "string" || !isType(typ, "at+jwt") || crit !== undefined)
     throw new TokenFault("malformed", 'its header must have alg, typ "at+jwt" and no crit');
   if (typeof kid === "string" && jwk === undefined) return { alg, signedBy: "issuer", kid };
   if (kid !== undefined || !isRecord(jwk))

@@ -9,10 +9,18 @@ export const DPOP_TYPE = "dpop+jwt";
 
 export const withoutQuery = (url: string): string => url.replace(/[?#].*/s, "");
 
+/** RFC 3986, sections 6.2.2 and 6.2.3. The parser does all of it but the percent-encoding. */
+function normalUrl(url: string): string | undefined {
+  return URL.parse(withoutQuery(url))?.href.replace(/%[0-9a-f]{2}/gi, (escape) => {
+    const character = String.fromCharCode(parseInt(escape.slice(1), 16));
+    return /[\w.~-]/.test(character) ? character : escape.toUpperCase();
+  });
+}
+
 /** Whether a proof's `htu` names `url`. The query and the fragment do not count. */
 export function isSameUrl(htu: unknown, url: string): boolean {
-  const expected = URL.parse(withoutQuery(url))?.href;
-  return typeof htu === "string" && expected !== undefined && URL.parse(withoutQuery(htu))?.href === expected;
+  const expected = normalUrl(url);
+  return typeof htu === "string" && expected !== undefined && normalUrl(htu) === expected;
 }
 
 export async function signDpop(key: Jwk, method: string, url: string, claims: object): Promise<Proof> {

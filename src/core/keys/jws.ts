@@ -33,9 +33,14 @@ export function decodeJws(compact: string): DecodedJws {
   return { header, alg: header.alg, signingInput: compact.slice(0, end), signature: compact.slice(end + 1) };
 }
 
-/** The same, for a JWT that must have the given `typ`, so that one kind of signed statement cannot pass for another. */
+/** A `typ` is a media type: its case does not count, and `application/` may be left out (RFC 7515, section 4.1.9). */
+export function isType(typ: unknown, expected: string): boolean {
+  return typeof typ === "string" && [expected, `application/${expected}`].includes(typ.toLowerCase());
+}
+
+/** The same as `decodeJws`, for a JWT that must have the given `typ`, so that one kind of signed statement cannot pass for another. */
 export function decodeTypedJwt(compact: string, typ: string): DecodedJwt {
   const jws = decodeJws(compact);
-  if (jws.header.typ !== typ) throw new InputError(`its typ must be ${typ}`);
+  if (!isType(jws.header.typ, typ)) throw new InputError(`its typ must be ${typ}`);
   return { ...jws, claims: checked("payload", () => decodeJwt(compact)) };
 }

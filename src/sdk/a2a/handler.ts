@@ -1,15 +1,18 @@
-import type { AgentCard, Message, SendMessageRequest } from "@a2a-js/sdk";
+import type { AgentCard, Message, SendMessageRequest, StreamResponse } from "@a2a-js/sdk";
+import { A2AError, ExtensionSupportRequiredError } from "@a2a-js/sdk/errors";
 import { STATE_HEADERS_KEY, type A2ARequestHandler, type ServerCallContext } from "@a2a-js/sdk/server";
 import type { Narrow } from "../../core/api/types.js";
 import { EXTENSION_URI } from "../../core/card/protocol.js";
-import { DecisionUnavailable, Refusal } from "../client/errors.js";
+import { DecisionUnavailable, DelegationUnprovable, Refusal } from "../client/errors.js";
 import type { GuardedTask } from "../client/task.js";
 import { unreadableMessage, type Admission, type IncomingCall } from "../guard/admission.js";
-import { callClaims, PROOF_HEADER } from "../guard/protocol.js";
+import type { LastChains } from "../guard/last-chains.js";
+import { callClaims, DPOP_HEADER, PROOF_HEADER } from "../guard/protocol.js";
 import type { Webhooks } from "../guard/webhooks.js";
 import type { Hopgate } from "../hopgate.js";
 import { envelopeOf, withoutChains } from "./metadata.js";
 import { OwnedTasks, withOwner } from "./owned-tasks.js";
+import { signExtendedCard, type Declaration } from "./served-cards.js";
 import { toWireError, type Binding } from "./wire.js";
 
 export type Narrowing = Narrow | ((message: Message) => Narrow | undefined | Promise<Narrow | undefined>);
@@ -20,7 +23,9 @@ export interface HandlerParts {
   admission: Admission;
   webhooks: Webhooks;
   narrow: Narrowing | undefined;
+  lastChains: LastChains;
   card: AgentCard;
+  declaration: Declaration;
   onRefusal: ((refusal: Refusal) => void) | undefined;
 }
 
@@ -37,23 +42,39 @@ const headerOf = ({ state }: ServerCallContext, name: string): unknown =>
   (state.get(STATE_HEADERS_KEY) as Record<string, unknown> | undefined)?.[name];
 
 function callOf(method: string, params: object, context: ServerCallContext): IncomingCall {
-  const header = headerOf(context, PROOF_HEADER);
-  const proof = typeof header === "string" ? header : undefined;
-  return { method, params, proof, user: userOf(context), authorization: headerOf(context, "authorization") };
+  return {
+    method,
+    params,
+    proof: headerOf(context, PROOF_HEADER),
+    dpop: headerOf(context, DPOP_HEADER),
+    user: userOf(context),
+    authorization: headerOf(context, "authorization"),
+  };
 }
 
 /** Guards the request handler, not the executor: by the time an executor runs, the message is stored and its webhook set. */
 export function guardHandler(
-  { gate, inner, admission, webhooks, narrow, card, onRefusal }: HandlerParts,
+  { gate, inner, admission, webhooks, narrow, lastChains, card, declaration, onRefusal }: HandlerParts,
   binding: Binding,
 ): A2ARequestHandler {
   const tasks = new OwnedTasks(inner);
   const refuse = (error: unknown): never => {
+    // The handler's own word on a request, such as an id that it does not take.
+    if (error instanceof A2AError) throw error;
     const refusal =
       error instanceof Refusal ? error : new DecisionUnavailable("The guard failed while deciding", undefined, error);
     onRefusal?.(refusal);
     throw toWireError(refusal, binding);
   };
+
+  const refuseMessage =
+    ({ message }: SendMessageRequest, { requestedExtensions }: ServerCallContext) =>
+    (error: unknown): never => {
+      const knowsExtension = envelopeOf(message) !== undefined || requestedExtensions?.includes(EXTENSION_URI);
+      if (knowsExtension || !declaration.required || !(error instanceof DelegationUnprovable)) return refuse(error);
+      onRefusal?.(error);
+      throw new ExtensionSupportRequiredError(`This agent requires the extension ${EXTENSION_URI}`);
+    };
 
   const admitMessage = async (params: SendMessageRequest, context: ServerCallContext): Promise<AdmittedMessage> => {
     let { configuration } = params;
@@ -73,18 +94,33 @@ export function guardHandler(
     });
     await tasks.requireIsolation([...new Set([message.taskId, ...message.referenceTaskIds])].filter(Boolean), context);
     const owner = await tasks.ownerOf(message.taskId, owners, context);
-    context.addActivatedExtension(EXTENSION_URI);
     return {
       task,
       call: [
         { ...params, message, configuration, metadata: withoutChains(params.metadata) },
         withOwner(context, owner),
       ],
-      started(taskId) {
-        if (card.capabilities?.pushNotifications) webhooks.remember(owner, taskId, task);
-      },
+      started: (taskId) => lastChains.remember(owner, taskId, task),
     };
   };
+
+  async function* streamMessage(
+    params: SendMessageRequest,
+    context: ServerCallContext,
+  ): AsyncGenerator<StreamResponse, void> {
+    const { task, call, started } = await admitMessage(params, context).catch(refuseMessage(params, context));
+    const stream = gate.run(task, () => inner.sendMessageStream(...call));
+    // A handler's stream need not be a generator, whose steps `run` would keep in the task by itself.
+    const next = (): ReturnType<typeof stream.next> => gate.run(task, () => stream.next());
+    try {
+      for (let step = await next(); !step.done; step = await next()) {
+        if (step.value.payload?.$case === "task") started(step.value.payload.value.id);
+        yield step.value;
+      }
+    } finally {
+      await stream.return();
+    }
+  }
 
   const ownerOfCall = async (method: string, params: object, context: ServerCallContext): Promise<string> => {
     const { owners } = await admission.admitCall(callOf(method, params, context));
@@ -105,28 +141,25 @@ export function guardHandler(
 
   return {
     getAgentCard: () => Promise.resolve(card),
-    getAuthenticatedExtendedAgentCard: (params, context) => inner.getAuthenticatedExtendedAgentCard(params, context),
+    getAuthenticatedExtendedAgentCard: async (params, context) =>
+      signExtendedCard(
+        await inner.getAuthenticatedExtendedAgentCard(params, context),
+        context.requestedVersion,
+        declaration,
+      ),
 
     async sendMessage(params, context) {
-      const { task, call, started } = await admitMessage(params, context).catch(refuse);
+      context.addActivatedExtension(EXTENSION_URI);
+      const { task, call, started } = await admitMessage(params, context).catch(refuseMessage(params, context));
       const result = await gate.run(task, () => inner.sendMessage(...call));
       if ("id" in result) started(result.id);
       return result;
     },
 
-    async *sendMessageStream(params, context) {
-      const { task, call, started } = await admitMessage(params, context).catch(refuse);
-      const stream = gate.run(task, () => inner.sendMessageStream(...call));
-      // A handler's stream need not be a generator, whose steps `run` would keep in the task by itself.
-      const next = (): ReturnType<typeof stream.next> => gate.run(task, () => stream.next());
-      try {
-        for (let step = await next(); !step.done; step = await next()) {
-          if (step.value.payload?.$case === "task") started(step.value.payload.value.id);
-          yield step.value;
-        }
-      } finally {
-        await stream.return();
-      }
+    sendMessageStream(params, context) {
+      // The SDK writes this header before it asks for the first event.
+      context.addActivatedExtension(EXTENSION_URI);
+      return streamMessage(params, context);
     },
 
     async *resubscribe(params, context) {
@@ -134,7 +167,13 @@ export function guardHandler(
     },
 
     getTask: owned("getTask", inner.getTask.bind(inner)),
-    cancelTask: owned("cancelTask", inner.cancelTask.bind(inner)),
+
+    async cancelTask(params, context) {
+      const owner = await ownerOfCall("cancelTask", params, context).catch(refuse);
+      // Without the task's chain it is still cancelled, and its tools are denied.
+      const task = lastChains.recall(owner, params.id) ?? { chain: [] };
+      return gate.run(task, () => inner.cancelTask(params, withOwner(context, owner)));
+    },
 
     async listTasks(params, context) {
       const { listed } = await admission.admitCall(callOf("listTasks", params, context)).catch(refuse);
@@ -147,7 +186,7 @@ export function guardHandler(
       const owned = withOwner(context, owner);
       // Someone else's task is not found, whatever the URL.
       await inner.getTask({ id: params.taskId, tenant: params.tenant, historyLength: 0 }, owned);
-      const url = await webhooks.admitLater(owner, params.taskId, params.url).catch(refuse);
+      const url = await webhooks.admitLater(lastChains.recall(owner, params.taskId), params.url).catch(refuse);
       return inner.createTaskPushNotificationConfig({ ...params, url }, owned);
     },
 

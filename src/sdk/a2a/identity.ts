@@ -2,56 +2,50 @@ import { X509Certificate } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { TLSSocket } from "node:tls";
 import { LRUCache } from "lru-cache";
-import type { Card, Jwk } from "../../core/api/types.js";
+import type { Jwk } from "../../core/api/types.js";
 import { sha256 } from "../../core/base/encoding.js";
-import { isRecord } from "../../core/base/json.js";
 import { now } from "../../core/base/time.js";
-import {
-  ATTESTATION_HEADER,
-  ATTESTATION_TYPE,
-  CARD_PATH,
-  EXTENSION_URI,
-  MAX_ATTESTATION_S,
-} from "../../core/card/protocol.js";
+import { ATTESTATION_HEADER, ATTESTATION_TYPE, CARD_PATH, MAX_ATTESTATION_S } from "../../core/card/protocol.js";
 import { interfacesOf } from "../../core/card/view.js";
-import { algorithmOf, kidOf, publicKey, signCompact } from "../../core/keys/signing-key.js";
+import { withoutQuery } from "../../core/keys/dpop.js";
+import { algorithmOf, kidOf, signCompact } from "../../core/keys/signing-key.js";
+import type { ServedCards } from "./served-cards.js";
+import { isLegacyVersion } from "./versions.js";
 
 const REUSE_MS = 60_000;
 
 export type Middleware = (request: IncomingMessage, response: ServerResponse, next: (error?: unknown) => void) => void;
 
-/** Declares the extension, with the agent's name and key. */
-export function withExtension(
-  card: Card,
-  { id, key }: { id: string; key: Jwk },
-  scopes: string[] | undefined,
-  required: boolean,
-): Card {
-  const capabilities = isRecord(card.capabilities) ? card.capabilities : {};
-  const others = Array.isArray(capabilities.extensions)
-    ? (capabilities.extensions as unknown[]).filter(
-        (extension) => isRecord(extension) && extension.uri !== EXTENSION_URI,
-      )
-    : [];
-  const extension = {
-    uri: EXTENSION_URI,
-    required,
-    params: { principal: id, keys: [publicKey(key)], ...(scopes && { scopes }) },
-  };
-  return { ...card, capabilities: { ...capabilities, extensions: [...others, extension] } };
+/** How well an interface has matched each request so far, since agents on one host each mount their own middleware. */
+const bestMatches = new WeakMap<ServerResponse, number>();
+
+const asDirectory = (path: string): string => (path.endsWith("/") ? path : `${path}/`);
+
+/** Zero unless a request for `path` may be for this interface. Its whole path beats what a proxy would leave of it. */
+function matchOf(path: string, { pathname }: URL): number {
+  const whole = asDirectory(pathname);
+  const requested = asDirectory(path);
+  if (requested.startsWith(whole)) return 1 + whole.length;
+  const segments = whole.split("/").slice(1, -1);
+  const isStripped = segments.some((_, start) => requested.startsWith(`/${segments.slice(start).join("/")}/`));
+  return isStripped || requested === "/" ? 1 : 0;
+}
+
+export function sendCard({ current, legacy }: ServedCards, request: IncomingMessage, response: ServerResponse): void {
+  const card = isLegacyVersion(request.headers["a2a-version"]) ? (legacy ?? current) : current;
+  response
+    .writeHead(200, { "content-type": "application/json", "cache-control": "no-cache", vary: "A2A-Version" })
+    .end(JSON.stringify(card));
 }
 
 /** Serves the card, and puts `Agent-Identity` on every response from one of its interfaces. */
 export function identityMiddleware(
-  card: Card,
+  cards: ServedCards,
   principal: string,
   key: Jwk,
   certificate: string | undefined,
 ): Middleware {
-  const body = JSON.stringify(card);
-  const interfaces = interfacesOf(card)
-    .map((url) => new URL(url))
-    .sort((a, b) => b.pathname.length - a.pathname.length);
+  const interfaces = interfacesOf(cards.current).map((url) => new URL(url));
   const configured = certificate === undefined ? undefined : sha256(new X509Certificate(certificate).raw);
   const leaves = new WeakMap<object, string>();
   const issued = new LRUCache<string, Promise<string>>({ max: 100, ttl: REUSE_MS });
@@ -76,22 +70,25 @@ export function identityMiddleware(
     return attestation;
   };
 
+  /** The card is where the middleware is mounted, or above one of its interfaces. Elsewhere it is another agent's. */
+  const isOwnCard = (path: string, belowMount: string): boolean => {
+    if (!path.endsWith(CARD_PATH)) return false;
+    const directory = asDirectory(path.slice(0, -CARD_PATH.length));
+    return belowMount === CARD_PATH || interfaces.some(({ pathname }) => asDirectory(pathname).startsWith(directory));
+  };
+
   return (request, response, next) => {
-    const path = ((request as { originalUrl?: string }).originalUrl ?? request.url ?? "").replace(/\?.*/s, "");
-    if (request.method === "GET" && path.endsWith(CARD_PATH)) {
-      response.writeHead(200, { "content-type": "application/json", "cache-control": "no-cache" }).end(body);
-      return;
-    }
+    const belowMount = withoutQuery(request.url ?? "");
+    const path = withoutQuery((request as { originalUrl?: string }).originalUrl ?? belowMount);
+    if (request.method === "GET" && isOwnCard(path, belowMount)) return sendCard(cards, request, response);
     // Only ever one of the card's own URLs: the Host header just chooses among them.
-    const matching = interfaces.filter(({ pathname }) =>
-      `${path}/`.startsWith(pathname.endsWith("/") ? pathname : `${pathname}/`),
-    );
-    const url = matching.find(({ host }) => host === request.headers.host) ?? matching[0];
-    const leaf = url && leafOf(request);
-    if (!url || leaf === undefined) {
-      next();
-      return;
-    }
+    const match = Math.max(...interfaces.map((url) => matchOf(path, url)));
+    if (match <= (bestMatches.get(response) ?? 0)) return next();
+    const matching = interfaces.filter((url) => matchOf(path, url) === match);
+    const url = matching.find(({ host }) => host === request.headers.host) ?? (matching[0] as URL);
+    const leaf = leafOf(request);
+    if (leaf === undefined) return next();
+    bestMatches.set(response, match);
     attest(url.href, leaf).then((attestation) => {
       response.setHeader(ATTESTATION_HEADER, attestation);
       next();

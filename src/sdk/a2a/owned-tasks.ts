@@ -4,16 +4,13 @@ import { RequestMalformedError, TaskNotFoundError } from "@a2a-js/sdk/errors";
 import type { A2ARequestHandler, ServerCallContext } from "@a2a-js/sdk/server";
 import { fromBase64url, toBase64url } from "../../core/base/encoding.js";
 import { refusalOf } from "../client/errors.js";
+import { overlay } from "../client/overlay.js";
 
 const DEFAULT_PAGE_SIZE = 50;
 
 /** The SDK's stores keep each `userName`'s tasks apart, so the owner goes there. */
 export function withOwner(context: ServerCallContext, owner: string): ServerCallContext {
-  const user: unknown = Object.create(context.user ?? { isAuthenticated: false }, { userName: { value: owner } });
-  return Object.create(context, {
-    user: { value: user },
-    addActivatedExtension: { value: context.addActivatedExtension.bind(context) },
-  }) as ServerCallContext;
+  return overlay(context, { user: overlay(context.user ?? { isAuthenticated: false }, { userName: owner }) });
 }
 
 const stranger = (): string => `nobody:${randomUUID()}`;

@@ -1,15 +1,16 @@
-import { AgentCard } from "@a2a-js/sdk";
+import type { AgentCard } from "@a2a-js/sdk";
 import type { A2ARequestHandler } from "@a2a-js/sdk/server";
 import type { Card, Jwk } from "../../core/api/types.js";
-import { signCard } from "../../core/card/sign.js";
 import { interfacesOf } from "../../core/card/view.js";
 import type { Refusal } from "../client/errors.js";
 import { refuseUnknownOptions } from "../client/options.js";
 import { Admission } from "../guard/admission.js";
+import { LastChains } from "../guard/last-chains.js";
 import { Webhooks } from "../guard/webhooks.js";
 import type { Hopgate } from "../hopgate.js";
 import { guardHandler, type Narrowing } from "./handler.js";
-import { identityMiddleware, withExtension, type Middleware } from "./identity.js";
+import { identityMiddleware, type Middleware } from "./identity.js";
+import { signPublicCards } from "./served-cards.js";
 
 export interface GuardServerOptions {
   /** Narrows every task again, for its tool calls and onward hops. A function is given each message. */
@@ -57,24 +58,24 @@ export async function guardServer(
   ]);
   const { narrow, scopes, cardKey = agent.key, certificate, webhookHosts, onRefusal } = options;
   const takesLogins = options.login === true;
-  // What is signed and served is the wire JSON; the SDK's typed card has another shape.
-  const card = await signCard(
-    withExtension(AgentCard.toJSON(await inner.getAgentCard()) as Card, agent, scopes, !takesLogins),
-    cardKey,
-  );
+  const declaration = { agent, cardKey, scopes, required: !takesLogins };
+  const cards = await signPublicCards(await inner.getAgentCard(), declaration);
+  const card = cards.current;
   const parts = {
     gate,
     inner,
     admission: new Admission(gate, interfacesOf(card), takesLogins),
     narrow,
     webhooks: new Webhooks(gate, webhookHosts),
+    lastChains: new LastChains(),
     card: card as unknown as AgentCard,
+    declaration,
     onRefusal,
   };
   return {
     jsonRpc: guardHandler(parts, "jsonRpc"),
     rest: guardHandler(parts, "rest"),
-    middleware: identityMiddleware(card, agent.id, cardKey, certificate),
+    middleware: identityMiddleware(cards, agent.id, cardKey, certificate),
     card,
   };
 }

@@ -1,15 +1,17 @@
 import { Extensions, HTTP_EXTENSION_HEADER, type SendMessageRequest } from "@a2a-js/sdk";
 import type { RequestOptions, Transport } from "@a2a-js/sdk/client";
 import type { Card } from "../../core/api/types.js";
-import { EXTENSION_URI } from "../../core/card/protocol.js";
+import { EXTENSION_REVISION, EXTENSION_URI } from "../../core/card/protocol.js";
+import { revisionOf } from "../../core/card/view.js";
 import { parseWithoutVerifying } from "../../core/chain/chain.js";
 import { signDpop } from "../../core/keys/dpop.js";
 import { refusalOf } from "../client/errors.js";
 import { handOver, type HopGrant } from "../guard/hand-over.js";
-import { callClaims, PRINCIPAL_CLAIM, PROOF_HEADER } from "../guard/protocol.js";
+import { callClaims, DPOP_HEADER, PRINCIPAL_CLAIM, PROOF_HEADER } from "../guard/protocol.js";
 import type { Hopgate } from "../hopgate.js";
 import type { PinnedConnection } from "../transport/pinned-connection.js";
 import type { Peer } from "./peer.js";
+import { isLegacyVersion } from "./versions.js";
 import { fromWireError } from "./wire.js";
 
 export const GRANT = Symbol("hopgate grant");
@@ -31,26 +33,22 @@ const untrusted = (url: string): Error =>
     },
   ]);
 
-function withHeaders(options: RequestOptions | undefined, headers: Record<string, string> = {}): RequestOptions {
-  const extensions = Extensions.createFrom(
-    Extensions.parseServiceParameter(options?.serviceParameters?.[HTTP_EXTENSION_HEADER]),
-    EXTENSION_URI,
-  );
-  return {
-    ...options,
-    serviceParameters: {
-      ...options?.serviceParameters,
-      ...headers,
-      [HTTP_EXTENSION_HEADER]: Extensions.toServiceParameter(extensions),
-    },
-  };
+function withHeaders(
+  version: string,
+  options: RequestOptions | undefined,
+  headers: Record<string, string> = {},
+): RequestOptions {
+  const name = isLegacyVersion(version) ? "X-A2A-Extensions" : HTTP_EXTENSION_HEADER;
+  const given = options?.serviceParameters;
+  const extensions = Extensions.createFrom(Extensions.parseServiceParameter(given?.[name]), EXTENSION_URI);
+  return { ...options, serviceParameters: { ...given, ...headers, [name]: Extensions.toServiceParameter(extensions) } };
 }
 
 /** Wraps one of the SDK's transports. A message goes out only on the connection that its `send` was asked about. */
 export function guardTransport(
   gate: Hopgate,
   peer: Peer,
-  card: () => Promise<Card>,
+  cards: { served: Card; latest: () => Promise<Card> },
   open: Opener,
   like: Pick<Transport, "protocolName" | "protocolVersion">,
 ): Transport {
@@ -75,7 +73,7 @@ export function guardTransport(
           message: "There is no chain to delegate from; send from a guarded handler, or inside gate.run()",
         },
       ]);
-    const served = await card();
+    const served = await cards.latest();
     for (let attempt = 1; ; attempt++) {
       const connection = await peer.take();
       try {
@@ -93,7 +91,8 @@ export function guardTransport(
           message: { ...message, extensions, metadata: { ...message.metadata, [EXTENSION_URI]: envelope } },
         };
         // Nothing has been written yet, so a connection that closed meanwhile can be replaced, and the new one judged.
-        if (connection.open || attempt === 3) return { connection, params: carrying, options: withHeaders(options) };
+        if (connection.open || attempt === 3)
+          return { connection, params: carrying, options: withHeaders(like.protocolVersion, options) };
       } catch (error) {
         connection.close();
         throw error;
@@ -101,15 +100,17 @@ export function guardTransport(
     }
   };
 
+  const proofHeader = revisionOf(cards.served) >= EXTENSION_REVISION ? PROOF_HEADER : DPOP_HEADER;
   const prepareOther =
     (method: string) =>
     async <Params extends object>(params: Params, options?: RequestOptions): Promise<Call<Params>> => {
-      const principal = gate.task && parseWithoutVerifying(gate.task.chain.slice(0, 1)).root.sub;
+      const root = gate.task?.chain[0];
+      const principal = root && parseWithoutVerifying([root]).root.sub;
       const claims = { ...callClaims(method, params), [PRINCIPAL_CLAIM]: principal };
       const { jwt } = await signDpop(gate.agent.key, "POST", peer.url, claims);
       const connection = await peer.take();
       if (peer.isAuthentic(connection))
-        return { connection, params, options: withHeaders(options, { [PROOF_HEADER]: jwt }) };
+        return { connection, params, options: withHeaders(like.protocolVersion, options, { [proofHeader]: jwt }) };
       connection.close();
       throw untrusted(peer.url);
     };

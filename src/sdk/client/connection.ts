@@ -1,7 +1,9 @@
+import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { rootCertificates } from "node:tls";
 import { Pool, type Dispatcher } from "undici";
 import { codeOf, messageOf } from "../../core/base/errors.js";
+import { readText } from "../../core/base/files.js";
 import { isRecord } from "../../core/base/json.js";
 import { DecisionUnavailable } from "./errors.js";
 
@@ -16,9 +18,12 @@ export interface ConnectionOptions {
   ca?: string | string[];
 }
 
-/** Node's `ca` option would replace its roots. */
+/** Node's `ca` option would replace its roots, and those that `NODE_EXTRA_CA_CERTS` adds. */
 export function withRoots(ca: string | string[] | undefined): string[] | undefined {
-  return ca === undefined ? undefined : [...rootCertificates, ...[ca].flat()];
+  if (ca === undefined) return undefined;
+  const extra = process.env.NODE_EXTRA_CA_CERTS;
+  // Node has warned of a file that is missing, and goes on without it.
+  return [...rootCertificates, ...(extra && existsSync(extra) ? [readText(extra)] : []), ...[ca].flat()];
 }
 
 interface Reply {

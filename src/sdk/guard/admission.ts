@@ -28,8 +28,9 @@ export interface IncomingTask {
 export interface IncomingCall {
   method: string;
   params: object;
-  /** The DPoP header. */
-  proof: string | undefined;
+  /** The `Hopgate-Proof` and `DPoP` headers. */
+  proof: unknown;
+  dpop: unknown;
   user: string | undefined;
   authorization?: unknown;
 }
@@ -59,6 +60,12 @@ function claimsOf(jwt: string): Record<string, unknown> {
     // The service says what is wrong with it.
     return {};
   }
+}
+
+/** A `DPoP` header that names no call is the caller's proof for its own access token. */
+function callProofOf({ proof, dpop }: IncomingCall): string | undefined {
+  if (typeof proof === "string") return proof;
+  return typeof dpop === "string" && "a2a_call" in claimsOf(dpop) ? dpop : undefined;
 }
 
 export const unreadableMessage = (): Refusal =>
@@ -103,7 +110,8 @@ export class Admission {
 
   /** For a call that has no message, and so no chain: it can reach only what its caller has started. */
   async admitCall(incoming: IncomingCall): Promise<AdmittedCall> {
-    const { method, params, proof: jwt } = incoming;
+    const { method, params } = incoming;
+    const jwt = callProofOf(incoming);
     const { user } = (jwt === undefined ? await this.#logIn(incoming.authorization) : undefined) ?? incoming;
     const { [PRINCIPAL_CLAIM]: principal, ...claims } = jwt === undefined ? {} : claimsOf(jwt);
     const isForThisCall = Object.entries(callClaims(method, params)).every(([name, value]) => claims[name] === value);

@@ -1,7 +1,9 @@
 import type { Task } from "../../core/api/types.js";
 
 /** Carries the sender's proof on the calls that have no message. */
-export const PROOF_HEADER = "dpop";
+export const PROOF_HEADER = "hopgate-proof";
+/** Where revision 1 of the extension has that proof. A caller's own OAuth proof may be there too. */
+export const DPOP_HEADER = "dpop";
 /** In that proof, the principal of the task that the call is made in. */
 export const PRINCIPAL_CLAIM = "a2a_principal";
 

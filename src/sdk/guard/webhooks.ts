@@ -1,4 +1,3 @@
-import { LRUCache } from "lru-cache";
 import type { Action } from "../../core/api/types.js";
 import { messageOf, quote } from "../../core/base/errors.js";
 import { isStringArray } from "../../core/base/json.js";
@@ -18,11 +17,6 @@ export interface Webhook {
 /** A push notification sends a task's results to a URL of the sender's choosing, so it is an egress like any other. */
 export class Webhooks {
   readonly #listed: Set<string>;
-  /** For a webhook that is added to a task later, by a call that has no chain. */
-  readonly #tasks = new LRUCache<string, GuardedTask>({
-    maxSize: 16 << 20,
-    sizeCalculation: ({ chain }, key) => 2 * chain.reduce((sum, token) => sum + token.length, key.length) + 500,
-  });
 
   constructor(
     private readonly client: AgentClient,
@@ -45,15 +39,10 @@ export class Webhooks {
     }
   }
 
-  remember(owner: string, taskId: string, task: GuardedTask): void {
-    this.#tasks.set(`${owner} ${taskId}`, task);
-  }
-
   /** The URL to store, if the chain of the task's last message lets this agent reach it. */
-  async admitLater(owner: string, taskId: string, given: string): Promise<string> {
+  async admitLater(task: GuardedTask | undefined, given: string): Promise<string> {
     const { url, action } = this.read(given);
     if (!action) return url;
-    const task = this.#tasks.get(`${owner} ${taskId}`);
     if (!task)
       throw refusalOf("DelegationUnprovable", [
         {

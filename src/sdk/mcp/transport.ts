@@ -1,6 +1,7 @@
 import { messageOf } from "../../core/base/errors.js";
 import { refusalOf } from "../client/errors.js";
 import { refuseUnknownOptions } from "../client/options.js";
+import { overlay } from "../client/overlay.js";
 import type { GuardedTask } from "../client/task.js";
 import type { Hopgate } from "../hopgate.js";
 import { PARAMETER_PREFIX, type Headers } from "./headers.js";
@@ -87,23 +88,11 @@ export function guardTransport<Transport extends McpTransport>(
     own.onclose?.();
     relay.open.failAll("has closed the connection");
   };
+  // A client also reads members that only some transports have, such as `sessionId`, `pid` and `finishAuth`.
   return overlay(transport, own);
 }
 
 function refuseWithoutTask(): never {
   const message = "The request was made outside a guarded task; give guardTransport a task, or call inside gate.run()";
   throw refusalOf(undefined, [{ code: "no_task", message }]);
-}
-
-/** A client also reads members that only some transports have, such as `sessionId`, `pid` and `finishAuth`. */
-function overlay<Base extends object>(base: Base, own: object): Base {
-  const ownerOf = (name: PropertyKey): object => (Object.hasOwn(own, name) ? own : base);
-  return new Proxy(base, {
-    get(_, name) {
-      const member: unknown = Reflect.get(ownerOf(name), name);
-      const isMethod = typeof member === "function" && name !== "constructor" && !Object.hasOwn(ownerOf(name), name);
-      return isMethod ? (member as () => unknown).bind(base) : member;
-    },
-    set: (_, name, value) => Reflect.set(ownerOf(name), name, value),
-  });
 }

@@ -7,13 +7,17 @@ import type { Dialer } from "./pinned-connection.js";
 
 const MAX_CARD_BYTES = 256 << 10;
 
-/** The card as served, and whether Node trusted the connection that it came over. */
-export async function fetchCard(url: URL, dial: Dialer): Promise<{ card: Card; trusted: boolean }> {
+/** The card as served, and whether Node trusted the connection that it came over. Only a trusted one gets `headers`. */
+export async function fetchCard(
+  url: URL,
+  dial: Dialer,
+  headers?: Record<string, string>,
+): Promise<{ card: Card; trusted: boolean }> {
   try {
     const connection = await dial(url);
     try {
       const response = await connection.fetch(url, {
-        headers: { "a2a-version": "1.0", accept: "application/json" },
+        headers: { ...(connection.trusted && headers), "a2a-version": "1.0", accept: "application/json" },
         signal: AbortSignal.timeout(10_000),
       });
       const card = parseStrictJson("it", await readLimited(response, MAX_CARD_BYTES));

@@ -1,10 +1,14 @@
 import { X509Certificate } from "node:crypto";
 import { lookup as lookUpInDns } from "node:dns";
 import type { LookupFunction, Socket } from "node:net";
-import { TLSSocket, type DetailedPeerCertificate } from "node:tls";
+import { createSecureContext, type DetailedPeerCertificate, type TLSSocket } from "node:tls";
 import { promisify } from "node:util";
-import { buildConnector, Client, fetch, type RequestInit as UndiciInit } from "undici";
+import { buildConnector, Client } from "undici";
+import { withSubject } from "../../core/base/errors.js";
 import { ATTESTATION_HEADER, MAX_CERTIFICATES } from "../../core/card/protocol.js";
+import { withRoots } from "../client/connection.js";
+import { leanFetch } from "./lean-fetch.js";
+import { environmentProxyFor, openTunnel, readProxyUrl } from "./proxy.js";
 
 const TIMEOUT_MS = 10_000;
 
@@ -15,27 +19,41 @@ export const lookup: LookupFunction = (hostname, options, callback) => {
   lookUpInDns(hostname.endsWith(".localhost") ? "localhost" : hostname, options, callback);
 };
 
+export interface DialerOptions {
+  /** PEM certificates to trust besides Node's own roots, when fetching cards and talking to local agents. */
+  ca?: string | string[];
+  /** A PEM certificate and its key, for an agent that asks its clients for one. */
+  cert?: string;
+  key?: string;
+  /** The URL of an HTTP proxy for every connection. Without it, `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` are read. */
+  proxy?: string;
+}
+
 /**
  * Opens connections. A certificate that Node does not trust is let through, since the service decides whose it is; `trusted`
  * has Node's own view. Sessions are not resumed, because a resumed one shows no certificates.
  */
-export function createDialer(ca: string[] | undefined): Dialer {
+export function createDialer({ ca, cert, key, proxy }: DialerOptions = {}): Dialer {
+  if ((cert === undefined) !== (key === undefined)) throw new TypeError("cert and key must be given together");
+  const givenProxy = proxy === undefined ? undefined : readProxyUrl(proxy);
+  const secureContext = withSubject("ca, cert and key", () => createSecureContext({ ca: withRoots(ca), cert, key }));
+  const common = { secureContext, lookup, allowH2: false, timeout: TIMEOUT_MS };
   const connect = promisify(
-    buildConnector({
-      ca,
-      lookup,
-      rejectUnauthorized: false,
-      maxCachedSessions: 0,
-      allowH2: false,
-      timeout: TIMEOUT_MS,
-    }) as (options: buildConnector.Options, callback: (error: Error | null, socket: Socket) => void) => void,
+    buildConnector({ ...common, rejectUnauthorized: false, maxCachedSessions: 0 }) as (
+      options: buildConnector.Options,
+      callback: (error: Error | null, socket: Socket) => void,
+    ) => void,
   );
-  return async ({ origin, protocol, host, hostname, port }) => {
+  return async (url) => {
+    const { origin, protocol, host, hostname } = url;
     if (!/^https?:$/.test(protocol)) throw new Error(`${protocol} is not http or https`);
-    return new PinnedConnection(
-      origin,
-      await connect({ protocol, host, hostname: hostname.replace(/^\[|\]$/g, ""), port }),
-    );
+    const isSecure = protocol === "https:";
+    const port = url.port || (isSecure ? "443" : "80");
+    const through = givenProxy ?? environmentProxyFor(url);
+    const httpSocket = through && (await openTunnel(through, `${hostname}:${port}`, common));
+    if (httpSocket && !isSecure) return new PinnedConnection(origin, httpSocket);
+    const bare = hostname.replace(/^\[|\]$/g, "");
+    return new PinnedConnection(origin, await connect({ protocol, host, hostname: bare, port, httpSocket }));
   };
 }
 
@@ -45,14 +63,17 @@ export class PinnedConnection {
   readonly certificates: string[];
   /** Node's own check of the certificate and the host passed, or there is no TLS to check. */
   readonly trusted: boolean;
+  readonly fetch: typeof fetch;
   readonly #client: Client;
 
   constructor(
     origin: string,
     private readonly socket: Socket,
   ) {
-    this.certificates = socket instanceof TLSSocket ? certificatesOf(socket) : [];
-    this.trusted = !(socket instanceof TLSSocket) || socket.authorized;
+    // A tunnel through an https proxy is a TLS socket too, with the proxy's certificate.
+    const secure = origin.startsWith("https:") ? (socket as TLSSocket) : undefined;
+    this.certificates = secure ? certificatesOf(secure) : [];
+    this.trusted = secure?.authorized ?? true;
     socket.on("error", () => undefined);
     let handedOver = false;
     // A task may run, or a stream stay quiet, for as long as it likes.
@@ -68,19 +89,11 @@ export class PinnedConnection {
         });
       },
     });
+    this.fetch = leanFetch(this.#client);
   }
 
   get open(): boolean {
     return !this.socket.destroyed && this.socket.writable;
-  }
-
-  /** A redirect is an error: following it would carry the task and its chain somewhere that nobody judged. */
-  async fetch(url: string | URL, init?: RequestInit): Promise<Response> {
-    return (await fetch(url, {
-      ...(init as UndiciInit),
-      dispatcher: this.#client,
-      redirect: "error",
-    })) as unknown as Response;
   }
 
   /** Asks the endpoint for its `Agent-Identity` with a request that holds nothing. */

@@ -29,7 +29,7 @@ export async function checkCall(service: Service, client: ClientConfig, request:
 
   let decision: CallDecision;
   if (proof && "problem" in proof) decision = unproven(`The proof is refused: ${proof.problem}`);
-  else if (caller === undefined) decision = unproven("The call needs its sender's proof in the DPoP header");
+  else if (caller === undefined) decision = unproven("The call needs its sender's proof in the Hopgate-Proof header");
   else decision = await judgeCall(service, request, caller, verified);
   if (!decision.allow) {
     const codes = [...new Set(decision.reasons.map(({ code }) => code))];

@@ -27,7 +27,7 @@ export interface CheckedSignatures {
   until: number;
 }
 
-/** Verifies each detached signature over the card as served, then over its pruned form. */
+/** Verifies each detached signature over each form of the card, as served first. */
 export async function checkSignatures(
   card: Card,
   signers: readonly CardSigner[],
