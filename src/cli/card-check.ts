@@ -46,7 +46,7 @@ export async function checkCard(inquiry: CardInquiry): Promise<CardReport> {
   const given = URL.parse(inquiry.url);
   if (!given) throw new InputError(`${inquiry.url} is not a URL; write it as https://agent.example`);
   const cardUrl = given.pathname.endsWith(".json") ? given : new URL(given.href.replace(/\/?$/, CARD_PATH));
-  const dial = createDialer(undefined);
+  const dial = createDialer();
   const { card } = await fetchCard(cardUrl, dial);
   const urls = [...new Set(interfacesOf(card))].filter((url) => /^https?:/.test(url));
   if (urls.length > MAX_INTERFACES)

@@ -41,6 +41,13 @@ export function parseWithoutVerifying(texts: readonly string[], profile?: Profil
   );
 }
 
+/** Names a chain and every renewal of it. */
+export function lineageOf(texts: readonly string[]): string {
+  return parseWithoutVerifying(texts)
+    .tokens.map(({ id, firstId }) => firstId ?? id)
+    .join();
+}
+
 /** The last step of verification, and the only one that cannot be cached. */
 export function findOutOfDate({ tokens }: Chain, now: number, toleranceS: number): Reason | undefined {
   // Whole seconds, as a revocation's epoch is: no token is acceptable now and yet after an epoch taken now.

@@ -14,6 +14,7 @@ export const isLogin = (value: unknown): value is Login =>
 
 interface Root {
   id: string;
+  firstId: string | undefined;
   iss: string;
   iat: number;
   exp: number;
@@ -22,9 +23,9 @@ interface Root {
 
 /**
  * What a token's budgets, marks and approvals are kept under, and what a revocation's epoch is compared with. The roots
- * of one login have one origin, so that exchanging it again escapes nothing.
+ * of one login have one origin, as have the renewals of one token, so that neither escapes anything.
  */
-export function originOf({ id, iss, iat, exp, login }: Root): Login {
-  if (!login) return { id, iat, until: exp };
+export function originOf({ id, firstId, iss, iat, exp, login }: Root): Login {
+  if (!login) return { id: firstId ?? id, iat, until: exp };
   return { id: JSON.stringify([iss, login.id]), iat: Math.min(iat, login.iat), until: Math.max(exp, login.until) };
 }

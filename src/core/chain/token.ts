@@ -27,6 +27,7 @@ import {
 import { TokenFault } from "./fault.js";
 import { parseHeader, type Header } from "./header.js";
 import { isLogin, LOGIN_CLAIM, type Login } from "./origin.js";
+import { firstIdOf, RENEWAL_CLAIM } from "./renewal.js";
 
 export const MAX_TOKENS = 16;
 
@@ -42,6 +43,8 @@ export interface Token extends Jws, Grantee {
   readonly header: Header;
   /** The hash of the signing input: what a child's `par_hash` holds. It stands for the whole chain up to here. */
   readonly id: string;
+  /** For a token that may be renewed, the id of the first of its renewals. */
+  readonly firstId: string | undefined;
   readonly tail: string;
   readonly iss: string;
   readonly sub: string;
@@ -96,13 +99,15 @@ export function readToken(
   const sub = claim(claims, "sub", isName, NAME);
   const { holder, holderKey, aud, constraints } =
     profile === "adc-01" ? translateAdc01(claims, grant) : readGrantee(claims, grant, profile);
+  const id = sha256(signingInput);
   return {
     text,
     header,
     alg,
     signingInput,
     signature,
-    id: sha256(signingInput),
+    id,
+    firstId: depth > 0 && RENEWAL_CLAIM in claims ? firstIdOf(claims, signingInput, id) : undefined,
     tail: tailOf(text),
     iss: claim(claims, "iss", isName, NAME),
     sub,

@@ -16,7 +16,9 @@ type BudgetAccount = Omit<Charge, "amount">;
 function accountsOf({ tokens, root }: Chain): BudgetAccount[] {
   return tokens.flatMap((token, hop) => {
     const { id, iat, until } = originOf(token);
-    const expiresAt = hop === 0 ? until : Math.min(...tokens.slice(0, hop + 1).map(({ exp }) => exp));
+    // A total is needed for as long as its token can be renewed.
+    const fixed = tokens.slice(0, hop + 1).filter(({ firstId }) => firstId === undefined);
+    const expiresAt = hop === 0 ? until : Math.min(...fixed.map(({ exp }) => exp));
     const next = tokens[hop + 1]?.header.signedBy;
     return token.constraints.filter(isBudget).map((bound) => ({
       account: sha256(`${id} ${slotOf(bound)}`),

@@ -1,63 +1,18 @@
-import type { AgentCard, Message, SendMessageRequest, StreamResponse } from "@a2a-js/sdk";
-import { A2AError, ExtensionSupportRequiredError } from "@a2a-js/sdk/errors";
-import { STATE_HEADERS_KEY, type A2ARequestHandler, type ServerCallContext } from "@a2a-js/sdk/server";
-import type { Narrow } from "../../core/api/types.js";
+import type { AgentCard } from "@a2a-js/sdk";
+import { A2AError } from "@a2a-js/sdk/errors";
+import type { A2ARequestHandler, ServerCallContext } from "@a2a-js/sdk/server";
 import { EXTENSION_URI } from "../../core/card/protocol.js";
-import { DecisionUnavailable, DelegationUnprovable, Refusal } from "../client/errors.js";
-import type { GuardedTask } from "../client/task.js";
-import { unreadableMessage, type Admission, type IncomingCall } from "../guard/admission.js";
-import type { LastChains } from "../guard/last-chains.js";
-import { callClaims, DPOP_HEADER, PROOF_HEADER } from "../guard/protocol.js";
-import type { Webhooks } from "../guard/webhooks.js";
-import type { Hopgate } from "../hopgate.js";
-import { envelopeOf, withoutChains } from "./metadata.js";
-import { OwnedTasks, withOwner } from "./owned-tasks.js";
-import { signExtendedCard, type Declaration } from "./served-cards.js";
+import { DecisionUnavailable, Refusal } from "../client/errors.js";
+import { callClaims } from "../guard/protocol.js";
+import { callOf } from "./call-context.js";
+import { IncomingMessages, type GuardParts } from "./incoming-messages.js";
+import { withOwner } from "./owned-tasks.js";
+import { signExtendedCard } from "./served-cards.js";
 import { toWireError, type Binding } from "./wire.js";
 
-export type Narrowing = Narrow | ((message: Message) => Narrow | undefined | Promise<Narrow | undefined>);
-
-export interface HandlerParts {
-  gate: Hopgate;
-  inner: A2ARequestHandler;
-  admission: Admission;
-  webhooks: Webhooks;
-  narrow: Narrowing | undefined;
-  lastChains: LastChains;
-  card: AgentCard;
-  declaration: Declaration;
-  onRefusal: ((refusal: Refusal) => void) | undefined;
-}
-
-interface AdmittedMessage {
-  task: GuardedTask;
-  call: [SendMessageRequest, ServerCallContext];
-  /** To be called with the id of the A2A task, once the agent has given it one. */
-  started: (taskId: string) => void;
-}
-
-const userOf = ({ user }: ServerCallContext): string | undefined => (user?.isAuthenticated ? user.userName : undefined);
-
-const headerOf = ({ state }: ServerCallContext, name: string): unknown =>
-  (state.get(STATE_HEADERS_KEY) as Record<string, unknown> | undefined)?.[name];
-
-function callOf(method: string, params: object, context: ServerCallContext): IncomingCall {
-  return {
-    method,
-    params,
-    proof: headerOf(context, PROOF_HEADER),
-    dpop: headerOf(context, DPOP_HEADER),
-    user: userOf(context),
-    authorization: headerOf(context, "authorization"),
-  };
-}
-
 /** Guards the request handler, not the executor: by the time an executor runs, the message is stored and its webhook set. */
-export function guardHandler(
-  { gate, inner, admission, webhooks, narrow, lastChains, card, declaration, onRefusal }: HandlerParts,
-  binding: Binding,
-): A2ARequestHandler {
-  const tasks = new OwnedTasks(inner);
+export function guardHandler(parts: GuardParts, card: AgentCard, binding: Binding): A2ARequestHandler {
+  const { gate, inner, tasks, admission, webhooks, lastChains, declaration, onRefusal } = parts;
   const refuse = (error: unknown): never => {
     // The handler's own word on a request, such as an id that it does not take.
     if (error instanceof A2AError) throw error;
@@ -67,60 +22,7 @@ export function guardHandler(
     throw toWireError(refusal, binding);
   };
 
-  const refuseMessage =
-    ({ message }: SendMessageRequest, { requestedExtensions }: ServerCallContext) =>
-    (error: unknown): never => {
-      const knowsExtension = envelopeOf(message) !== undefined || requestedExtensions?.includes(EXTENSION_URI);
-      if (knowsExtension || !declaration.required || !(error instanceof DelegationUnprovable)) return refuse(error);
-      onRefusal?.(error);
-      throw new ExtensionSupportRequiredError(`This agent requires the extension ${EXTENSION_URI}`);
-    };
-
-  const admitMessage = async (params: SendMessageRequest, context: ServerCallContext): Promise<AdmittedMessage> => {
-    let { configuration } = params;
-    const push = configuration?.taskPushNotificationConfig;
-    const webhook = push && webhooks.read(push.url);
-    if (configuration && webhook)
-      configuration = { ...configuration, taskPushNotificationConfig: { ...push, url: webhook.url } };
-
-    if (!params.message) throw unreadableMessage();
-    const message = { ...params.message, metadata: withoutChains(params.message.metadata) };
-    const { task, owners } = await admission.admitTask({
-      envelope: envelopeOf(params.message),
-      user: userOf(context),
-      authorization: headerOf(context, "authorization"),
-      narrow: typeof narrow === "function" ? await narrow(message) : narrow,
-      webhook: webhook?.action,
-    });
-    await tasks.requireIsolation([...new Set([message.taskId, ...message.referenceTaskIds])].filter(Boolean), context);
-    const owner = await tasks.ownerOf(message.taskId, owners, context);
-    return {
-      task,
-      call: [
-        { ...params, message, configuration, metadata: withoutChains(params.metadata) },
-        withOwner(context, owner),
-      ],
-      started: (taskId) => lastChains.remember(owner, taskId, task),
-    };
-  };
-
-  async function* streamMessage(
-    params: SendMessageRequest,
-    context: ServerCallContext,
-  ): AsyncGenerator<StreamResponse, void> {
-    const { task, call, started } = await admitMessage(params, context).catch(refuseMessage(params, context));
-    const stream = gate.run(task, () => inner.sendMessageStream(...call));
-    // A handler's stream need not be a generator, whose steps `run` would keep in the task by itself.
-    const next = (): ReturnType<typeof stream.next> => gate.run(task, () => stream.next());
-    try {
-      for (let step = await next(); !step.done; step = await next()) {
-        if (step.value.payload?.$case === "task") started(step.value.payload.value.id);
-        yield step.value;
-      }
-    } finally {
-      await stream.return();
-    }
-  }
+  const messages = new IncomingMessages(parts, refuse);
 
   const ownerOfCall = async (method: string, params: object, context: ServerCallContext): Promise<string> => {
     const { owners } = await admission.admitCall(callOf(method, params, context));
@@ -148,18 +50,15 @@ export function guardHandler(
         declaration,
       ),
 
-    async sendMessage(params, context) {
+    sendMessage(params, context) {
       context.addActivatedExtension(EXTENSION_URI);
-      const { task, call, started } = await admitMessage(params, context).catch(refuseMessage(params, context));
-      const result = await gate.run(task, () => inner.sendMessage(...call));
-      if ("id" in result) started(result.id);
-      return result;
+      return messages.send(params, context);
     },
 
     sendMessageStream(params, context) {
       // The SDK writes this header before it asks for the first event.
       context.addActivatedExtension(EXTENSION_URI);
-      return streamMessage(params, context);
+      return messages.stream(params, context);
     },
 
     async *resubscribe(params, context) {

@@ -1,4 +1,6 @@
-import type { Message } from "@a2a-js/sdk";
+import { randomUUID } from "node:crypto";
+import { Message, type Task } from "@a2a-js/sdk";
+import { isRecord } from "../../core/base/json.js";
 import { EXTENSION_URI } from "../../core/card/protocol.js";
 import { ATTENU_URI } from "./wire.js";
 
@@ -13,4 +15,20 @@ export function withoutChains(metadata: Record<string, unknown> | undefined): Re
     metadata &&
     Object.fromEntries(Object.entries(metadata).filter(([uri]) => uri !== EXTENSION_URI && uri !== ATTENU_URI))
   );
+}
+
+/** A message between two guards, which no agent sees. A2A wants a part in each. */
+export function renewalMessage(role: "ROLE_USER" | "ROLE_AGENT", renewal: unknown): Message {
+  return Message.fromJSON({
+    messageId: randomUUID(),
+    role,
+    parts: [{ text: "Renewal" }],
+    extensions: [EXTENSION_URI],
+    metadata: { [EXTENSION_URI]: { v: 1, renewal } },
+  });
+}
+
+export function renewalIn(message: Message | Task | undefined): unknown {
+  const envelope: unknown = message?.metadata?.[EXTENSION_URI];
+  return isRecord(envelope) && envelope.v === 1 ? envelope.renewal : undefined;
 }

@@ -1,11 +1,14 @@
 import { decodeJwt } from "jose/jwt/decode";
 import { LRUCache } from "lru-cache";
-import type { Target } from "../../core/api/types.js";
+import type { Decision } from "../../core/api/types.js";
 import { now } from "../../core/base/time.js";
 import { MAX_ATTESTATION_S } from "../../core/card/protocol.js";
+import { refusalOf, type Refusal } from "../client/errors.js";
+import type { HopTarget } from "../guard/hand-over.js";
 import type { Dialer, PinnedConnection } from "../transport/pinned-connection.js";
 
 const MAX_IDLE_CONNECTIONS = 16;
+const MAX_ATTEMPTS = 3;
 /** An attestation is fetched again this long before it ends. */
 const RENEW_S = 30;
 
@@ -21,11 +24,34 @@ export class Peer {
     private readonly dial: Dialer,
   ) {}
 
-  /** A connection for the caller alone, until it is given back. */
-  async take(): Promise<PinnedConnection> {
-    for (let connection = this.#idle.pop(); connection; connection = this.#idle.pop())
-      if (connection.open) return connection;
-    return this.dial(new URL(this.url));
+  /** A connection for the caller alone until it is given back, with what `judge` made of it. */
+  async takeJudged<Hop extends { decision: Decision }>(
+    judge: (target: Omit<HopTarget, "card">) => Promise<Hop>,
+  ): Promise<{ connection: PinnedConnection; hop: Hop }> {
+    for (let attempt = 1; ; attempt++) {
+      const connection = await this.#take();
+      try {
+        const hop = await judge(await this.#describe(connection));
+        const [leaf] = connection.certificates;
+        // The service does not look at a local agent's certificate, so Node's own check must hold.
+        if (hop.decision.gates.endpoint === "not_checked") {
+          if (!connection.trusted) throw this.#untrusted();
+        } else if (leaf !== undefined) this.#approved.set(leaf, true);
+        // Nothing has been written yet, so a connection that closed meanwhile can be replaced, and the new one judged.
+        if (connection.open || attempt === MAX_ATTEMPTS) return { connection, hop };
+      } catch (error) {
+        connection.close();
+        throw error;
+      }
+    }
+  }
+
+  /** For a call with no chain: one whose certificate Node trusts, or the endpoint gate has accepted before. */
+  async takeAuthentic(): Promise<PinnedConnection> {
+    const connection = await this.#take();
+    if (connection.trusted || this.#approved.has(connection.certificates[0] ?? "")) return connection;
+    connection.close();
+    throw this.#untrusted();
   }
 
   giveBack(connection: PinnedConnection): void {
@@ -34,7 +60,7 @@ export class Peer {
   }
 
   /** What a `send` needs to know of this connection. */
-  async describe(connection: PinnedConnection): Promise<Omit<Target, "card">> {
+  async #describe(connection: PinnedConnection): Promise<Omit<HopTarget, "card">> {
     const [leaf] = connection.certificates;
     if (leaf === undefined) return { url: this.url };
     let attestation = this.#attestations.get(leaf);
@@ -46,13 +72,15 @@ export class Peer {
     return { url: this.url, certificates: connection.certificates, attestation: attestation.text };
   }
 
-  /** The endpoint gate has accepted this connection's certificate. */
-  approve({ certificates: [leaf] }: PinnedConnection): void {
-    if (leaf !== undefined) this.#approved.set(leaf, true);
+  async #take(): Promise<PinnedConnection> {
+    for (let connection = this.#idle.pop(); connection; connection = this.#idle.pop())
+      if (connection.open) return connection;
+    return this.dial(new URL(this.url));
   }
 
-  isAuthentic({ trusted, certificates: [leaf = ""] }: PinnedConnection): boolean {
-    return trusted || this.#approved.has(leaf);
+  #untrusted(): Refusal {
+    const message = `The certificate of ${this.url} is not trusted; give its CA in the ca option`;
+    return refusalOf("DelegationAuthorityError", [{ code: "certificate_untrusted", message }]);
   }
 }
 

@@ -6,10 +6,13 @@ import type { Refusal } from "../client/errors.js";
 import { refuseUnknownOptions } from "../client/options.js";
 import { Admission } from "../guard/admission.js";
 import { LastChains } from "../guard/last-chains.js";
+import { RenewableTasks } from "../guard/renewable-tasks.js";
 import { Webhooks } from "../guard/webhooks.js";
 import type { Hopgate } from "../hopgate.js";
-import { guardHandler, type Narrowing } from "./handler.js";
+import { guardHandler } from "./handler.js";
 import { identityMiddleware, type Middleware } from "./identity.js";
+import type { Narrowing } from "./incoming-messages.js";
+import { OwnedTasks } from "./owned-tasks.js";
 import { signPublicCards } from "./served-cards.js";
 
 export interface GuardServerOptions {
@@ -61,20 +64,22 @@ export async function guardServer(
   const declaration = { agent, cardKey, scopes, required: !takesLogins };
   const cards = await signPublicCards(await inner.getAgentCard(), declaration);
   const card = cards.current;
+  const admission = new Admission(gate, interfacesOf(card), takesLogins);
   const parts = {
     gate,
     inner,
-    admission: new Admission(gate, interfacesOf(card), takesLogins),
-    narrow,
+    tasks: new OwnedTasks(inner),
+    admission,
     webhooks: new Webhooks(gate, webhookHosts),
     lastChains: new LastChains(),
-    card: card as unknown as AgentCard,
+    renewable: new RenewableTasks(admission),
+    narrow,
     declaration,
     onRefusal,
   };
   return {
-    jsonRpc: guardHandler(parts, "jsonRpc"),
-    rest: guardHandler(parts, "rest"),
+    jsonRpc: guardHandler(parts, card as unknown as AgentCard, "jsonRpc"),
+    rest: guardHandler(parts, card as unknown as AgentCard, "rest"),
     middleware: identityMiddleware(cards, agent.id, cardKey, certificate),
     card,
   };

@@ -1,20 +1,25 @@
-import { Extensions, HTTP_EXTENSION_HEADER, type SendMessageRequest } from "@a2a-js/sdk";
+import { Extensions, HTTP_EXTENSION_HEADER, type SendMessageRequest, type StreamResponse } from "@a2a-js/sdk";
 import type { RequestOptions, Transport } from "@a2a-js/sdk/client";
 import type { Card } from "../../core/api/types.js";
 import { EXTENSION_REVISION, EXTENSION_URI } from "../../core/card/protocol.js";
 import { revisionOf } from "../../core/card/view.js";
 import { parseWithoutVerifying } from "../../core/chain/chain.js";
 import { signDpop } from "../../core/keys/dpop.js";
-import { refusalOf } from "../client/errors.js";
-import { handOver, type HopGrant } from "../guard/hand-over.js";
-import { callClaims, DPOP_HEADER, PRINCIPAL_CLAIM, PROOF_HEADER } from "../guard/protocol.js";
+import { refusalOf, type Refusal } from "../client/errors.js";
+import { handOver, handOverAgain, takesRenewals, type HandedOver, type HopGrant } from "../guard/hand-over.js";
+import { callClaims, DPOP_HEADER, PRINCIPAL_CLAIM, PROOF_HEADER, type RenewalOutcome } from "../guard/protocol.js";
+import { Renewer } from "../guard/renewer.js";
 import type { Hopgate } from "../hopgate.js";
 import type { PinnedConnection } from "../transport/pinned-connection.js";
+import { renewalIn, renewalMessage } from "./metadata.js";
 import type { Peer } from "./peer.js";
+import { Progress } from "./progress.js";
 import { isLegacyVersion } from "./versions.js";
 import { fromWireError } from "./wire.js";
 
 export const GRANT = Symbol("hopgate grant");
+
+const RENEWAL_TIMEOUT_MS = 15_000;
 
 /** Makes the SDK's own transport, with all its requests on one connection. */
 export type Opener = (connection: PinnedConnection) => Promise<Transport>;
@@ -25,24 +30,8 @@ interface Call<Params> {
   options: RequestOptions;
 }
 
-const untrusted = (url: string): Error =>
-  refusalOf("DelegationAuthorityError", [
-    {
-      code: "certificate_untrusted",
-      message: `The certificate of ${url} is not trusted; give its CA in the ca option`,
-    },
-  ]);
-
-function withHeaders(
-  version: string,
-  options: RequestOptions | undefined,
-  headers: Record<string, string> = {},
-): RequestOptions {
-  const name = isLegacyVersion(version) ? "X-A2A-Extensions" : HTTP_EXTENSION_HEADER;
-  const given = options?.serviceParameters;
-  const extensions = Extensions.createFrom(Extensions.parseServiceParameter(given?.[name]), EXTENSION_URI);
-  return { ...options, serviceParameters: { ...given, ...headers, [name]: Extensions.toServiceParameter(extensions) } };
-}
+const notSent = (message: string): Refusal =>
+  refusalOf("DelegationUnprovable", [{ code: "chain_incomplete", message }]);
 
 /** Wraps one of the SDK's transports. A message goes out only on the connection that its `send` was asked about. */
 export function guardTransport(
@@ -52,118 +41,142 @@ export function guardTransport(
   open: Opener,
   like: Pick<Transport, "protocolName" | "protocolVersion">,
 ): Transport {
-  const prepareMessage = async (
-    params: SendMessageRequest,
-    options?: RequestOptions,
-  ): Promise<Call<SendMessageRequest>> => {
-    const grant = options?.context?.[GRANT] as HopGrant | undefined;
-    const { message } = params;
-    if (!grant || !message)
-      throw refusalOf("DelegationUnprovable", [
-        {
-          code: "chain_incomplete",
-          message: "A message with no grant is not sent; pass withGrant({ to, scopes }) as its options",
-        },
-      ]);
-    const { task } = gate;
-    if (!task)
-      throw refusalOf("DelegationUnprovable", [
-        {
-          code: "chain_incomplete",
-          message: "There is no chain to delegate from; send from a guarded handler, or inside gate.run()",
-        },
-      ]);
-    const served = await cards.latest();
-    for (let attempt = 1; ; attempt++) {
-      const connection = await peer.take();
-      try {
-        const { envelope, decision } = await handOver(gate, task, grant, {
-          ...(await peer.describe(connection)),
-          url: peer.url,
-          card: served,
-        });
-        // The service does not look at a local agent's certificate, so Node's own check must hold.
-        if (decision.gates.endpoint !== "not_checked") peer.approve(connection);
-        else if (!connection.trusted) throw untrusted(peer.url);
-        const extensions = Extensions.createFrom(message.extensions, EXTENSION_URI);
-        const carrying = {
-          ...params,
-          message: { ...message, extensions, metadata: { ...message.metadata, [EXTENSION_URI]: envelope } },
-        };
-        // Nothing has been written yet, so a connection that closed meanwhile can be replaced, and the new one judged.
-        if (connection.open || attempt === 3)
-          return { connection, params: carrying, options: withHeaders(like.protocolVersion, options) };
-      } catch (error) {
-        connection.close();
-        throw error;
-      }
+  const extensionHeader = isLegacyVersion(like.protocolVersion) ? "X-A2A-Extensions" : HTTP_EXTENSION_HEADER;
+  const proofHeader = revisionOf(cards.served) >= EXTENSION_REVISION ? PROOF_HEADER : DPOP_HEADER;
+
+  const withHeaders = (options: RequestOptions | undefined, headers?: Record<string, string>): RequestOptions => {
+    const given = options?.serviceParameters;
+    const extensions = Extensions.createFrom(Extensions.parseServiceParameter(given?.[extensionHeader]), EXTENSION_URI);
+    const serviceParameters = { ...given, ...headers, [extensionHeader]: Extensions.toServiceParameter(extensions) };
+    return { ...options, serviceParameters };
+  };
+
+  const start = async (name: keyof Transport, { connection, params, options }: Call<unknown>): Promise<unknown> => {
+    const transport = await open(connection);
+    return (transport[name] as (params: unknown, options: RequestOptions) => unknown).call(transport, params, options);
+  };
+
+  const unary = async (name: keyof Transport, call: Call<unknown>): Promise<never> => {
+    try {
+      const result = await start(name, call);
+      peer.giveBack(call.connection);
+      return result as never;
+    } catch (error) {
+      call.connection.close();
+      throw fromWireError(error);
     }
   };
 
-  const proofHeader = revisionOf(cards.served) >= EXTENSION_REVISION ? PROOF_HEADER : DPOP_HEADER;
-  const prepareOther =
-    (method: string) =>
-    async <Params extends object>(params: Params, options?: RequestOptions): Promise<Call<Params>> => {
-      const root = gate.task?.chain[0];
-      const principal = root && parseWithoutVerifying([root]).root.sub;
-      const claims = { ...callClaims(method, params), [PRINCIPAL_CLAIM]: principal };
-      const { jwt } = await signDpop(gate.agent.key, "POST", peer.url, claims);
-      const connection = await peer.take();
-      if (peer.isAuthentic(connection))
-        return { connection, params, options: withHeaders(like.protocolVersion, options, { [proofHeader]: jwt }) };
-      connection.close();
-      throw untrusted(peer.url);
-    };
+  async function* streaming(name: keyof Transport, call: Call<unknown>): AsyncGenerator<StreamResponse, void> {
+    let ended = false;
+    try {
+      yield* (await start(name, call)) as AsyncGenerator<StreamResponse>;
+      ended = true;
+    } catch (error) {
+      throw fromWireError(error);
+    } finally {
+      if (ended) peer.giveBack(call.connection);
+      else call.connection.close();
+    }
+  }
 
-  type Method = (params: never, options?: RequestOptions) => unknown;
-  type Prepare = (params: never, options?: RequestOptions) => Promise<Call<unknown>>;
-  const start = async (name: keyof Transport, { connection, params, options }: Call<unknown>): Promise<unknown> => {
-    const transport = await open(connection);
-    return (transport[name] as Method).call(transport, params as never, options);
+  /** It has the headers of the message that it renews, since the receiver's own authentication sees it too. */
+  const sendRenewal = async (
+    { connection, hop }: { connection: PinnedConnection; hop: HandedOver },
+    tenant: string,
+    { serviceParameters }: RequestOptions,
+  ): Promise<RenewalOutcome> => {
+    const { chain, proof } = hop.envelope;
+    const params = { tenant, message: renewalMessage("ROLE_USER", { chain, proof }) };
+    const options = { serviceParameters, signal: AbortSignal.timeout(RENEWAL_TIMEOUT_MS) };
+    const outcome = renewalIn(await unary("sendMessage", { connection, params, options }));
+    if (outcome === "renewed" || outcome === "ended") return outcome;
+    // A new connection may reach the replica that has the task.
+    connection.close();
+    return "unknown";
   };
 
-  const unary =
-    (name: keyof Transport, prepare: Prepare = prepareOther(name)) =>
-    async (params: never, options?: RequestOptions): Promise<never> => {
-      const call = await prepare(params, options);
-      try {
-        const result = await start(name, call);
-        peer.giveBack(call.connection);
-        return result as never;
-      } catch (error) {
-        call.connection.close();
-        throw fromWireError(error);
-      }
+  const prepareMessage = async (
+    params: SendMessageRequest,
+    given?: RequestOptions,
+  ): Promise<Call<SendMessageRequest> & { renewer: Renewer | undefined }> => {
+    const grant = given?.context?.[GRANT] as HopGrant | undefined;
+    const { message, tenant } = params;
+    const { task } = gate;
+    if (!grant || !message)
+      throw notSent("A message with no grant is not sent; pass withGrant({ to, scopes }) as its options");
+    if (!task) throw notSent("There is no chain to delegate from; send from a guarded handler, or inside gate.run()");
+    const card = await cards.latest();
+    const options = withHeaders(given);
+    const { connection, hop: first } = await peer.takeJudged((target) =>
+      handOver(gate, task, grant, { ...target, card }),
+    );
+    const deliver = async (chain: string[]): Promise<RenewalOutcome> => {
+      const renewed = { chain, task: first.envelope.task };
+      const judged = await peer.takeJudged((target) => handOverAgain(gate, task, renewed, { ...target, card }));
+      return sendRenewal(judged, tenant, options);
     };
-
-  const streaming = (name: keyof Transport, prepare: Prepare = prepareOther(name)) =>
-    async function* (params: never, options?: RequestOptions): AsyncGenerator<never, void, undefined> {
-      const call = await prepare(params, options);
-      let ended = false;
-      try {
-        yield* (await start(name, call)) as AsyncGenerator<never>;
-        ended = true;
-      } catch (error) {
-        throw fromWireError(error);
-      } finally {
-        if (ended) peer.giveBack(call.connection);
-        else call.connection.close();
-      }
+    const extensions = Extensions.createFrom(message.extensions, EXTENSION_URI);
+    const metadata = { ...message.metadata, [EXTENSION_URI]: first.envelope };
+    return {
+      connection,
+      params: { ...params, message: { ...message, extensions, metadata } },
+      options,
+      renewer: takesRenewals(card)
+        ? new Renewer({ key: gate.agent.key, parent: task, grant, first, deliver })
+        : undefined,
     };
+  };
 
+  const prepareOther = async (method: string, params: object, options?: RequestOptions): Promise<Call<object>> => {
+    const root = gate.task?.chain[0];
+    const claims = { ...callClaims(method, params), [PRINCIPAL_CLAIM]: root && parseWithoutVerifying([root]).root.sub };
+    const { jwt } = await signDpop(gate.agent.key, "POST", peer.url, claims);
+    return { connection: await peer.takeAuthentic(), params, options: withHeaders(options, { [proofHeader]: jwt }) };
+  };
+
+  const other =
+    (name: keyof Transport) =>
+    async (params: object, options?: RequestOptions): Promise<never> =>
+      unary(name, await prepareOther(name, params, options));
+
+  // A task that is still working when its answer ends is renewed until the receiver says that it has ended.
   return {
     protocolName: like.protocolName,
     protocolVersion: like.protocolVersion,
-    sendMessage: unary("sendMessage", prepareMessage),
-    sendMessageStream: streaming("sendMessageStream", prepareMessage),
-    resubscribeTask: streaming("resubscribeTask"),
-    getExtendedAgentCard: unary("getExtendedAgentCard"),
-    getTask: unary("getTask"),
-    cancelTask: unary("cancelTask"),
-    listTasks: unary("listTasks"),
-    createTaskPushNotificationConfig: unary("createTaskPushNotificationConfig"),
-    getTaskPushNotificationConfig: unary("getTaskPushNotificationConfig"),
-    listTaskPushNotificationConfig: unary("listTaskPushNotificationConfig"),
-    deleteTaskPushNotificationConfig: unary("deleteTaskPushNotificationConfig"),
+    async sendMessage(params, options) {
+      const call = await prepareMessage(params, options);
+      const progress = new Progress();
+      try {
+        const result = await unary("sendMessage", call);
+        progress.noteResult(result);
+        return result;
+      } finally {
+        if (!progress.isWorking) call.renewer?.stop();
+      }
+    },
+    async *sendMessageStream(params, options) {
+      const call = await prepareMessage(params, options);
+      const progress = new Progress();
+      try {
+        for await (const event of streaming("sendMessageStream", call)) {
+          progress.note(event);
+          yield event;
+        }
+      } finally {
+        if (!progress.isWorking) call.renewer?.stop();
+      }
+    },
+    async *resubscribeTask(params, options) {
+      yield* streaming("resubscribeTask", await prepareOther("resubscribeTask", params, options));
+    },
+    getExtendedAgentCard: other("getExtendedAgentCard"),
+    getTask: other("getTask"),
+    cancelTask: other("cancelTask"),
+    listTasks: other("listTasks"),
+    createTaskPushNotificationConfig: other("createTaskPushNotificationConfig"),
+    getTaskPushNotificationConfig: other("getTaskPushNotificationConfig"),
+    listTaskPushNotificationConfig: other("listTaskPushNotificationConfig"),
+    deleteTaskPushNotificationConfig: other("deleteTaskPushNotificationConfig"),
   };
 }

@@ -2,7 +2,7 @@ import type { Action, Context, DecideRequest, Effective, Narrow } from "../../co
 
 /** The authority that the code now running works under. */
 export interface GuardedTask {
-  /** Root first. The last token is this agent's. */
+  /** Root first. The last token is this agent's. The A2A guard replaces its tokens in place when they are renewed. */
   chain: string[];
   /** For the log. */
   id?: string;
@@ -19,5 +19,5 @@ export function actRequest(
   { chain, id, context, narrow }: GuardedTask,
   actions: Action[],
 ): DecideRequest {
-  return { phase: "act", chain, audience: agent, task: { id, context, actions }, narrow };
+  return { phase: "act", chain: [...chain], audience: agent, task: { id, context, actions }, narrow };
 }

@@ -1,6 +1,7 @@
-import type { Action, Card, Constraint, Context, Decision, Jwk, Target } from "../../core/api/types.js";
+import type { Action, Card, Constraint, Context, Decision, Jwk, Target, Task } from "../../core/api/types.js";
 import { isRecord } from "../../core/base/json.js";
-import { extensionParams } from "../../core/card/view.js";
+import { EXTENSION_REVISION } from "../../core/card/protocol.js";
+import { extensionParams, revisionOf } from "../../core/card/view.js";
 import { parseWithoutVerifying } from "../../core/chain/chain.js";
 import {
   parseConstraints,
@@ -43,40 +44,61 @@ const beyondOwnNarrowing = (what: string): Refusal =>
     { code: "not_narrower", message: `This agent's own narrowing does not let it hand on ${what}; grant less` },
   ]);
 
-/** Mints the child of a task's chain and has the service judge it, with the connection that `target` describes. */
+/** The connection that a hop will be written on, and the card that its token pins. */
+export type HopTarget = Target & { card: Card; url: string };
+
+/** A hop that the service has allowed. */
+export interface HandedOver {
+  envelope: Envelope & { proof: string };
+  decision: Decision;
+  expiresAt: number;
+}
+
+interface JudgedHop extends Omit<HandedOver, "envelope"> {
+  chain: string[];
+  boundsKept: boolean;
+}
+
+async function judgeHop(
+  client: AgentClient,
+  { narrow }: GuardedTask,
+  chain: string[],
+  task: Task,
+  target: HopTarget,
+): Promise<JudgedHop> {
+  const { excessOver } = await import("../mint/local-policy.js");
+  const { last, profile } = parseWithoutVerifying(chain);
+  const decision = await client.require({ phase: "send", chain, audience: last.holder, task, narrow, target });
+  if (!decision.effective) throw new DecisionUnavailable("The service's answer has no effective authority; check url");
+  const excess = excessOver(decision.effective, last, profile);
+  if (excess.scopes.length > 0) throw beyondOwnNarrowing(excess.scopes.join(", "));
+  return { chain, decision, expiresAt: last.exp, boundsKept: excess.bounds_kept };
+}
+
+async function withProof(client: AgentClient, hop: JudgedHop, task: Task, { url }: HopTarget): Promise<HandedOver> {
+  const { chain, decision, expiresAt, boundsKept } = hop;
+  if (!boundsKept) throw beyondOwnNarrowing("these constraints");
+  const { jwt: proof } = await prove({ chain, key: client.agent.key, url });
+  return { envelope: { v: 1, chain, task, proof }, decision, expiresAt };
+}
+
+/** Mints the child of a task's chain and has the service judge it. */
 export async function handOver(
   client: AgentClient,
   current: GuardedTask,
   grant: HopGrant,
-  target: Target & { card: Card; url: string },
-): Promise<{ envelope: Envelope; decision: Decision }> {
+  target: HopTarget,
+): Promise<HandedOver> {
   const { key } = client.agent;
   const given = boundsOf(grant);
   requireKnownTypes(given);
   const { to, scopes, ctx, ttlSeconds, actions = [] } = grant;
   const task = { id: current.id, context: { ...current.context, ...ctx }, actions };
   const recipient = { id: to, key: await keyOf(target.card), card: target.card };
-  const { excessOver } = await import("../mint/local-policy.js");
 
-  const send = async (
-    constraints: Constraint[],
-  ): Promise<{ chain: string[]; decision: Decision; boundsKept: boolean }> => {
-    const chain = await delegateWithoutChecking({
-      chain: current.chain,
-      key,
-      to: recipient,
-      scopes,
-      constraints,
-      ctx,
-      ttlSeconds,
-    });
-    const decision = await client.require({ phase: "send", chain, audience: to, task, narrow: current.narrow, target });
-    if (!decision.effective)
-      throw new DecisionUnavailable("The service's answer has no effective authority; check url");
-    const { last, profile } = parseWithoutVerifying(chain);
-    const excess = excessOver(decision.effective, last, profile);
-    if (excess.scopes.length > 0) throw beyondOwnNarrowing(excess.scopes.join(", "));
-    return { chain, decision, boundsKept: excess.bounds_kept };
+  const send = async (constraints: Constraint[]): Promise<JudgedHop> => {
+    const options = { chain: current.chain, key, to: recipient, scopes, constraints, ctx, ttlSeconds };
+    return judgeHop(client, current, await delegateWithoutChecking(options, takesRenewals(target.card)), task, target);
   };
 
   // The receiver sees only the tokens, so whatever narrows this agent has to be written into the child.
@@ -86,11 +108,22 @@ export async function handOver(
     const tighter = boundsOf(sent.decision.effective);
     // A token has room for one bound of each type on a key and scope.
     if (new Set(tighter.map(slotOf)).size === tighter.length) sent = await send(tighter.map(toConstraint));
-    if (!sent.boundsKept) throw beyondOwnNarrowing("these constraints");
   }
-  const { chain, decision } = sent;
-  return { envelope: { v: 1, chain, task, proof: (await prove({ chain, key, url: target.url })).jwt }, decision };
+  return withProof(client, sent, task, target);
 }
+
+/** Has the service judge a renewal of what `handOver` sent. Its actions were judged then, and may be done by now. */
+export async function handOverAgain(
+  client: AgentClient,
+  current: GuardedTask,
+  { chain, task: first }: Pick<Envelope, "chain" | "task">,
+  target: HopTarget,
+): Promise<HandedOver> {
+  const task = { ...first, actions: [] };
+  return withProof(client, await judgeHop(client, current, chain, task, target), task, target);
+}
+
+export const takesRenewals = (card: Card): boolean => revisionOf(card) >= EXTENSION_REVISION;
 
 /** One at a time, since an effective authority may have two bounds where a token can have one. */
 function boundsOf({ constraints = [] }: { constraints?: Constraint[] } = {}): Bound[] {

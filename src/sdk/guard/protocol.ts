@@ -20,3 +20,9 @@ export function callClaims(method: string, params: object): { a2a_call: string; 
   const { taskId, id } = params as { taskId?: string; id?: string };
   return { a2a_call: method, a2a_task: taskId ?? id ?? "" };
 }
+
+/** A receiver's answer to a renewal. `unknown` may come from a replica that does not run the task. */
+export type RenewalOutcome = "renewed" | "ended" | "unknown";
+
+/** A task can be renewed this long after its token has expired, so that it outlasts a short outage. */
+export const RENEWAL_GRACE_S = 60;

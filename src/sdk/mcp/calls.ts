@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import { sha256 } from "../../core/base/encoding.js";
 import { quote } from "../../core/base/errors.js";
 import { isRecord } from "../../core/base/json.js";
+import { lineageOf } from "../../core/chain/chain.js";
 import { actionForm } from "../../core/grant/scope.js";
 import { jcs } from "../../core/keys/jcs.js";
 import { refusalOf, type Refusal } from "../client/errors.js";
@@ -54,7 +55,7 @@ export interface Round {
 }
 
 const keyOf = ({ task: { chain, context, narrow }, tool, args }: Round, state: unknown): string =>
-  sha256(jcs([chain.at(-1), context, narrow, tool.name, args, state]));
+  sha256(jcs([lineageOf(chain), context, narrow, tool.name, args, state]));
 
 /** Judges calls, each once however many rounds it takes. */
 export class Calls {

@@ -1,12 +1,16 @@
+import { decodeProtectedHeader } from "jose/decode/protected_header";
 import type { Card, Constraint, Context, Jwk, Proof } from "../../core/api/types.js";
 import { sha256 } from "../../core/base/encoding.js";
 import { InputError } from "../../core/base/errors.js";
 import { now } from "../../core/base/time.js";
 import { parseWithoutVerifying, toChain, type Chain } from "../../core/chain/chain.js";
 import { draftToken, type Draft, type TokenRequest } from "../../core/chain/draft.js";
+import { RENEWAL_CLAIM, renewedClaims } from "../../core/chain/renewal.js";
+import { decodeToken } from "../../core/chain/token.js";
 import { requireKnownTypes } from "../../core/grant/constraint.js";
 import { PROFILES } from "../../core/grant/profile.js";
 import { signDpop } from "../../core/keys/dpop.js";
+import { jcs } from "../../core/keys/jcs.js";
 import { algorithmOf, kidOf, signCompact } from "../../core/keys/signing-key.js";
 import { bareJwk, thumbprintOf } from "../../core/keys/verifying-key.js";
 import { refusalOf } from "../client/errors.js";
@@ -53,6 +57,8 @@ export interface DelegateOptions extends MintOptions {
   zones?: Record<string, string[]>;
 }
 
+export const CHILD_TTL_S = 300;
+
 const MINT_OPTIONS = ["key", "to", "scopes", "constraints", "ctx", "ttlSeconds", "status", "maxDepth"];
 
 function requestOf(
@@ -89,24 +95,39 @@ export async function issue(options: IssueOptions): Promise<string[]> {
   return [await signCompact(header, payload, key)];
 }
 
-function draftChild(options: DelegateOptions): { parent: Chain; draft: Draft } {
+function draftChild(options: DelegateOptions, claims?: Record<string, unknown>): { parent: Chain; draft: Draft } {
   refuseUnknownOptions("delegate", options, [...MINT_OPTIONS, "chain", "zones"]);
   const { key, chain, maxDepth } = options;
   const parent = parseWithoutVerifying(chain);
   if (!PROFILES[parent.profile].bearer && parent.last.holderKey !== thumbprintOf(key))
     throw new InputError(`the chain is granted to ${parent.last.holder} under another key than this one`);
   const request = {
-    ...requestOf(options, 300),
+    ...requestOf(options, CHILD_TTL_S),
+    ...(claims && { claims }),
     signer: { alg: algorithmOf(key), jwk: bareJwk(key) },
     del_max_depth: maxDepth,
   };
   return { parent, draft: draftToken(parent, request, parent.profile, now()) };
 }
 
+async function signChild(
+  parent: Chain,
+  { header, payload }: Pick<Draft, "header" | "payload">,
+  key: Jwk,
+): Promise<string[]> {
+  return [...parent.tokens.map(({ text }) => text), await signCompact(header, payload, key)];
+}
+
 /** For a child that the service will judge before anyone else sees it. */
-export async function delegateWithoutChecking(options: DelegateOptions): Promise<string[]> {
-  const { header, payload } = draftChild(options).draft;
-  return [...options.chain, await signCompact(header, payload, options.key)];
+export function delegateWithoutChecking(options: DelegateOptions, isRenewable = false): Promise<string[]> {
+  const { parent, draft } = draftChild(options, isRenewable ? { [RENEWAL_CLAIM]: {} } : undefined);
+  return signChild(parent, draft, options.key);
+}
+
+/** Signs `token` again as the child of `parent`, which is its own parent or a renewal of that. */
+export function renew(token: string, parent: Chain, exp: number, key: Jwk): Promise<string[]> {
+  const payload = jcs(renewedClaims(decodeToken(token).claims, exp, parent.last.id));
+  return signChild(parent, { header: decodeProtectedHeader(token) as Draft["header"], payload }, key);
 }
 
 /**
@@ -120,7 +141,7 @@ export async function delegate(options: DelegateOptions): Promise<string[]> {
     throw refusalOf("AttestationInvalid", [{ code: "expired", message: "The chain has expired; ask for a new grant" }]);
   const { requireSoundLastHop } = await import("./local-policy.js");
   requireSoundLastHop(toChain([...parent.tokens, draft.token], parent.profile), options.zones ?? {});
-  return [...options.chain, await signCompact(draft.header, draft.payload, options.key)];
+  return signChild(parent, draft, options.key);
 }
 
 /** Makes a DPoP proof over a chain's last token, for one request to `url`. */

@@ -257,7 +257,7 @@ describe("sending", () => {
       before: (request, response, next) =>
         request.method === "POST" ? response.redirect(307, `${target.url}/rpc`) : next(),
     });
-    await expect((await senderOf(alice, redirecting)).send()).rejects.toThrow("fetch failed");
+    await expect((await senderOf(alice, redirecting)).send()).rejects.toThrow("a redirect (HTTP 307)");
     expect(target.posts).toBe(0);
   });
 
@@ -306,7 +306,7 @@ describe("receiving", () => {
       dispatcher,
       method: "POST",
       body: JSON.stringify(body),
-      headers: { "content-type": "application/json", "a2a-version": "1.0", ...headers },
+      headers: { "content-type": "application/json", "a2a-version": "1.0", "a2a-extensions": URI, ...headers },
     });
     return { status: response.status, body: await response.json() };
   };
@@ -350,7 +350,7 @@ describe("receiving", () => {
         envelope(hop({}, ["fs:read:/data"]), htu, [{ scope: "fs:read", resource: "/data/x", resolved: ["/data/x"] }]),
         "unresolvable",
       ],
-      [envelope(hop(), htu, "not a list"), "decision_unavailable"],
+      [envelope(hop(), htu, "not a list"), "malformed"],
     ];
     for (const [metadata, codes] of attempts)
       expect((await rpc(receiver, "SendMessage", carrying(metadata))).error).toMatchObject({
@@ -468,7 +468,11 @@ describe("receiving", () => {
   test("the card requires the extension, keeps its security schemes, and verifies with the A2A SDK", async () => {
     const { card } = await receiverOf(gateOf(carol));
     expect(card.capabilities.extensions).toEqual([
-      { uri: URI, required: true, params: { principal: carol.id, keys: [{ ...carol.key.jwk, kid: carol.key.jkt }] } },
+      {
+        uri: URI,
+        required: true,
+        params: { principal: carol.id, keys: [{ ...carol.key.jwk, kid: carol.key.jkt }], revision: 2 },
+      },
     ]);
     expect(card.securitySchemes.key.apiKeySecurityScheme.name).toBe("x-key");
     await expect(verifyAgentCardSignature(() => carol.key.jwk)(card)).resolves.toBeUndefined();

@@ -4,9 +4,9 @@ import { canonicalizeAgentCard, generateAgentCardSignature } from "@a2a-js/sdk";
 import { expect, test } from "@jest/globals";
 import { agentCard, attestation, CA, certificate, server, signCard } from "../../kit/endpoints.js";
 import { serviceForAll } from "../../kit/lifecycle.js";
-import { eventually, scratch } from "../../kit/machine.js";
+import { eventually, run, scratch } from "../../kit/machine.js";
 import { outcomeOf } from "../../kit/service.js";
-import { newKey, now } from "../../kit/tokens.js";
+import { jcs, newKey, now } from "../../kit/tokens.js";
 
 const [UNIT, SIBLING, SAAS, ROTATING] = [
   "spiffe://vendor.example/unit-a",
@@ -73,6 +73,26 @@ test.each(Object.keys(keys))("a card signed with %s verifies as served, and as t
     "allow",
     "allow",
   ]);
+});
+
+test("a card verifies as Python signs it, and as the specification says, but not once it is changed", async () => {
+  const byPython = async (value) => {
+    const program = "import json,sys; print(json.dumps(json.loads(sys.argv[1]), separators=(',',':'), sort_keys=True))";
+    return (await run("python3", ["-c", program, JSON.stringify(value)])).stdout.trim();
+  };
+  const accented = { ...plain, description: "Zürich \u007f 🚀" };
+  const old = { ...legacy, description: "Zürich", preferredTransport: "JSONRPC" };
+  const defaults = { protocolVersion: undefined, preferredTransport: undefined, capabilities: undefined };
+  const emptied = { ...plain, description: "", skills: [] };
+  const cards = [
+    signCard(accented, key, {}, await byPython(accented)),
+    signCard(old, key, {}, await byPython({ ...old, ...defaults })),
+    signCard({ ...emptied, securityRequirements: [] }, key, {}, jcs(emptied)),
+  ];
+  for (const card of cards) {
+    expect(await outcome({ card })).toBe("allow");
+    expect(await outcome({ card: { ...card, description: "Zörich" } })).toBe("endpoint/card_signature_invalid");
+  }
 });
 
 test("a v0.3 card's URLs count only if its signature covers them", async () => {
