@@ -422,7 +422,8 @@ components:
           description: >-
             How a file resource is read. A `path` is one literal name, and what is beneath it; an `entry` is that name
             alone; a `pattern` is a glob. Without it, `*` makes a pattern in `fs:read` and is unresolvable elsewhere.
-          enum: [path, entry, pattern]
+            A host is an `address` if it must be granted itself or by a zone, and not by `*`, as a private one must.
+          enum: [path, entry, pattern, address]
         args:
           description: The values that constraints read.
           type: object
@@ -447,7 +448,10 @@ components:
       else: { properties: { resource: { description: "only fs:<action> and net:<action> take one", not: {} } } }
       dependentSchemas:
         resolved: { properties: { scope: { description: "fs:<action>, as the action has resolved", pattern: "^fs:[^:]+$" } } }
-        as: { properties: { scope: { description: "fs:<action>, as the action has as", pattern: "^fs:[^:]+$" } } }
+        as:
+          if: { properties: { as: { const: address } } }
+          then: { properties: { scope: { description: "net:<action>, as the action has as: address", pattern: "^net:[^:]+$" } } }
+          else: { properties: { scope: { description: "fs:<action>, as the action has as", pattern: "^fs:[^:]+$" } } }
 
     Task:
       type: object
@@ -518,6 +522,11 @@ components:
           minItems: 1
           maxItems: 4096
           items: { description: one operation, type: string, pattern: '^[!#-)+-\[\]-~]+$' }
+        addresses:
+          description: "Hosts to ask about, each as a `net:egress` action with `as: address`."
+          type: array
+          maxItems: 256
+          items: { type: string, maxLength: 255 }
 
     UsableScopes:
       type: object
@@ -525,6 +534,7 @@ components:
       additionalProperties: false
       properties:
         usable: { description: "Those that are held, on some resource if they take one.", type: array, items: { type: string } }
+        addresses: { description: "Those that are granted, if any were asked about.", type: array, items: { type: string } }
         fault: { $ref: "#/components/schemas/Fault" }
         reasons:
           description: What would refuse every `act`. Bounds, budgets and site rules are not asked.

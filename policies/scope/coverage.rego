@@ -32,6 +32,10 @@ _held_somewhere(action) if {
 	action.form in _forms_without_resource
 	_covers(action.scope, action.form)
 } else if {
+	action.as_address
+	_granted_as_named(action)
+} else if {
+	not action.as_address
 	not action.form in _forms_without_resource
 	some scope, form in authority.effective.scopes
 	form == action.form
@@ -53,6 +57,14 @@ _forms_without_resource := {"literal", "opaque"}
 _granted_as_named(action) if {
 	is_string(action.named)
 	_covers_resource(action, action.named)
+	not _needs_own_grant(action)
+}
+
+# Whoever grants every host means the internet, and not the machine or the network that the agent runs in.
+_needs_own_grant(action) if {
+	action.as_address
+	named := object.remove(authority.effective.scopes, [concat("", [action.scope, ":*"])])
+	not scopes.covers(scopes.index(named), concat(":", [action.scope, action.named]), action.form)
 }
 
 # For each action, the paths that it leads to and may not. There can be 100,000 to try, so that is done once.
@@ -75,7 +87,10 @@ _narrows := [scopes.index(narrow.scopes) | some narrow in input.narrow]
 _refused := report.first([[position, action] | some position, action in input.actions; not _granted(position, action)])
 
 reasons contains reason if {
-	some cause in [_scope_not_held, _name_unreadable, _name_not_held, _cause_withheld, _leads_outside, _cannot_be_resolved]
+	some cause in [
+		_scope_not_held, _name_unreadable, _name_not_held, _address_not_named,
+		_cause_withheld, _leads_outside, _cannot_be_resolved,
+	]
 	some reason in cause
 }
 
@@ -94,8 +109,15 @@ _name_unreadable contains report.at_action(position, "unresolvable", "%s", [acti
 _name_not_held contains report.at_action(position, "scope_not_granted", text, [action.scope, action.named, _held]) if {
 	some [position, action] in _refused
 	is_string(action.named)
-	not _granted_as_named(action)
+	not _covers_resource(action, action.named)
 	text := "%s:%s is not granted; the task may use: %s"
+}
+
+_address_not_named contains report.at_action(position, "scope_not_granted", text, [action.named, action.scope]) if {
+	some [position, action] in _refused
+	_needs_own_grant(action)
+	_covers_resource(action, action.named)
+	text := "%s is a private address, which %s:* does not cover; it must be granted itself, or by a zone"
 }
 
 # The other causes are on the disk. They are told only for a name that is granted, and to a caller who is proven.

@@ -36,3 +36,19 @@ test_nothing_is_revealed_under_a_revoked_chain if {
 		"message": "The resource cannot be used; the cause is shown once the holder and freshness gates pass",
 	}}
 }
+
+_address(host) := {"scope": "net:egress", "form": "network", "named": host, "reaches": [], "as_address": true}
+
+test_a_scope_is_usable_on_any_resource_and_an_address_only_by_its_own_grant if {
+	held := {"crm.*": "wildcard", "net:egress:*": "network", "net:egress:10.0.0.1": "network"}
+	actions := [
+		{"scope": "crm.read", "form": "literal"},
+		{"scope": "pay.send", "form": "literal"},
+		{"scope": "net:egress", "form": "network", "named": null},
+		_address("10.0.0.1"),
+		_address("10.0.0.2"),
+	]
+	coverage.usable == [0, 2, 3] with input as _request
+		with input.chain.authority.scopes as held
+		with input.actions as actions
+}

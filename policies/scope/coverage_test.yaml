@@ -50,3 +50,12 @@ cases:
     client: stranger
     task: { actions: [{ scope: "fs:read", resource: /data/reports/latest, resolved: [/data/secrets/key] }] }
     expect: [holder_binding_failed, scope_not_granted]
+
+  - name: a private address that is granted itself, or by a zone, beneath a grant of every host
+    grants: [{ scopes: ["net:egress:*", "task:delegate"] }, { scopes: ["net:egress:*", "net:egress:[::1]", "net:egress:internal"] }]
+    task: { actions: [{ scope: "net:egress", resource: "[::1]:80", as: address }, { scope: "net:egress", resource: 10.1.2.3, as: address }] }
+    expect: []
+  - name: a private address under a grant of every host
+    grants: [{ scopes: ["net:egress:*", "net:egress:10.1.2.4"] }]
+    task: { actions: [{ scope: "net:egress", resource: 10.1.2.3, as: address }] }
+    expect: [scope_not_granted]

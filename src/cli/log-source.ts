@@ -2,7 +2,7 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { SingleBar } from "cli-progress";
 import { InputError } from "../core/base/errors.js";
 import { listLogFiles, logDirectory } from "../service/audit/format.js";
-import { limitHeapGrowth } from "../service/runtime/heap.js";
+import { limitHeapGrowth } from "../core/runtime/heap.js";
 import { requireConfig, type ConfigOption } from "./inputs.js";
 
 /** Less than this is read before a bar could be seen. */

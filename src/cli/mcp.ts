@@ -5,7 +5,7 @@ import { HttpDecider } from "../sdk/client/http-decider.js";
 import { ToolGuard } from "../sdk/guard/tool.js";
 import { loadToolMap } from "../sdk/mcp/tool-map.js";
 import type { Config } from "../service/config/schema.js";
-import { startChildServer } from "../sidecar/mcp/child-server.js";
+import { startChildServer, withoutCredentials } from "../sidecar/mcp/child-server.js";
 import { draftMap, formatDraft, readServerTools } from "../sidecar/mcp/draft-map.js";
 import { HttpServer } from "../sidecar/mcp/http-server.js";
 import { StdioProxy } from "../sidecar/mcp/stdio-proxy.js";
@@ -38,12 +38,8 @@ const report = (text: string): void => void process.stderr.write(`hopgate: ${pri
 
 const timeoutMsOf = ({ timeout }: ServerOptions): number => 1000 * Math.min(timeout, MAX_TIMEOUT_S);
 
-/** With the client's token, a server could ask for decisions in the agent's name. */
-function withoutCredentials({ token, config }: { token?: string; config?: Config }): NodeJS.ProcessEnv {
-  const named = [config?.store_env, ...(config?.clients.map((client) => client.token_env) ?? [])];
-  const isCredential = (name: string, value = ""): boolean =>
-    /^HOPGATE_/i.test(name) || named.includes(name) || (!!token?.trim() && value.includes(token.trim()));
-  return Object.fromEntries(Object.entries(process.env).filter(([name, value]) => !isCredential(name, value)));
+function environmentFor({ token, config }: { token?: string; config?: Config }): NodeJS.ProcessEnv {
+  return withoutCredentials(token, [config?.store_env, ...(config?.clients.map((client) => client.token_env) ?? [])]);
 }
 
 function upstreamOf({ upstream, headersFile }: ServerOptions, command: string[], env: NodeJS.ProcessEnv): OpenUpstream {
@@ -65,7 +61,7 @@ export async function proxy(options: ProxyOptions, ...command: string[]): Promis
   const map = loadToolMap(options.tools);
   const chain = new ChainFile(options.chain, parsePairs("--context", options.context));
   const service = await findService(options, "decide");
-  const openUpstream = upstreamOf(options, command, withoutCredentials(service));
+  const openUpstream = upstreamOf(options, command, environmentFor(service));
   const tools = new ToolGuard(
     new AgentClient(new HttpDecider({ ...service, timeoutMs: DECISION_TIMEOUT_MS }), undefined),
     {
@@ -82,7 +78,7 @@ export async function proxy(options: ProxyOptions, ...command: string[]): Promis
     tools,
     openUpstream,
     report,
-    taskOf: chain.task,
+    tasksOf: () => [chain.task()],
     timeoutMs: timeoutMsOf(options),
   });
   chain.watch(() => running.relay.announceToolsChanged());
@@ -96,7 +92,7 @@ export async function proxy(options: ProxyOptions, ...command: string[]): Promis
 }
 
 export async function map(options: ServerOptions, ...command: string[]): Promise<Outcome> {
-  const env = withoutCredentials({ token: process.env.HOPGATE_TOKEN });
+  const env = withoutCredentials(process.env.HOPGATE_TOKEN);
   const found = await readServerTools(upstreamOf(options, command, env), timeoutMsOf(options), report);
   const draft = draftMap(found);
   return { yes: true, json: draft, lines: formatDraft(draft, found).trimEnd().split("\n").map(printable) };

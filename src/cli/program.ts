@@ -321,6 +321,12 @@ export function createProgram(): Command {
   withConfig(define(program, "serve", "run the service", async () => (await import("./serve.js")).serve)).addOption(
     new Option("--listen <host:port>", "in place of the configuration's").env("HOPGATE_LISTEN"),
   );
+  define(
+    program,
+    "sidecar",
+    "guard an agent in any language, unchanged",
+    async () => (await import("./sidecar.js")).sidecar,
+  ).option("-c, --config <file>", "the sidecar's configuration", "sidecar.yaml");
   withConfig(
     define(
       program.command("agent").description("manage the agents of the configuration"),

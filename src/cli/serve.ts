@@ -1,8 +1,8 @@
-import { once } from "node:events";
-import { createLogger } from "../service/runtime/logger.js";
+import { createLogger } from "../core/runtime/logger.js";
 import { serve as start, type Server } from "../service/workers/serve.js";
 import { requireConfig, type ConfigOption } from "./inputs.js";
 import type { Outcome } from "./output.js";
+import { stopSignal } from "./signals.js";
 
 /** Resolves once the service has stopped, after SIGTERM or Ctrl-C. */
 export async function serveUntilSignal(
@@ -11,9 +11,7 @@ export async function serveUntilSignal(
 ): Promise<void> {
   const config = await requireConfig(options);
   const logger = createLogger(config.log_level);
-  const signalled = Promise.race([once(process, "SIGTERM"), once(process, "SIGINT")]);
-  // npm passes on the Ctrl-C that the terminal has already sent.
-  for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => undefined);
+  const signalled = stopSignal();
   const server = await start({ ...config, listen: options.listen ?? config.listen }, logger);
   await onListening?.(server);
   await signalled;

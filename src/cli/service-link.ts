@@ -2,7 +2,7 @@ import { InputError } from "../core/base/errors.js";
 import { readText } from "../core/base/files.js";
 import { Connection, type ConnectionOptions } from "../sdk/client/connection.js";
 import type { Config } from "../service/config/schema.js";
-import { parseListen, urlOf } from "../service/listen/address.js";
+import { parseListen, urlOf } from "../core/listen/address.js";
 import type { Role } from "../service/trust/clients.js";
 import { requireConfig, type ConfigOption } from "./inputs.js";
 

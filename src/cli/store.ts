@@ -2,7 +2,7 @@ import { InputError, withSubject } from "../core/base/errors.js";
 import { recoverRevocations } from "../service/audit/past-revocations.js";
 import { editConfig } from "../service/config/edit.js";
 import type { Config } from "../service/config/schema.js";
-import { createLogger } from "../service/runtime/logger.js";
+import { createLogger } from "../core/runtime/logger.js";
 import { storeUrl } from "../service/state/config.js";
 import { openStore } from "../service/state/open.js";
 import { resetStore } from "../service/state/reset.js";

@@ -7,7 +7,7 @@ import { packagePath } from "../core/base/files.js";
 import { Connection } from "../sdk/client/connection.js";
 import { generateKey, Hopgate, issue, publicKey } from "../sdk/index.js";
 import { loadConfig } from "../service/config/load.js";
-import { createLogger } from "../service/runtime/logger.js";
+import { createLogger } from "../core/runtime/logger.js";
 import { resetStore } from "../service/state/reset.js";
 import { hashToken } from "../service/trust/clients.js";
 import { serve } from "../service/workers/serve.js";

@@ -88,3 +88,14 @@ export async function timeEach(count, call) {
   }
   return median(took.slice(count));
 }
+
+/** The sides take turns, so that a slow moment of the machine's falls on all of them. Each gives its time in ms. */
+export async function compare(what, sides, turns, time = (side) => side()) {
+  const took = Object.fromEntries(Object.keys(sides).map((name) => [name, []]));
+  for (let turn = 0; turn < turns; turn++) for (const name in sides) took[name].push(await time(sides[name]));
+  const { unguarded, ...others } = took;
+  const added = Object.entries(others).map(
+    ([name, all]) => `${name} +${median(all.map((ms, turn) => ms - unguarded[turn])).toFixed(2)}`,
+  );
+  console.log(`${what}: ${median(unguarded).toFixed(2)} ms unguarded; ${added.join(", ")}`);
+}

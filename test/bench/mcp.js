@@ -5,7 +5,7 @@ import { Hopgate } from "../../dist/sdk/index.js";
 import { guardTransport } from "../../dist/sdk/mcp/index.js";
 import { official, proxyOf, SDKS } from "../kit/mcp.js";
 import { TOKENS } from "../kit/service.js";
-import { data, extend, median, memoryMb, newService, parentOf, ROUNDS, timeEach, times } from "./harness.js";
+import { compare, data, extend, memoryMb, newService, parentOf, ROUNDS, timeEach, times } from "./harness.js";
 
 const { Stdio, newClient } = SDKS[2];
 const chain = extend(parentOf(0), 0);
@@ -32,17 +32,6 @@ async function connect(open) {
   await client.connect(transport);
   await client.listTools();
   return { client, pid: transport.pid, startMs: performance.now() - startedAt };
-}
-
-/** The sides take turns, so that a slow moment of the machine's falls on all of them. */
-async function compare(what, sides, turns, time) {
-  const took = Object.fromEntries(Object.keys(sides).map((name) => [name, []]));
-  for (let turn = 0; turn < turns; turn++) for (const name in sides) took[name].push(await time(sides[name]));
-  const added = (name) => median(took[name].map((ms, turn) => ms - took.unguarded[turn])).toFixed(2);
-  const unguarded = median(took.unguarded).toFixed(2);
-  console.log(
-    `${what}: ${unguarded} ms unguarded; the proxy adds ${added("proxy")}, guardTransport ${added("guardTransport")}`,
-  );
 }
 
 const sides = {};

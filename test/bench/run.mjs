@@ -6,12 +6,15 @@ const PARTS = {
   sizes: "./sizes.js",
   interfaces: "./interfaces.js",
   mcp: "./mcp.js",
+  sidecar: "./sidecar.js",
   log: "./big-log.js",
   memory: "./memory.js",
   soak: "./soak.js",
 };
 const chosen =
-  process.argv.length > 2 ? process.argv.slice(2) : ["opa", "features", "rules", "sizes", "interfaces", "mcp"];
+  process.argv.length > 2
+    ? process.argv.slice(2)
+    : ["opa", "features", "rules", "sizes", "interfaces", "mcp", "sidecar"];
 const unknown = chosen.filter((part) => !(part in PARTS));
 if (unknown.length > 0) throw new Error(`No part is named ${unknown}; there are ${Object.keys(PARTS).join(", ")}`);
 for (const part of chosen) {

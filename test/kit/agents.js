@@ -114,7 +114,7 @@ export async function callerOf(service, to, { identity = newAgent(), ...options 
   const client = await guardClient(gate, options).createFromUrl(`${to.url}/`);
   const granting = (grant, more) => withGrant({ to: to.id, scopes: ["crm.read"], ...grant }, more);
   const under = (claims) => {
-    const root = service.chain.grant(["crm.*", "docs.*", "fs:read:*", "net:egress:*", "task:delegate"], {
+    const root = service.chain.grant(["crm.*", "docs.*", "fs:read:*", "jobs.*", "net:egress:*", "task:delegate"], {
       to: identity,
       claims,
     });

@@ -62,6 +62,7 @@ const Action = object({
   same_call: optional(
     flag({ description: "It is a further part of the call before it, whose first action has the args" }),
   ),
+  as_address: optional(flag({ description: "A grant of every host does not cover it" })),
   form: text(),
   named: orNull(text()),
   reaches: Strings,
@@ -144,7 +145,7 @@ const SiteInput = object({
       object({
         scope: text(),
         resource: optional(text()),
-        as: optional(text({ description: "path, entry or pattern" })),
+        as: optional(text({ description: "path, entry, pattern or address" })),
         args: optional(Args),
         omitted: optional(list(text(), { description: "The arguments that the tool gets and args leaves out" })),
         resolved: optional(Strings),

@@ -29,12 +29,13 @@ export function pinsOf({ tokens }: Chain): ChainInput["pins"] {
 }
 
 export function actionInputs({ task: { actions } }: Question, resolutions: Resolution[]): ActionInput[] {
-  return actions.map(({ scope, args, omitted, same_call: sameCall }, index) => {
+  return actions.map(({ scope, as, args, omitted, same_call: sameCall }, index) => {
     const { form, named, reaches, via, problem } = resolutions[index] as Resolution;
     let parts = 1;
     while (!sameCall && actions[index + parts]?.same_call) parts++;
     const input: ActionInput = { scope, args, omitted, form, named, reaches, via, problem };
     if (parts > 1) input.parts = parts;
+    if (as === "address") input.as_address = true;
     if (sameCall) input.same_call = true;
     return input;
   });

@@ -113,14 +113,14 @@ class GuardedClientFactory extends ClientFactory {
 type Stream = AsyncGenerator<StreamResponse, void, undefined>;
 
 /** A stream does nothing until it is read, which may be anywhere. It belongs to the task in which it was made. */
-class GuardedClient extends Client {
+export class GuardedClient extends Client {
   constructor(
     private readonly gate: Hopgate,
     transport: Transport,
-    card: AgentCard,
+    readonly publicCard: AgentCard,
     config: ClientConfig | undefined,
   ) {
-    super(transport, card, config);
+    super(transport, publicCard, config);
   }
 
   override sendMessageStream(params: SendMessageRequest, options?: RequestOptions): Stream {

@@ -33,6 +33,10 @@ export function guardHandler(parts: GuardParts, card: AgentCard, binding: Bindin
   const admitCall = async (method: string, params: object, context: ServerCallContext): Promise<ServerCallContext> =>
     withOwner(context, await ownerOfCall(method, params, context));
 
+  /** Without the task's chain the work is still done, and its tools are denied. */
+  const underLastChain = <T>(owner: string, taskId: string, work: () => T): T =>
+    gate.run(lastChains.recall(owner, taskId) ?? { chain: [] }, work);
+
   const owned =
     <Params extends object, Result>(
       method: string,
@@ -69,9 +73,7 @@ export function guardHandler(parts: GuardParts, card: AgentCard, binding: Bindin
 
     async cancelTask(params, context) {
       const owner = await ownerOfCall("cancelTask", params, context).catch(refuse);
-      // Without the task's chain it is still cancelled, and its tools are denied.
-      const task = lastChains.recall(owner, params.id) ?? { chain: [] };
-      return gate.run(task, () => inner.cancelTask(params, withOwner(context, owner)));
+      return underLastChain(owner, params.id, () => inner.cancelTask(params, withOwner(context, owner)));
     },
 
     async listTasks(params, context) {
@@ -86,7 +88,9 @@ export function guardHandler(parts: GuardParts, card: AgentCard, binding: Bindin
       // Someone else's task is not found, whatever the URL.
       await inner.getTask({ id: params.taskId, tenant: params.tenant, historyLength: 0 }, owned);
       const url = await webhooks.admitLater(lastChains.recall(owner, params.taskId), params.url).catch(refuse);
-      return inner.createTaskPushNotificationConfig({ ...params, url }, owned);
+      return underLastChain(owner, params.taskId, () =>
+        inner.createTaskPushNotificationConfig({ ...params, url }, owned),
+      );
     },
 
     getTaskPushNotificationConfig: owned(

@@ -1,6 +1,14 @@
 import { once } from "node:events";
 import type { Decider } from "../../core/api/decider.js";
-import type { CallDecision, CallRequest, DecideRequest, Decision, Jwk, UsableRequest } from "../../core/api/types.js";
+import type {
+  CallDecision,
+  CallRequest,
+  DecideRequest,
+  Decision,
+  Jwk,
+  UsableRequest,
+  UsableScopes,
+} from "../../core/api/types.js";
 import { messageOf } from "../../core/base/errors.js";
 import { isRecord } from "../../core/base/json.js";
 import { thumbprintOf } from "../../core/keys/verifying-key.js";
@@ -54,10 +62,10 @@ export class AgentClient {
   }
 
   /** Asks which of some scopes a chain could use now, and throws a `Refusal` if the chain itself is refused. */
-  async requireUsable(request: UsableRequest): Promise<string[]> {
-    const { usable, fault, reasons } = await this.#decider.usable(request).catch(throwUnavailable);
-    if (reasons.length > 0) throw refusalOf(fault, reasons);
-    return usable;
+  async requireUsable(request: UsableRequest): Promise<UsableScopes> {
+    const answer = await this.#decider.usable(request).catch(throwUnavailable);
+    if (answer.reasons.length > 0) throw refusalOf(answer.fault, answer.reasons);
+    return answer;
   }
 
   /** Exchanges a person's ID token or JWT access token for a chain of this agent's. `scopes` can only narrow. */

@@ -63,7 +63,7 @@ function claimsOf(jwt: string): Record<string, unknown> {
 }
 
 /** A `DPoP` header that names no call is the caller's proof for its own access token. */
-function callProofOf({ proof, dpop }: IncomingCall): string | undefined {
+export function callProofOf({ proof, dpop }: Pick<IncomingCall, "proof" | "dpop">): string | undefined {
   if (typeof proof === "string") return proof;
   return typeof dpop === "string" && "a2a_call" in claimsOf(dpop) ? dpop : undefined;
 }

@@ -18,7 +18,7 @@ interface Entry {
 /** To be called once a message is answered: with a way to ask about its task, if that goes on in the background. */
 export type Answered = (isRunning?: () => Promise<boolean>) => void;
 
-const expiryOf = (chain: readonly string[]): number => decodeJwt(chain.at(-1) ?? "").exp ?? 0;
+export const expiryOf = (chain: readonly string[]): number => decodeJwt(chain.at(-1) ?? "").exp ?? 0;
 
 function readRenewal(renewal: unknown): { chain: string[]; proof: unknown; jti: unknown; lineage: string } {
   const { chain, proof } = isRecord(renewal) ? renewal : {};

@@ -25,7 +25,7 @@ export interface ToolSpec<Resource extends string = string, Name extends string 
   /** In place of `resources`: the one argument that holds a pattern. It becomes the list of its matches. */
   resource?: Resource;
   /** How `resource` is read: as a literal `path`, as an `entry` with nothing beneath it, or as a `pattern`. */
-  as?: Action["as"];
+  as?: "path" | "entry" | "pattern";
   /** Arguments that are neither judged nor logged, such as a document's text. */
   omit?: readonly Name[];
 }

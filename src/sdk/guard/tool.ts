@@ -1,4 +1,5 @@
-import type { DecideRequest } from "../../core/api/types.js";
+import { isDeepStrictEqual } from "node:util";
+import type { DecideRequest, UsableRequest } from "../../core/api/types.js";
 import { InputError } from "../../core/base/errors.js";
 import { actionForm } from "../../core/grant/scope.js";
 import type { AgentClient } from "../client/agent-client.js";
@@ -56,15 +57,44 @@ export class ToolGuard {
       return (cancel) => this.#judge(task, tool, call, { ...Object.fromEntries(omitted), ...(copy as object) }, cancel);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      const refusal = refusalOf(undefined, [{ code: "unresolvable", gate: "scope", message: error.message }]);
-      return () => Promise.resolve(this.deny(tool.name, refusal));
+      return () => Promise.resolve(this.#denyHere(tool, "unresolvable", error.message));
     }
   }
 
+  /** For a call that may be for any of several tasks. They are asked in turn, so that none pays after one has refused. */
+  async judgeUnderEach(
+    tasks: readonly GuardedTask[],
+    tool: Tool,
+    given: object,
+    cancel?: Cancellation,
+  ): Promise<AllowedCall | Denial> {
+    let allowed: AllowedCall | undefined;
+    for (const task of tasks) {
+      const call = await this.prepare(task, tool, given)(cancel);
+      if ("denied" in call) return call;
+      if (allowed && !isDeepStrictEqual(call.args, allowed.args))
+        return this.#denyHere(tool, "unresolvable", "What it would open changed while it was judged");
+      allowed = call;
+    }
+    return allowed ?? this.#denyHere(tool, "no_task", "No task is running");
+  }
+
   /** Those of `scopes` that the task could use now, on some resource. It spends nothing. Throws if the chain is refused. */
-  usable(task: GuardedTask, scopes: string[]): Promise<string[]> {
-    const { chain, context, narrow } = task;
-    return this.client.requireUsable({ chain, audience: this.options.audienceOf(task), context, narrow, scopes });
+  async usable(task: GuardedTask, scopes: string[]): Promise<string[]> {
+    return (await this.client.requireUsable({ ...this.#aboutChain(task), scopes })).usable;
+  }
+
+  /** The same for private addresses, each of which needs a grant of its own. */
+  async reachable(task: GuardedTask, addresses: string[]): Promise<string[]> {
+    return (
+      (await this.client.requireUsable({ ...this.#aboutChain(task), scopes: ["net:egress"], addresses })).addresses ??
+      []
+    );
+  }
+
+  /** Throws if the chain has expired or been revoked since it was admitted. It spends nothing. */
+  async requireInForce(task: GuardedTask): Promise<void> {
+    await this.usable(task, ["task:delegate"]);
   }
 
   /** Anything but a refusal is thrown again. */
@@ -72,6 +102,15 @@ export class ToolGuard {
     if (!(error instanceof Refusal)) throw error;
     this.options.onRefusal(error, tool);
     return toDenial(tool, error);
+  }
+
+  #denyHere({ name }: Tool, code: string, message: string): Denial {
+    return this.deny(name, refusalOf(undefined, [{ code, gate: "scope", message }]));
+  }
+
+  #aboutChain(task: GuardedTask): Omit<UsableRequest, "scopes"> {
+    const { chain, context, narrow } = task;
+    return { chain: [...chain], audience: this.options.audienceOf(task), context, narrow };
   }
 
   async #judge(

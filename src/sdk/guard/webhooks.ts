@@ -55,7 +55,7 @@ export class Webhooks {
   }
 }
 
-function listedHost(text: string): string {
+export function listedHost(text: string): string {
   const host = text.includes("*") ? undefined : normalHostPattern(text);
   if (host === undefined)
     throw new TypeError(`${quote(text)} in webhookHosts is not one host, with no scheme, port or *`);

@@ -49,13 +49,15 @@ function requireOneSpelling({ resources, omit }: Tool, args: Members): void {
 
 /** One round of a call. A server that answers `input_required` gets the same call again, with the state that it gave. */
 export interface Round {
-  task: GuardedTask;
+  tasks: GuardedTask[];
   tool: Tool;
   args: Members;
 }
 
-const keyOf = ({ task: { chain, context, narrow }, tool, args }: Round, state: unknown): string =>
-  sha256(jcs([lineageOf(chain), context, narrow, tool.name, args, state]));
+function keyOf({ tasks, tool, args }: Round, state: unknown): string {
+  const authorities = tasks.map(({ chain, context, narrow }) => [lineageOf(chain), context, narrow]);
+  return sha256(jcs([authorities, tool.name, args, state]));
+}
 
 /** Judges calls, each once however many rounds it takes. */
 export class Calls {
@@ -73,18 +75,24 @@ export class Calls {
     retry: { state: unknown } | undefined,
     cancel?: Cancellation,
   ): Promise<AllowedCall | Denial> {
-    const { task, tool, args } = round;
+    const { tasks, tool, args } = round;
     const key = retry && keyOf(round, retry.state);
     const allowed = key === undefined ? undefined : this.#interrupted.get(key);
     if (allowed) this.#interrupted.delete(key as string);
     try {
       requireOneSpelling(tool, args);
       const scopes = scopesOf(tool);
-      if (allowed && (await this.tools.usable(task, scopes)).length === scopes.length) return allowed;
+      if (allowed && (await this.usable(tasks, scopes)).length === scopes.length) return allowed;
     } catch (error) {
       return this.tools.deny(tool.name, error);
     }
-    return this.tools.prepare(task, tool, args)(cancel);
+    return this.tools.judgeUnderEach(tasks, tool, args, cancel);
+  }
+
+  /** Those of `scopes` that every one of the tasks could use. */
+  async usable(tasks: GuardedTask[], scopes: string[]): Promise<string[]> {
+    const each = await Promise.all(tasks.map((task) => this.tools.usable(task, scopes)));
+    return scopes.filter((scope) => each.every((usable) => usable.includes(scope)));
   }
 
   /** Lets one further round through without a second debit. A file may have become a link by then, so it is judged anew. */

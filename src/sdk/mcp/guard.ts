@@ -23,8 +23,17 @@ import type { CheckedMap, MappedTool } from "./tool-map.js";
 /** What to do with a client's request: answer it here, or send this on and pass its result through `revise`. */
 export type Plan = { answer: Response } | { send: Request; revise?: (result: Members) => Members };
 
-/** The task that a request is for. It throws a `Refusal` if there is none. */
-export type TaskSource = () => GuardedTask;
+/**
+ * The tasks that a request may be for, each of which must allow it. With none, only the mapped tools can be listed. It
+ * throws a `Refusal` if not even that is allowed.
+ */
+export type TaskSource = () => GuardedTask[];
+
+function requireTasks(tasksOf: TaskSource): GuardedTask[] {
+  const tasks = tasksOf();
+  if (tasks.length === 0) throw refusedCall("no_task", "No task is running");
+  return tasks;
+}
 
 /** A capability is shown only if some method under it is mapped, so that a host does not ask for what is refused. */
 const CAPABILITY_PREFIXES = { resources: "resources/", prompts: "prompts/", completions: "completion/" };
@@ -62,34 +71,34 @@ export class McpGuard {
   }
 
   /** Housekeeping is planned at once, so that it keeps its order with the notifications around it. */
-  plan(request: Request, taskOf: TaskSource, cancelled: AbortController): Plan | Promise<Plan> {
+  plan(request: Request, tasksOf: TaskSource, cancelled: AbortController): Plan | Promise<Plan> {
     const { method, params = {} } = request;
     if (HOUSEKEEPING.has(method)) return { send: request, revise: (result) => this.#withUsableCapabilities(result) };
     const name = method === "tools/call" && typeof params.name === "string" ? params.name : method;
-    return this.#judge(request, taskOf, cancelled).catch((error: unknown) =>
+    return this.#judge(request, tasksOf, cancelled).catch((error: unknown) =>
       refusalFor(request, this.tools.deny(quote(name).slice(1, -1), error)),
     );
   }
 
-  async #judge(request: Request, taskOf: TaskSource, cancelled: AbortController): Promise<Plan> {
+  async #judge(request: Request, tasksOf: TaskSource, cancelled: AbortController): Promise<Plan> {
     const { id, method, params = {} } = request;
     const twins = findTwins(Object.keys(params));
     if (twins) throw refusedCall("unresolvable", `The request has both ${quote(twins[0])} and ${quote(twins[1])}`);
-    if (method === "tools/call") return this.#planToolCall(request, taskOf(), cancelled);
-    if (method === "tools/list") return this.#planToolList(request, taskOf);
-    if (method === "tasks/list") return this.#planTaskList(request, taskOf());
-    if (method === "subscriptions/listen") return this.#planSubscription(request, taskOf);
-    if (ABOUT_ONE_TASK.has(method)) return this.#planAboutTask(request, taskOf());
+    if (method === "tools/call") return this.#planToolCall(request, requireTasks(tasksOf), cancelled);
+    if (method === "tools/list") return this.#planToolList(request, tasksOf);
+    if (method === "tasks/list") return this.#planTaskList(request, requireTasks(tasksOf));
+    if (method === "subscriptions/listen") return this.#planSubscription(request, tasksOf);
+    if (ABOUT_ONE_TASK.has(method)) return this.#planAboutTask(request, requireTasks(tasksOf));
     const mapped = this.map.methods.get(method);
     if (!mapped) {
       this.report(`${quote(method)} is refused, since the map's methods do not have it`);
       return { answer: errorFor(id, CODES.methodNotFound, `${quote(method)} is not available to this task`) };
     }
     const args = only(params, (name) => !PROTOCOL_PARAMS.includes(name));
-    return this.#planCall(request, taskOf(), mapped, args, cancelled, (judged) => judged);
+    return this.#planCall(request, requireTasks(tasksOf), mapped, args, cancelled, (judged) => judged);
   }
 
-  async #planToolCall(request: Request, task: GuardedTask, cancelled: AbortController): Promise<Plan> {
+  async #planToolCall(request: Request, tasks: GuardedTask[], cancelled: AbortController): Promise<Plan> {
     const { name, arguments: given } = request.params ?? {};
     const tool = typeof name === "string" ? this.map.tools.get(name) : undefined;
     if (!tool) throw refusedCall("tool_not_mapped", "There is no such tool for this task; use one that tools/list has");
@@ -100,20 +109,20 @@ export class McpGuard {
       if (definitions.length === 0 || !definitions.every((definition) => this.#isAsPinned(tool, definition)))
         throw refusedCall("tool_changed", "The tool is no longer the one that was approved; use another");
     }
-    return this.#planCall(request, task, tool, args, cancelled, (judged) => ({ name, arguments: judged }));
+    return this.#planCall(request, tasks, tool, args, cancelled, (judged) => ({ name, arguments: judged }));
   }
 
   /** The server gets the arguments that were judged, the protocol's own parameters, and nothing else. */
   async #planCall(
     request: Request,
-    task: GuardedTask,
+    tasks: GuardedTask[],
     tool: Tool,
     args: Members,
     cancelled: AbortController,
     toParams: (judged: Members) => Members,
   ): Promise<Plan> {
     const own = only(request.params ?? {}, (name) => PROTOCOL_PARAMS.includes(name));
-    const round = { task, tool, args };
+    const round = { tasks, tool, args };
     const isRetry = "requestState" in own || "inputResponses" in own;
     const call = await this.#calls.judge(round, isRetry ? { state: own.requestState } : undefined, cancelled);
     if ("denied" in call) return refusalFor(request, call);
@@ -121,14 +130,14 @@ export class McpGuard {
       send: { ...request, params: { ...toParams(call.args), ...own } },
       revise: (result) => {
         if (result.resultType === "input_required") this.#calls.expectRetry(round, call, result.requestState);
-        this.#handles.remember(task, tool, result);
+        this.#handles.remember(tasks, tool, result);
         return uncached(result);
       },
     };
   }
 
-  async #planToolList(request: Request, taskOf: TaskSource): Promise<Plan> {
-    const usable = await this.#usableScopes(taskOf);
+  async #planToolList(request: Request, tasksOf: TaskSource): Promise<Plan> {
+    const usable = await this.#usableScopes(tasksOf);
     const isShown = (definition: Definition): boolean => {
       const tool = this.map.tools.get(definition.name);
       return tool !== undefined && this.#isAsPinned(tool, definition) && scopesOf(tool).every((one) => usable.has(one));
@@ -144,10 +153,10 @@ export class McpGuard {
   }
 
   /** A chain that is refused can use nothing. If there is no decision, nor is there a list. */
-  async #usableScopes(taskOf: TaskSource): Promise<Set<string>> {
+  async #usableScopes(tasksOf: TaskSource): Promise<Set<string>> {
     const scopes = [...new Set([...this.map.tools.values()].flatMap(scopesOf))];
     try {
-      return new Set(scopes.length > 0 ? await this.tools.usable(taskOf(), scopes) : []);
+      return new Set(scopes.length > 0 ? await this.#calls.usable(tasksOf(), scopes) : []);
     } catch (error) {
       if (error instanceof DecisionUnavailable) throw error;
       this.tools.deny("tools/list", error);
@@ -161,18 +170,18 @@ export class McpGuard {
     return false;
   }
 
-  async #planAboutTask(request: Request, task: GuardedTask): Promise<Plan> {
-    const tool = this.#handles.toolOf(task, request.params?.taskId);
+  async #planAboutTask(request: Request, tasks: GuardedTask[]): Promise<Plan> {
+    const tool = this.#handles.toolOf(tasks, request.params?.taskId);
     if (!tool) throw refusedCall("unknown_task", "No call of this task's has that taskId");
     // Stopping work needs no authority. Reading or steering it needs what starting it did.
     const scopes = request.method === "tasks/cancel" ? [] : scopesOf(tool);
-    if (scopes.length > 0 && (await this.tools.usable(task, scopes)).length < scopes.length)
+    if (scopes.length > 0 && (await this.#calls.usable(tasks, scopes)).length < scopes.length)
       throw refusedCall("scope_not_granted", `${tool.name} is no longer granted`);
     return { send: request, revise: uncached };
   }
 
-  #planTaskList(request: Request, task: GuardedTask): Plan {
-    const isOwn = (listed: unknown): boolean => isRecord(listed) && !!this.#handles.toolOf(task, listed.taskId);
+  #planTaskList(request: Request, tasks: GuardedTask[]): Plan {
+    const isOwn = (listed: unknown): boolean => isRecord(listed) && !!this.#handles.toolOf(tasks, listed.taskId);
     return {
       send: request,
       revise: (result) => {
@@ -183,7 +192,7 @@ export class McpGuard {
   }
 
   /** What is not allowed is left out, as the server's acknowledgement then shows. */
-  async #planSubscription(request: Request, taskOf: TaskSource): Promise<Plan> {
+  async #planSubscription(request: Request, tasksOf: TaskSource): Promise<Plan> {
     const { notifications: wanted, _meta } = request.params ?? {};
     if (!isRecord(wanted)) throw refusedCall("unresolvable", "Its notifications must be an object");
     const notifications = only(wanted, (name) => LIST_CHANGES.includes(name));
@@ -191,13 +200,16 @@ export class McpGuard {
     if (subscribe && isStringArray(wanted.resourceSubscriptions)) {
       const uris: unknown[] = [];
       for (const uri of wanted.resourceSubscriptions) {
-        const call = await this.#calls.judge({ task: taskOf(), tool: subscribe, args: { uri } }, undefined);
+        const call = await this.#calls.judge(
+          { tasks: requireTasks(tasksOf), tool: subscribe, args: { uri } },
+          undefined,
+        );
         if ("args" in call) uris.push(call.args.uri);
       }
       notifications.resourceSubscriptions = uris;
     }
     if (isStringArray(wanted.taskIds))
-      notifications.taskIds = wanted.taskIds.filter((id) => this.#handles.toolOf(taskOf(), id));
+      notifications.taskIds = wanted.taskIds.filter((id) => this.#handles.toolOf(requireTasks(tasksOf), id));
     return { send: { ...request, params: { notifications, _meta } } };
   }
 

@@ -14,17 +14,17 @@ function ownerOf({ chain, context }: GuardedTask): string {
 
 /** The ids with which a server answers a call that goes on in the background. Only that call's maker may use one. */
 export class TaskHandles {
-  readonly #handles = new LRUCache<string, { owner: string; tool: Tool }>({ max: 10_000 });
+  readonly #handles = new LRUCache<string, { owners: string[]; tool: Tool }>({ max: 10_000 });
 
-  remember(task: GuardedTask, tool: Tool, result: Members): void {
+  remember(tasks: GuardedTask[], tool: Tool, result: Members): void {
     const started = result.resultType === "task" ? result : result.task;
     if (isRecord(started) && typeof started.taskId === "string")
-      this.#handles.set(started.taskId, { owner: ownerOf(task), tool });
+      this.#handles.set(started.taskId, { owners: tasks.map(ownerOf), tool });
   }
 
-  /** The tool that started it, if it is this task's. */
-  toolOf(task: GuardedTask, id: unknown): Tool | undefined {
+  /** The tool that started it, if each of these tasks allowed that. */
+  toolOf(tasks: GuardedTask[], id: unknown): Tool | undefined {
     const handle = typeof id === "string" ? this.#handles.get(id) : undefined;
-    return handle && handle.owner === ownerOf(task) ? handle.tool : undefined;
+    return handle && tasks.every((task) => handle.owners.includes(ownerOf(task))) ? handle.tool : undefined;
   }
 }

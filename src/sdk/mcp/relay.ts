@@ -37,7 +37,7 @@ export interface RelayOptions {
 
 /** How one message of the client's reaches the server. */
 export interface Route {
-  taskOf: TaskSource;
+  tasksOf: TaskSource;
   send: (message: Message, parameterHeaders?: Headers) => Promise<void>;
   /** A tool's marked arguments go in headers too. */
   mirrorsArguments: boolean;
@@ -138,7 +138,7 @@ export class Relay {
       // Asked before the decision, so that a failure spends nothing.
       const name = route.mirrorsArguments && request.method === "tools/call" && request.params?.name;
       const [definition] = typeof name === "string" ? await this.#definitions.of(name, request) : [];
-      const planned = this.#guard.plan(request, route.taskOf, cancelled);
+      const planned = this.#guard.plan(request, route.tasksOf, cancelled);
       plan = planned instanceof Promise ? await planned : planned;
       if (definition && "send" in plan) headers = parameterHeaders(definition, plan.send.params?.arguments);
     } catch (error) {

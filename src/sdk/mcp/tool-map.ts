@@ -28,7 +28,7 @@ export interface CheckedMap {
   methods: ReadonlyMap<string, MappedTool>;
 }
 
-const SHIPPED = ["filesystem"];
+export const SHIPPED_MAPS = ["filesystem"];
 
 const MapSchema = object(
   { version: optional(oneOf([1])), tools: mapOf(anything()), methods: optional(mapOf(anything())) },
@@ -55,7 +55,7 @@ function readMethod(name: string, entry: unknown): MappedTool {
 
 function sourceOf(map: string | ToolMap): [name: string, text: string] {
   if (typeof map !== "string") return ["tools", JSON.stringify(map ?? null)];
-  const path = SHIPPED.includes(map) ? fileURLToPath(new URL(`maps/${map}.yaml`, import.meta.url)) : map;
+  const path = SHIPPED_MAPS.includes(map) ? fileURLToPath(new URL(`maps/${map}.yaml`, import.meta.url)) : map;
   return [path, readText(path)];
 }
 

@@ -62,7 +62,7 @@ export function guardTransport<Transport extends McpTransport>(
       const message = readMessage(JSON.parse(JSON.stringify(value)));
       if (isRequest(message)) sendOptions?.requestSignal?.addEventListener("abort", () => relay.cancel(message.id));
       await relay.fromClient(message, {
-        taskOf: () => task ?? refuseWithoutTask(),
+        tasksOf: () => [task ?? refuseWithoutTask()],
         send: (judged, mirrored) => send(judged, withHeaders(sendOptions, mirrored)),
         mirrorsArguments: Object.entries(sendOptions?.headers ?? {}).some(isMirrored),
       });

@@ -6,7 +6,7 @@ import type { Constraint, Context, Jwk, LoggedDecision, RevocationRequest } from
 import { parseWithoutVerifying } from "../../core/chain/chain.js";
 import { generateKey, publicKey } from "../../core/keys/signing-key.js";
 import { loadConfig } from "../../service/config/load.js";
-import { createLogger } from "../../service/runtime/logger.js";
+import { createLogger } from "../../core/runtime/logger.js";
 import { hashToken } from "../../service/trust/clients.js";
 import { serve } from "../../service/workers/serve.js";
 import type { AgentIdentity } from "../client/agent-client.js";

@@ -25,8 +25,8 @@ export interface DialerOptions {
   /** A PEM certificate and its key, for an agent that asks its clients for one. */
   cert?: string;
   key?: string;
-  /** The URL of an HTTP proxy for every connection. Without it, `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` are read. */
-  proxy?: string;
+  /** The URL of an HTTP proxy for every connection, or false for none. Without it, `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` are read. */
+  proxy?: string | false;
 }
 
 /**
@@ -35,7 +35,7 @@ export interface DialerOptions {
  */
 export function createDialer({ ca, cert, key, proxy }: DialerOptions = {}): Dialer {
   if ((cert === undefined) !== (key === undefined)) throw new TypeError("cert and key must be given together");
-  const givenProxy = proxy === undefined ? undefined : readProxyUrl(proxy);
+  const givenProxy = typeof proxy === "string" ? readProxyUrl(proxy) : proxy;
   const secureContext = withSubject("ca, cert and key", () => createSecureContext({ ca: withRoots(ca), cert, key }));
   const common = { secureContext, lookup, allowH2: false, timeout: TIMEOUT_MS };
   const connect = promisify(
@@ -50,7 +50,7 @@ export function createDialer({ ca, cert, key, proxy }: DialerOptions = {}): Dial
     const isSecure = protocol === "https:";
     const port = url.port || (isSecure ? "443" : "80");
     const through = givenProxy ?? environmentProxyFor(url);
-    const httpSocket = through && (await openTunnel(through, `${hostname}:${port}`, common));
+    const httpSocket = through ? await openTunnel(through, `${hostname}:${port}`, common) : undefined;
     if (httpSocket && !isSecure) return new PinnedConnection(origin, httpSocket);
     const bare = hostname.replace(/^\[|\]$/g, "");
     return new PinnedConnection(origin, await connect({ protocol, host, hostname: bare, port, httpSocket }));

@@ -1,7 +1,7 @@
 import type { Static } from "@sinclair/typebox";
 import { closed, object, whole } from "../../core/base/schema.js";
-import { requireHttp, type Checks } from "../runtime/config-checks.js";
-import { optionalName } from "../runtime/config-types.js";
+import { requireHttp, type Checks } from "../../core/runtime/config-checks.js";
+import { optionalName } from "../../core/runtime/config-types.js";
 
 export const ApprovalsSection = object({
   approvals: object(

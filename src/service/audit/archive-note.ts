@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { readText } from "../../core/base/files.js";
 import type { VerifyingKey } from "../../core/keys/verifying-key.js";
-import { replacePrivately } from "../runtime/private-files.js";
+import { replacePrivately } from "../../core/runtime/private-files.js";
 import { verifyLogged, type LogKey } from "./log-key.js";
 
 const FILE = "archived.jws";

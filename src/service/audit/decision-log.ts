@@ -2,7 +2,7 @@ import { rmSync, statSync } from "node:fs";
 import { messageOf, Unavailable } from "../../core/base/errors.js";
 import { now } from "../../core/base/time.js";
 import type { Settings } from "../../core/policy/settings.js";
-import type { Logger } from "../runtime/logger.js";
+import type { Logger } from "../../core/runtime/logger.js";
 import type { LogConfig } from "./config.js";
 import { listLogFiles, logDirectory, type EventRecord, type LogEvent } from "./format.js";
 import { openLogKey } from "./log-key.js";

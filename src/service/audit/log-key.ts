@@ -9,7 +9,7 @@ import { readKey } from "../../core/keys/parse-keys.js";
 import { generateKey, publicKey } from "../../core/keys/signing-key.js";
 import { findSigner } from "../../core/keys/verify-signature.js";
 import { toVerifyingKey, type VerifyingKey } from "../../core/keys/verifying-key.js";
-import { closeToOthers } from "../runtime/private-files.js";
+import { closeToOthers } from "../../core/runtime/private-files.js";
 import { CHECKPOINT_TYPE, logDirectory, type Checkpoint } from "./format.js";
 
 export function publicLogKeyPath(stateDir: string): string {

@@ -7,8 +7,8 @@ import { actionForm, formOf } from "../../core/grant/scope.js";
 import { parseZone } from "../../core/grant/zone.js";
 import { readVerifyingKeys } from "../../core/keys/parse-keys.js";
 import { ENDPOINT_CODES } from "../../core/policy/gates.js";
-import { requireHttp, type Checks } from "../runtime/config-checks.js";
-import { ExactName, filePath, isUrl, name, Pattern } from "../runtime/config-types.js";
+import { requireHttp, type Checks } from "../../core/runtime/config-checks.js";
+import { ExactName, filePath, isUrl, name, Pattern } from "../../core/runtime/config-types.js";
 
 // The part of the configuration that the judge reads. The judge is in core, which knows no configuration.
 

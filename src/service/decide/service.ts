@@ -6,7 +6,7 @@ import { logDirectory } from "../audit/format.js";
 import { recoverRevocations } from "../audit/past-revocations.js";
 import type { LogReader } from "../audit/reader.js";
 import type { Config } from "../config/schema.js";
-import type { Logger } from "../runtime/logger.js";
+import type { Logger } from "../../core/runtime/logger.js";
 import type { IdentifiedStore } from "../state/identify.js";
 import { Ledger } from "../state/ledger.js";
 import { keepSwept, openStore } from "../state/open.js";

@@ -1,4 +1,4 @@
-import type { UsableRequest, UsableScopes } from "../../core/api/types.js";
+import type { Action, UsableRequest, UsableScopes } from "../../core/api/types.js";
 import { now } from "../../core/base/time.js";
 import type { Question } from "../../core/facts/question.js";
 import { GATES } from "../../core/policy/gates.js";
@@ -10,12 +10,13 @@ import type { Service } from "./service.js";
 export async function findUsable(
   { configured, store }: Service,
   client: ClientConfig,
-  { chain: texts, audience, context, narrow, scopes }: UsableRequest,
+  { chain: texts, audience, context, narrow, scopes, addresses }: UsableRequest,
 ): Promise<UsableScopes> {
   const { policy, chains, agents, statuses } = configured;
   const chain = await chains.verify(texts);
   if ("refusal" in chain) return { usable: [], fault: GATES[chain.refusal.gate].fault, reasons: [chain.refusal] };
-  const task = { context, actions: scopes.map((scope) => ({ scope })) };
+  const toAddresses = (addresses ?? []).map((resource): Action => ({ scope: "net:egress", resource, as: "address" }));
+  const task = { context, actions: [...scopes.map((scope) => ({ scope })), ...toAddresses] };
   const question: Question = { client: client.id, phase: "act", audience, task, narrow };
   const { positions, reasons } = policy.usable(chain, question, {
     ...(await new Resolver(undefined).resolve(task, { paths: () => [], walkable: () => [] })),
@@ -24,6 +25,11 @@ export async function findUsable(
     revocations: store.revocations().matching(chain),
     now: now(),
   });
-  const usable = positions.map((position) => scopes[position] as string);
-  return { usable, fault: reasons[0] && GATES[reasons[0].gate].fault, reasons };
+  const held = new Set(positions);
+  return {
+    usable: scopes.filter((_, index) => held.has(index)),
+    addresses: addresses?.filter((_, index) => held.has(scopes.length + index)),
+    fault: reasons[0] && GATES[reasons[0].gate].fault,
+    reasons,
+  };
 }

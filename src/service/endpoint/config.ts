@@ -1,7 +1,7 @@
 import type { Static } from "@sinclair/typebox";
 import { closed, list, object } from "../../core/base/schema.js";
-import type { Checks } from "../runtime/config-checks.js";
-import { filePath, keyLocation, name, Pattern } from "../runtime/config-types.js";
+import type { Checks } from "../../core/runtime/config-checks.js";
+import { filePath, keyLocation, name, Pattern } from "../../core/runtime/config-types.js";
 import { readCertificates } from "./certificates.js";
 
 export const EndpointSection = object({

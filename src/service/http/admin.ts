@@ -2,7 +2,7 @@ import { queryChecker, schemaChecker } from "../../core/api/validate.js";
 import { InputError, Unavailable } from "../../core/base/errors.js";
 import { explain } from "../audit/reader.js";
 import { lift, revoke } from "../decide/revoke.js";
-import type { BodyReader } from "./body.js";
+import type { BodyReader } from "../../core/listen/body.js";
 import { sendJson } from "./respond.js";
 import { authenticate, type RouteContext, type Routes } from "./routes.js";
 

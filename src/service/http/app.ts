@@ -9,22 +9,23 @@ import { prepare } from "../decide/prepare.js";
 import { readIdempotencyKey } from "../decide/repeats.js";
 import { readCallRequest, readDecideRequest, readUsableRequest } from "../decide/request.js";
 import { findUsable } from "../decide/usable.js";
-import type { App } from "../listen/listener.js";
+import type { App } from "../../core/listen/listener.js";
 import { adminRoutes } from "./admin.js";
 import { approvalRoutes } from "./approvals.js";
-import { BodyReader } from "./body.js";
+import { BodyReader } from "../../core/listen/body.js";
 import { consoleRoutes } from "./console.js";
 import { loginRoutes } from "./login.js";
 import { sendJson, sendJsonText, sendProblem, toProblem } from "./respond.js";
 import { authenticate, type RouteContext, type Routes } from "./routes.js";
 
 const LOG_FAILURES_EVERY_MS = 1000;
+const BODY_LIMITS = { bodyBytes: 1 << 20, requests: 1024, totalBytes: 32 << 20 };
 
 const checkPrepare = schemaChecker("PrepareRequest");
 
 export function createApp(context: RouteContext): App {
   const { service, status, metrics } = context;
-  const bodies = new BodyReader();
+  const bodies = new BodyReader(BODY_LIMITS);
   const answerFailure = failureHandler(context);
   const answerDecide = async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
     const startedAt = performance.now();

@@ -1,7 +1,7 @@
 import { queryChecker, schemaChecker } from "../../core/api/validate.js";
 import { Unavailable } from "../../core/base/errors.js";
 import { answerApproval, getApproval, listApprovals } from "../decide/approvals.js";
-import type { BodyReader } from "./body.js";
+import type { BodyReader } from "../../core/listen/body.js";
 import { sendJson } from "./respond.js";
 import { authenticate, type RouteContext, type Routes } from "./routes.js";
 

@@ -1,6 +1,6 @@
 import { exchange } from "../decide/exchange.js";
 import { LoginRefused } from "../login/request.js";
-import type { BodyReader } from "./body.js";
+import type { BodyReader } from "../../core/listen/body.js";
 import { sendJson } from "./respond.js";
 import { authenticate, type RouteContext, type Routes } from "./routes.js";
 

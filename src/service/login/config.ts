@@ -3,8 +3,8 @@ import { InputError } from "../../core/base/errors.js";
 import { closed, list, mapOf, object, optional, raw, text, whole } from "../../core/base/schema.js";
 import { parseConstraints, requireKnownTypes } from "../../core/grant/constraint.js";
 import { parseScopes } from "../../core/grant/scope.js";
-import { requireSafeForKeys, type Checks } from "../runtime/config-checks.js";
-import { filePath, keyLocation, name, NarrowSchema, Pattern } from "../runtime/config-types.js";
+import { requireSafeForKeys, type Checks } from "../../core/runtime/config-checks.js";
+import { filePath, keyLocation, name, NarrowSchema, Pattern } from "../../core/runtime/config-types.js";
 
 export const MAX_ROOT_TTL_S = 86_400;
 

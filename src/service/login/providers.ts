@@ -8,7 +8,7 @@ import { now } from "../../core/base/time.js";
 import { decodeJws, type DecodedJws } from "../../core/keys/jws.js";
 import { openKeySource, openPublishedKeys, type KeyLogger, type KeySource } from "../../core/keys/key-source.js";
 import { ASYMMETRIC_ALGORITHMS, keysNamed, type VerifyingKey } from "../../core/keys/verifying-key.js";
-import { requireSafeForKeys } from "../runtime/config-checks.js";
+import { requireSafeForKeys } from "../../core/runtime/config-checks.js";
 import { hasOwnKeys, type ProviderConfig } from "./config.js";
 import { LoginRefused } from "./request.js";
 

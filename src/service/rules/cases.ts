@@ -34,7 +34,7 @@ import type { Settings } from "../../core/policy/settings.js";
 import { Resolver } from "../../core/resolve/resolver.js";
 import { ConfigSchema, type Config } from "../config/schema.js";
 import { settingsOf } from "../config/settings.js";
-import { NarrowSchema } from "../runtime/config-types.js";
+import { NarrowSchema } from "../../core/runtime/config-types.js";
 
 const Proof = object({ by: optional(text()), replayed: optional(flag()), problem: optional(text()) }, closed);
 

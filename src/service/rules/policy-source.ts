@@ -8,7 +8,7 @@ import { fileStamp, readText } from "../../core/base/files.js";
 import { readVerifyingKeys } from "../../core/keys/parse-keys.js";
 import { builtInBundle, type Bundle } from "../../core/policy/bundle.js";
 import type { Config } from "../config/schema.js";
-import { isUrl } from "../runtime/config-types.js";
+import { isUrl } from "../../core/runtime/config-types.js";
 import { MAX_BUNDLE_BYTES, parseBundle } from "./bundle-file.js";
 import { requireLoadable } from "./loadable.js";
 import { hasEntries, readPolicyDir, stampOfPolicyDir } from "./source.js";

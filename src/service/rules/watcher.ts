@@ -5,7 +5,7 @@ import { InputError, messageOf } from "../../core/base/errors.js";
 import { now } from "../../core/base/time.js";
 import { builtInBundle, revisionOf, type Bundle } from "../../core/policy/bundle.js";
 import type { Config } from "../config/schema.js";
-import type { Logger } from "../runtime/logger.js";
+import type { Logger } from "../../core/runtime/logger.js";
 import { policySource, type PolicySource, type Snapshot } from "./policy-source.js";
 
 /** After a failure that was not the files' fault. */

@@ -1,9 +1,9 @@
 import type { Static } from "@sinclair/typebox";
 import { InputError } from "../../core/base/errors.js";
 import { object, optional } from "../../core/base/schema.js";
-import type { Checks } from "../runtime/config-checks.js";
-import { filePath, optionalName } from "../runtime/config-types.js";
-import { readSecret } from "../runtime/secret.js";
+import type { Checks } from "../../core/runtime/config-checks.js";
+import { filePath, optionalName } from "../../core/runtime/config-types.js";
+import { readSecret } from "../../core/runtime/secret.js";
 
 export const StoreSection = object({
   state_dir: filePath({ default: "./state" }),

@@ -1,6 +1,6 @@
 import { messageOf } from "../../core/base/errors.js";
 import { now } from "../../core/base/time.js";
-import type { Logger } from "../runtime/logger.js";
+import type { Logger } from "../../core/runtime/logger.js";
 import type { StoreConfig } from "./config.js";
 import type { IdentifiedStore } from "./identify.js";
 import { reachingPostgres, SWEEP_GRACE_S, type Store } from "./store.js";

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import type { Revocation } from "../../core/api/types.js";
 import { codeOf, messageOf, Unavailable } from "../../core/base/errors.js";
-import type { Logger } from "../runtime/logger.js";
+import type { Logger } from "../../core/runtime/logger.js";
 import { ForwardClock } from "./forward-clock.js";
 import { CHANNEL, insertMissing, REVOCATIONS_GONE, SESSION_SETTINGS } from "./postgres-schema.js";
 import { RevocationView, type RevocationRow } from "./revocation-view.js";

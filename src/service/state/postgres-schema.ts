@@ -1,7 +1,7 @@
 import pg from "pg";
 import { isLoopback } from "../../core/base/download.js";
 import { InputError, messageOf } from "../../core/base/errors.js";
-import type { Logger } from "../runtime/logger.js";
+import type { Logger } from "../../core/runtime/logger.js";
 import type { PastRevocation } from "./store.js";
 
 /** A release only appends to this list. `hopgate_meta.schema_version` is the number that have been applied. */

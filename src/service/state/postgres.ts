@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import type { Revocation } from "../../core/api/types.js";
 import { Unavailable } from "../../core/base/errors.js";
-import type { Logger } from "../runtime/logger.js";
+import type { Logger } from "../../core/runtime/logger.js";
 import { LEASE_MS, RevocationFollower } from "./postgres-follower.js";
 import { CHANNEL, connectionOptions, insertMissing, SESSION_SETTINGS } from "./postgres-schema.js";
 import type { RevocationView } from "./revocation-view.js";

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync } from "node:fs";
 import { InputError } from "../../core/base/errors.js";
 import { readJson } from "../../core/base/files.js";
 import { isRecord } from "../../core/base/json.js";
-import { replacePrivately } from "../runtime/private-files.js";
+import { replacePrivately } from "../../core/runtime/private-files.js";
 import { identityPath } from "./files.js";
 
 const VERSION = 1;

@@ -2,8 +2,8 @@ import type { Static } from "@sinclair/typebox";
 import { closed, list, object } from "../../core/base/schema.js";
 import type { ListedAgentFact } from "../../core/facts/schemas.js";
 import { hasKey, openKeySource, type KeyLocation, type KeyLogger, type KeySource } from "../../core/keys/key-source.js";
-import type { Checks } from "../runtime/config-checks.js";
-import { ExactName, keyLocation } from "../runtime/config-types.js";
+import type { Checks } from "../../core/runtime/config-checks.js";
+import { ExactName, keyLocation } from "../../core/runtime/config-types.js";
 
 export const AgentsSection = object({
   agents: list(object({ id: ExactName, ...keyLocation }, closed), { default: [] }),

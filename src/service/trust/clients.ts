@@ -3,9 +3,9 @@ import type { Static } from "@sinclair/typebox";
 import { InputError } from "../../core/base/errors.js";
 import { closed, flag, list, object, oneOf, optional, text, whole } from "../../core/base/schema.js";
 import { parseNarrow } from "../../core/grant/narrow.js";
-import type { Checks } from "../runtime/config-checks.js";
-import { filePath, name, NarrowSchema, optionalName, Pattern } from "../runtime/config-types.js";
-import { readSecret } from "../runtime/secret.js";
+import type { Checks } from "../../core/runtime/config-checks.js";
+import { filePath, name, NarrowSchema, optionalName, Pattern } from "../../core/runtime/config-types.js";
+import { readSecret } from "../../core/runtime/secret.js";
 
 const Client = object(
   {

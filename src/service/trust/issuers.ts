@@ -5,8 +5,8 @@ import { PROFILES } from "../../core/grant/profile.js";
 import { parseScopes } from "../../core/grant/scope.js";
 import type { Issuer } from "../../core/keys/issuer.js";
 import { openKeySource, type KeyLogger } from "../../core/keys/key-source.js";
-import { requireHttp, type Checks } from "../runtime/config-checks.js";
-import { keyLocation, name, Pattern } from "../runtime/config-types.js";
+import { requireHttp, type Checks } from "../../core/runtime/config-checks.js";
+import { keyLocation, name, Pattern } from "../../core/runtime/config-types.js";
 
 const IssuerSchema = object(
   {

@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { InputError, messageOf } from "../../core/base/errors.js";
 import type { Assignment } from "../decide/service.js";
 import type { ClusterStatus } from "../http/routes.js";
-import type { Logger } from "../runtime/logger.js";
+import type { Logger } from "../../core/runtime/logger.js";
 import { connect } from "./channel.js";
 import type { Primary } from "./worker-process.js";
 import type { Worker } from "./worker.js";

@@ -3,7 +3,7 @@ import type { Bundle } from "../../core/policy/bundle.js";
 import type { LogEvent } from "../audit/format.js";
 import type { Assignment } from "../decide/service.js";
 import type { ClusterStatus } from "../http/routes.js";
-import { createLogger } from "../runtime/logger.js";
+import { createLogger } from "../../core/runtime/logger.js";
 import { connect, type Port } from "./channel.js";
 import { startWorker, type Worker } from "./worker.js";
 

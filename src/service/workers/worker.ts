@@ -6,9 +6,9 @@ import { canDecide, openService, type Assignment } from "../decide/service.js";
 import { createApp } from "../http/app.js";
 import { Metrics } from "../http/metrics.js";
 import type { ClusterStatus } from "../http/routes.js";
-import { listen } from "../listen/listener.js";
-import { collectYoungOnOneThread, limitHeapGrowth } from "../runtime/heap.js";
-import type { Logger } from "../runtime/logger.js";
+import { listen } from "../../core/listen/listener.js";
+import { collectYoungOnOneThread, limitHeapGrowth } from "../../core/runtime/heap.js";
+import type { Logger } from "../../core/runtime/logger.js";
 
 export type MetricSnapshot = MetricObjectWithValues<MetricValue<string>>[];
 

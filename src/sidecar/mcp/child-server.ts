@@ -8,6 +8,13 @@ const STOP_WAIT_MS = 1000;
 /** After it exits, for what it wrote. A process that it left behind may hold the pipe open for ever. */
 const LAST_OUTPUT_MS = 500;
 
+/** The environment for a server. With the client's token, it could ask for decisions in the agent's name. */
+export function withoutCredentials(token: string | undefined, named: (string | undefined)[] = []): NodeJS.ProcessEnv {
+  const isCredential = (name: string, value = ""): boolean =>
+    /^HOPGATE_/i.test(name) || named.includes(name) || (!!token?.trim() && value.includes(token.trim()));
+  return Object.fromEntries(Object.entries(process.env).filter(([name, value]) => !isCredential(name, value)));
+}
+
 /** Starts a server that speaks on standard input and output. Its standard error is ours. */
 export function startChildServer(
   [program = "", ...args]: readonly string[],

@@ -164,13 +164,13 @@ export class HttpServer implements Upstream {
   /** An error of the protocol's is passed on, since a client chooses its revision by it. */
   #refuse(status: number, text: string, exchange: Exchange): void {
     if (status === 404 && exchange.request && this.#session["mcp-session-id"] !== undefined)
-      return this.listener.onEnd("has ended the session; start the proxy again");
+      return this.listener.onEnd("has ended the session; connect again");
     const parsed = parseServerText(text);
     if (exchange.request && "message" in parsed && isResponse(parsed.message) && parsed.message.error) {
       exchange.isAnswered = true;
       return this.listener.onMessage({ ...parsed.message, id: exchange.request.id });
     }
-    const hint = status === 401 || status === 403 ? "; check --headers-file" : "";
+    const hint = status === 401 || status === 403 ? "; check the headers file" : "";
     throw new HttpRefusal(status, `answered HTTP ${status} with ${quote(text.slice(0, 201))}${hint}`);
   }
 

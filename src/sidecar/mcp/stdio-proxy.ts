@@ -18,10 +18,8 @@ import {
 } from "../../sdk/mcp/messages.js";
 import { Relay, type RelayOptions } from "../../sdk/mcp/relay.js";
 import { MAX_MESSAGE_BYTES, readLines, writeMessage } from "./lines.js";
-import type { OpenUpstream, Upstream } from "./upstream.js";
+import { GARBAGE_GRACE_MS, type OpenUpstream, type Upstream } from "./upstream.js";
 
-/** Many servers print a stray line and then answer, so a request is given up on only if nothing follows. */
-const GARBAGE_GRACE_MS = 10_000;
 /** For the answers to what a client sent just before it closed its end. */
 const LAST_ANSWERS_MS = 5000;
 
@@ -29,7 +27,7 @@ export interface ProxyOptions extends Pick<RelayOptions, "map" | "tools" | "repo
   input: Readable;
   output: Writable;
   openUpstream: OpenUpstream;
-  taskOf: TaskSource;
+  tasksOf: TaskSource;
 }
 
 /** An MCP server on a pair of streams that guards another. */
@@ -85,7 +83,7 @@ export class StdioProxy {
     if (!message) return;
     try {
       await this.relay.fromClient(message, {
-        taskOf: this.options.taskOf,
+        tasksOf: this.options.tasksOf,
         send: (judged, headers) => this.#upstream.send(judged, headers),
         mirrorsArguments: this.#upstream.hasHeaders && isRequest(message) && statelessVersionOf(message) !== undefined,
       });

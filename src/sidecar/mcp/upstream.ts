@@ -2,6 +2,9 @@ import { messageOf, quote } from "../../core/base/errors.js";
 import type { Headers } from "../../sdk/mcp/headers.js";
 import { readMessage, type Line, type Message } from "../../sdk/mcp/messages.js";
 
+/** Many servers print a stray line and then answer, so a request is given up on only if nothing follows. */
+export const GARBAGE_GRACE_MS = 10_000;
+
 /** Each cause, here and in a rejection of `send`, completes "The MCP server …". */
 export interface UpstreamListener {
   onMessage(message: Message, line?: Line): void;

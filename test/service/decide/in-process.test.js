@@ -6,7 +6,7 @@ import { loadConfig } from "../../../dist/service/config/load.js";
 import { configure } from "../../../dist/service/decide/configured.js";
 import { inProcessDecider } from "../../../dist/service/decide/in-process.js";
 import { openService } from "../../../dist/service/decide/service.js";
-import { createLogger } from "../../../dist/service/runtime/logger.js";
+import { createLogger } from "../../../dist/core/runtime/logger.js";
 import { identifyStore } from "../../../dist/service/state/identify.js";
 import { afterThisTest, serviceForAll } from "../../kit/lifecycle.js";
 import { outcomeOf, Service, TOKENS } from "../../kit/service.js";

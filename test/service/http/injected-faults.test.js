@@ -2,7 +2,7 @@
 import { afterAll, afterEach, beforeAll, expect, jest, test } from "@jest/globals";
 import { LogWriter } from "../../../dist/service/audit/log-writer.js";
 import { ChainVerifier } from "../../../dist/core/chain/verifier.js";
-import { createLogger } from "../../../dist/service/runtime/logger.js";
+import { createLogger } from "../../../dist/core/runtime/logger.js";
 import { loadConfig } from "../../../dist/service/config/load.js";
 import { EndpointInspector } from "../../../dist/service/endpoint/inspector.js";
 import { Engine, EvaluationError } from "../../../dist/core/policy/engine.js";

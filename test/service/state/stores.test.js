@@ -1,6 +1,6 @@
 // One suite for both stores: two workers on the embedded one, and two replicas on PostgreSQL.
 import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
-import { createLogger } from "../../../dist/service/runtime/logger.js";
+import { createLogger } from "../../../dist/core/runtime/logger.js";
 import { identifyStore } from "../../../dist/service/state/identify.js";
 import { openStore } from "../../../dist/service/state/open.js";
 import { afterThisTest } from "../../kit/lifecycle.js";

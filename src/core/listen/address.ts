@@ -1,4 +1,4 @@
-import { InputError, quote } from "../../core/base/errors.js";
+import { InputError, quote } from "../base/errors.js";
 
 export interface Address {
   host: string;

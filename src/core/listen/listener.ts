@@ -1,11 +1,11 @@
 import { once } from "node:events";
 import { createServer, IncomingMessage, ServerResponse, type Server, type ServerOptions } from "node:http";
 import { createServer as createSecureServer, type Server as SecureServer } from "node:https";
-import type { AddressInfo } from "node:net";
+import type { AddressInfo, Socket } from "node:net";
 import { createSecureContext } from "node:tls";
 import type { Express } from "express";
-import { InputError, messageOf, withSubject } from "../../core/base/errors.js";
-import { fileStamp, readText } from "../../core/base/files.js";
+import { InputError, messageOf, withSubject } from "../base/errors.js";
+import { fileStamp, readText } from "../base/files.js";
 import type { Logger } from "../runtime/logger.js";
 import { parseListen, urlOf } from "./address.js";
 import type { ListenConfig } from "./config.js";
@@ -18,6 +18,10 @@ type Tls = NonNullable<ListenConfig["tls"]>;
 export interface App {
   express: Express;
   handle(request: IncomingMessage, response: ServerResponse): void;
+  /** For a proxy's CONNECT. */
+  connect?: (request: IncomingMessage, socket: Socket, head: Buffer) => void;
+  /** How long a whole request may take to arrive, or 0 for ever. 15 seconds unless given. */
+  requestTimeoutMs?: number;
 }
 
 export interface Listener {
@@ -36,11 +40,16 @@ function messageClasses(app: Express): Pick<ServerOptions, "IncomingMessage" | "
   return { IncomingMessage: Request, ServerResponse: Response as typeof ServerResponse };
 }
 
-export async function listen(app: App, { listen: address, tls }: ListenConfig, logger: Logger): Promise<Listener> {
+export async function listen(
+  app: App,
+  { listen: address, tls }: ListenConfig,
+  logger: Logger,
+  setting = "listen",
+): Promise<Listener> {
   // A client's pool should drop an idle connection before the server does, or a request can meet a closing socket.
   const options = {
     ...messageClasses(app.express),
-    requestTimeout: 15_000,
+    requestTimeout: app.requestTimeoutMs ?? 15_000,
     headersTimeout: 10_000,
     connectionsCheckingInterval: 5000,
     keepAliveTimeout: 75_000,
@@ -53,12 +62,13 @@ export async function listen(app: App, { listen: address, tls }: ListenConfig, l
   const server: Server = tls
     ? createSecureServer({ ...options, ...readTls(tls) }, handle)
     : createServer(options, handle);
+  if (app.connect) server.on("connect", app.connect);
   const reloading = tls && reloadCertificate(server as SecureServer, tls, logger);
   const { host, port } = parseListen(address);
   try {
     await once(server.listen({ host, port, backlog: 4096 }), "listening");
   } catch (error) {
-    throw new InputError(`cannot listen on ${address}: ${messageOf(error)}; stop what uses it, or change listen`);
+    throw new InputError(`cannot listen on ${address}: ${messageOf(error)}; stop what uses it, or change ${setting}`);
   }
   return {
     url: urlOf({ host, port: (server.address() as AddressInfo).port }, tls !== undefined),

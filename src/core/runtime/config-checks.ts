@@ -1,8 +1,8 @@
-import { isLoopback } from "../../core/base/download.js";
-import { InputError, messageOf, quote } from "../../core/base/errors.js";
-import { formatPath, type Path, type Problem } from "../../core/base/schema-errors.js";
-import type { KeyLocation } from "../../core/keys/key-source.js";
-import { readKeySet } from "../../core/keys/parse-keys.js";
+import { isLoopback } from "../base/download.js";
+import { InputError, messageOf, quote } from "../base/errors.js";
+import { formatPath, type Path, type Problem } from "../base/schema-errors.js";
+import type { KeyLocation } from "../keys/key-source.js";
+import { readKeySet } from "../keys/parse-keys.js";
 
 export function requireHttp(text: string): URL {
   const url = URL.parse(text);

@@ -1,12 +1,12 @@
 import type { TOptional, TString } from "@sinclair/typebox";
-import { anything, closed, list, object, optional, raw, text, whole } from "../../core/base/schema.js";
+import { anything, closed, list, object, optional, raw, text, whole } from "../base/schema.js";
 
 // The kinds of value that several parts of the configuration have.
 
 export const name = (): TString => text({ minLength: 1 });
 export const optionalName = (): TOptional<TString> => optional(name());
 
-/** `loadConfig` makes it absolute. */
+/** `loadConfigFile` makes it absolute. */
 export const filePath = (options: object = {}): TString => text({ minLength: 1, isPath: true, ...options });
 
 export const Pattern = text({ pattern: "^[^*]+\\*?$|^\\*$", description: "an exact name, or a prefix that ends in *" });

@@ -1,5 +1,5 @@
 import type { Static } from "@sinclair/typebox";
-import { closed, object, optional, text } from "../../core/base/schema.js";
+import { closed, object, optional, text } from "../base/schema.js";
 import type { Checks } from "../runtime/config-checks.js";
 import { filePath } from "../runtime/config-types.js";
 import { parseListen } from "./address.js";

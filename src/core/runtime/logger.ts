@@ -2,7 +2,7 @@ import { destination, pino, type Logger } from "pino";
 
 export type { Logger };
 
-/** The service's own log: JSON lines on standard error. Decisions go to the decision log instead. */
+/** A process's own log: JSON lines on standard error. Decisions go to the decision log instead. */
 export function createLogger(level: string): Logger {
   const formatters = { level: (label: string): object => ({ level: label }) };
   const stream = destination({ fd: 2, sync: true });

@@ -1,5 +1,5 @@
-import { InputError } from "../../core/base/errors.js";
-import { readText } from "../../core/base/files.js";
+import { InputError } from "../base/errors.js";
+import { readText } from "../base/files.js";
 
 /** From the file or the environment variable, whichever is named. */
 export function readSecret(file: string | undefined, variable: string | undefined): string | undefined {

@@ -1,14 +1,20 @@
 import type { IncomingMessage } from "node:http";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { decodeText } from "../../core/base/encoding.js";
-import { InputError, Unavailable, withSubject } from "../../core/base/errors.js";
-import { parseStrictJson } from "../../core/base/strict-json.js";
+import { decodeText } from "../base/encoding.js";
+import { InputError, Unavailable, withSubject } from "../base/errors.js";
+import { parseStrictJson } from "../base/strict-json.js";
 
-const MAX_BODY_BYTES = 1 << 20;
-const MAX_REQUESTS_IN_FLIGHT = 1024;
-const MAX_BYTES_IN_FLIGHT = 32 << 20;
+/** A body this small is never turned away for the bytes that others hold. */
+const SMALL_BODY_BYTES = 16 << 10;
 
-const tooLarge = (): InputError => new InputError(`The body is larger than ${MAX_BODY_BYTES} bytes`, 413);
+export interface BodyLimits {
+  bodyBytes: number;
+  /** Of all the requests that are being read or answered. */
+  requests: number;
+  totalBytes: number;
+}
+
+const overloaded = (): Unavailable => new Unavailable("The service is overloaded; try again shortly");
 
 /** Reads JSON bodies, and bounds how many are held at once, so that overload is a quick 503 and not a growing queue. */
 export class BodyReader {
@@ -16,24 +22,32 @@ export class BodyReader {
   #bytes = 0;
   #turn: Promise<void> | undefined;
 
+  constructor(private readonly limits: BodyLimits) {}
+
   async read<T>(request: IncomingMessage, use: (body: unknown) => Promise<T>, parse = parseBody): Promise<T> {
-    const size = expectedSize(request);
-    if (size > MAX_BODY_BYTES) throw tooLarge();
-    if (this.#requests >= MAX_REQUESTS_IN_FLIGHT || this.#bytes + size > MAX_BYTES_IN_FLIGHT)
-      throw new Unavailable("The service is overloaded; try again shortly");
-    let held = size;
+    const { bodyBytes, requests, totalBytes } = this.limits;
+    const tooLarge = (): InputError => new InputError(`The body is larger than ${bodyBytes} bytes`, 413);
+    if (Number(request.headers["content-length"]) > bodyBytes) throw tooLarge();
+    if (this.#requests >= requests) throw overloaded();
+    // What has come is counted, and not what is announced, which costs a sender nothing.
+    let held = 0;
+    const hold = (received: number): Error | undefined => {
+      this.#bytes += received - held;
+      held = received;
+      if (received > bodyBytes) return tooLarge();
+      return received > SMALL_BODY_BYTES && this.#bytes > totalBytes ? overloaded() : undefined;
+    };
     this.#requests++;
-    this.#bytes += held;
     try {
       await this.#gather();
       // Most bodies come with their headers, and need no listeners.
-      if (request.complete) return await use(parse((request.read() as Buffer | null) ?? Buffer.alloc(0)));
-      const bytes = await readBytes(request, (received) => {
-        if (received <= held) return true;
-        this.#bytes += received - held;
-        held = received;
-        return this.#bytes <= MAX_BYTES_IN_FLIGHT;
-      });
+      if (request.complete) {
+        const whole = (request.read() as Buffer | null) ?? Buffer.alloc(0);
+        const fault = hold(whole.length);
+        if (fault) throw fault;
+        return await use(parse(whole));
+      }
+      const bytes = await readBytes(request, hold);
       await this.#gather();
       return await use(parse(bytes));
     } finally {
@@ -51,14 +65,8 @@ export class BodyReader {
   }
 }
 
-/** A chunked body is counted as a small one until more of it has come. */
-function expectedSize({ headers }: IncomingMessage): number {
-  if (headers["content-length"] !== undefined) return Number(headers["content-length"]);
-  return headers["transfer-encoding"] ? MAX_BODY_BYTES / 64 : 0;
-}
-
 /** `express.json` costs a fifth of a decision, and goes by the content type. */
-function readBytes(request: IncomingMessage, mayHold: (received: number) => boolean): Promise<Buffer> {
+function readBytes(request: IncomingMessage, hold: (received: number) => Error | undefined): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let received = 0;
@@ -67,11 +75,12 @@ function readBytes(request: IncomingMessage, mayHold: (received: number) => bool
     const onData = (chunk: Buffer): void => {
       received += chunk.length;
       chunks.push(chunk);
-      if (received <= MAX_BODY_BYTES && mayHold(received)) return;
+      const fault = hold(received);
+      if (!fault) return;
       // The rest is discarded as it comes, so that the client gets to read the answer.
       request.off("data", onData);
       chunks.length = 0;
-      reject(received > MAX_BODY_BYTES ? tooLarge() : new Unavailable("The service is overloaded; try again shortly"));
+      reject(fault);
     };
     request.on("data", onData);
     request.on("end", () => {
@@ -81,7 +90,7 @@ function readBytes(request: IncomingMessage, mayHold: (received: number) => bool
   });
 }
 
-function parseBody(bytes: Buffer): unknown {
+export function parseBody(bytes: Buffer): unknown {
   return parseStrictJson(
     "The body",
     withSubject("The body is not JSON", () => decodeText(bytes)),
