@@ -8,7 +8,7 @@ COPY src src
 RUN npm ci --ignore-scripts && npm run build && npm prune --omit=dev --ignore-scripts && rm -r dist/demo
 
 FROM node:22-bookworm-slim
-RUN apt-get update && apt-get install -y --no-install-recommends openssl && rm -rf /var/lib/apt/lists/* \
+RUN apt-get update && apt-get install -y --no-install-recommends openssl nftables && rm -rf /var/lib/apt/lists/* \
     && install -d -o node -g node /etc/hopgate /var/lib/hopgate \
     && ln -s /app/dist/cli/main.js /usr/local/bin/hopgate
 COPY --from=opa /opa /usr/local/bin/opa
@@ -18,7 +18,8 @@ COPY package.json openapi.yaml /app/
 COPY policies /app/policies
 COPY scripts/health-check.mjs /app/
 
-USER node
+# Kubernetes' runAsNonRoot takes only a number. This is node's.
+USER 1000:1000
 WORKDIR /etc/hopgate
 ENV NODE_ENV=production HOPGATE_CONFIG=/etc/hopgate/hopgate.yaml HOPGATE_LISTEN=0.0.0.0:8181
 EXPOSE 8181

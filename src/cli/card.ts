@@ -23,11 +23,7 @@ export async function sign(
     throw new InputError(`the first certificate in ${x5c} is not for the key in ${keyPath}`);
   }
   const { signCard } = await import("../core/card/sign.js");
-  const card = await signCard(
-    readCard(path),
-    key,
-    certificates?.map(({ raw }) => raw.toString("base64")),
-  );
+  const card = await signCard(readCard(path), key, { x5c: certificates?.map(({ raw }) => raw.toString("base64")) });
   if (out !== undefined) writeFileSync(out, formatJson(card));
   return {
     yes: true,

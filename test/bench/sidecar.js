@@ -76,7 +76,7 @@ async function whileRunning(count, work) {
     await eventually(async () => assert.equal(await sidecar.metric("hopgate_sidecar_tasks_running"), answers.length));
   }
   await work();
-  await fetch(`${agentUrl}/release`);
+  for (let released = 0; released < count;) released += await (await fetch(`${agentUrl}/release`)).json();
   await Promise.all(answers);
 }
 

@@ -2,11 +2,12 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "@jest/globals";
-import { parse } from "yaml";
+import { parse, parseAllDocuments } from "yaml";
 import { createProgram } from "../../dist/cli/program.js";
 import { loadConfig } from "../../dist/service/config/load.js";
 import { ConfigSchema } from "../../dist/service/config/schema.js";
 import { GATES } from "../../dist/core/policy/gates.js";
+import { loadSidecarConfig, SidecarSchema } from "../../dist/sidecar/setup/config.js";
 import { CA, certificate } from "../kit/endpoints.js";
 import { freePort, MAIN, onPath, ROOT, run, scratch } from "../kit/machine.js";
 import { newKey } from "../kit/tokens.js";
@@ -31,7 +32,7 @@ function toShell({ mark, body }) {
       // A reader waits for a server to say that it listens.
       .replace(
         /^(.*) &$/gm,
-        ": > started; $1 > started 2>&1 & until grep -q listening started; do kill -0 $! || { cat started >&2; exit 1; }; sleep 0.1; done",
+        ": > started; $1 > started 2>&1 & until grep -qE 'listening|Serving' started; do kill -0 $! || { cat started >&2; exit 1; }; sleep 0.1; done",
       )
       .replace(/^sleep 3$/m, "until test $(grep -c 'policy loaded' started) -ge 2; do sleep 0.1; done; sleep 0.2")
   );
@@ -39,8 +40,10 @@ function toShell({ mark, body }) {
 
 for (const page of pages.filter((name) => /^```sh run$/m.test(read(name)))) {
   (read(page).includes("python3") && !onPath("python3") ? test.skip : test)(`the examples of ${page} run`, async () => {
-    const [service, agent] = [await freePort(), await freePort()];
-    const fences = fencesOf(read(page).replaceAll("8181", service).replaceAll("4100", agent));
+    const ports = {};
+    for (const port of [8181, 4100, 4101, 8000, 9000]) ports[port] = await freePort();
+    const usesPort = /(?<=127\.0\.0\.1(?::|", )|listen\(|http\.server )\d{4}\b/g;
+    const fences = fencesOf(read(page).replace(usesPort, (port) => ports[port] ?? port));
     const cwd = scratch({ "bin/hopgate": `#!/bin/sh\nexec '${process.execPath}' '${MAIN}' "$@"\n` });
     chmodSync(join(cwd, "bin/hopgate"), 0o755);
     mkdirSync(join(cwd, "node_modules"));
@@ -53,7 +56,7 @@ for (const page of pages.filter((name) => /^```sh run$/m.test(read(name)))) {
     );
     const env = {
       PATH: `${cwd}/bin:${dirname(process.execPath)}:${process.env.PATH}`,
-      HOPGATE_LISTEN: `127.0.0.1:${service}`,
+      HOPGATE_LISTEN: `127.0.0.1:${ports[8181]}`,
     };
     const { status, stdout, stderr } = await run("bash", ["-c", script], { cwd, env, timeout: 50_000 });
     expect({ status, stderr }).toMatchObject({ status: 0, stderr: "" });
@@ -71,6 +74,33 @@ test("the README's added lines are those of the examples that run, ten at most f
     .filter(Boolean);
   expect(shown).toEqual(marked);
   expect(shown.map((lines) => lines.length <= 10)).toEqual([true, true]);
+});
+
+test("the README's sidecar is the one that runs, and the manual has each of its keys", () => {
+  const manual = read("docs/sidecar.md");
+  const shown = fencesOf(read("README.md")).filter(({ body }) => body.includes("4101"));
+  expect(shown.map(({ body }) => manual.includes(body))).toEqual([true, true]);
+  const keysOf = ({ properties = {}, additionalProperties }) =>
+    additionalProperties
+      ? keysOf(additionalProperties)
+      : Object.entries(properties).flatMap(([name, schema]) => [name, ...keysOf(schema)]);
+  expect(keysOf(SidecarSchema).filter((name) => !manual.includes(`\`${name}\``))).toEqual([]);
+});
+
+test("the deployed sidecar's configuration loads, and the rules name its ports and its user", () => {
+  const directory = scratch({
+    token: "t",
+    "key.json": newKey().privateJwk,
+    "a.yaml": read("docs/deploy/sidecar.yaml").replaceAll("/etc/secrets/", ""),
+  });
+  const { listen, outbound } = loadSidecarConfig(join(directory, "a.yaml"));
+  const rules = read("docs/deploy/confine-agent.nft");
+  expect(rules.match(/(?<=dport )\d+/g)).toEqual([outbound, listen].map((address) => address.split(":")[1]));
+  const { containers } = parseAllDocuments(read("docs/deploy/sidecar-pod.yaml"))[0].toJS().spec;
+  const { sidecar, agent } = parse(read("docs/deploy/sidecar-compose.yaml"), { merge: true }).services;
+  const users = [...containers.map(({ securityContext }) => securityContext.runAsUser), sidecar.user, agent.user];
+  const free = /skuid { (.*) }/.exec(rules)[1].split(", ");
+  expect(users.map((user) => free.includes(String(user)))).toEqual([true, false, true, false]);
 });
 
 test("the configurations in the docs load", () => {

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { appendFileSync, readdirSync, statSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
@@ -22,10 +23,11 @@ import {
   URI,
 } from "../kit/agents.js";
 import { CA, certificate, server } from "../kit/endpoints.js";
-import { serviceForAll } from "../kit/lifecycle.js";
-import { eventually, sleep } from "../kit/machine.js";
+import { serviceForAll, startService } from "../kit/lifecycle.js";
+import { eventually, freePort, sleep } from "../kit/machine.js";
+import { fileOf } from "../kit/mcp.js";
 import { client } from "../kit/service.js";
-import { newKey } from "../kit/tokens.js";
+import { newIssuer, newKey, now, signJws } from "../kit/tokens.js";
 import { deploy, LOOPBACK, startSidecar } from "./deploy.js";
 
 const vendor = { id: "spiffe://vendor.example/clerk", key: newKey() };
@@ -99,6 +101,30 @@ test("the caller's headers reach the agent with the sidecar's own handle, and th
     baggage: expect.stringMatching(/^hopgate-task=[0-9a-f]{32},team=a$/),
   });
   expect(sidecar.logged.filter(({ level }) => level !== "info" && level !== "warn")).toEqual([]);
+});
+
+test("with login, a person's token stands in for a chain, and stays with the sidecar", async () => {
+  const [issuer, provider] = [newIssuer(), newIssuer("https://idp.acme.example")];
+  const login = {
+    issuer: issuer.id,
+    key_file: fileOf(issuer.key.privateJwk),
+    providers: [{ iss: provider.id, jwks: provider.key.jwks, audience: ["chat"] }],
+    grants: [{ to: ["spiffe://acme.example/*"], scopes: ["crm.read"] }],
+  };
+  const agent = await startAgent();
+  const port = await freePort();
+  const config = { login: true, listen: `127.0.0.1:${port}`, public_url: `http://127.0.0.1:${port}/team/clerk.v1/` };
+  const sidecar = await startSidecar(await startService({ login }, issuer), agent.url, config);
+  const [{ url }] = (await cardAt(`${sidecar.url}/team/clerk.v1`)).supportedInterfaces;
+  const as = (sub) => {
+    const claims = { iss: provider.id, aud: "chat", sub, iat: now(), exp: now() + 60 };
+    return { authorization: `Bearer ${signJws({ kid: provider.key.jkt, alg: "EdDSA" }, claims, provider.key)}` };
+  };
+  const { id } = (await rpc(url, "SendMessage", paramsOf(), as("alice"))).result.task;
+  expect((await rpc(url, "GetTask", { id }, as("alice"))).result.id).toBe(id);
+  expect((await rpc(url, "GetTask", { id }, as("bob"))).error.code).toBe(-32001);
+  expect((await rpc(url, "SendMessage", paramsOf())).error.code).toBe(-31403);
+  expect(agent.host.seen.filter(({ headers }) => headers.authorization)).toEqual([]);
 });
 
 describe("owners", () => {
@@ -246,6 +272,33 @@ describe("faults", () => {
     for (const body of ["", "[]", "null", "7"]) expect((await post(url, body)).error.code).toBeLessThan(0);
     expect((await rpc(url, "SendMessage", paramsOf(), { "a2a-extensions": URI })).error.code).toBe(-31403);
     expect(said(await caller.send({}, { text: "x".repeat(900_000) }))).toBe("done");
+  });
+
+  test("a caller who does not read holds the agent's stream back", async () => {
+    const card = await cardAt((await startAgent()).url);
+    const event = {
+      statusUpdate: {
+        taskId: "t",
+        contextId: "c",
+        status: { state: "TASK_STATE_WORKING" },
+        metadata: { filler: "x".repeat(100_000) },
+      },
+    };
+    let written = 0;
+    const agent = createServer(async ({ method }, response) => {
+      if (method === "GET") return response.end(JSON.stringify(card));
+      response.writeHead(200, { "content-type": "text/event-stream" });
+      for (; written < 1000; written++)
+        if (!response.write(`data: ${JSON.stringify({ jsonrpc: "2.0", id: 1, result: event })}\n\n`))
+          await once(response, "drain");
+      response.end();
+    });
+    const caller = await callerOf(service, await startSidecar(service, `http://127.0.0.1:${await serve(agent)}`));
+    const stream = caller.stream();
+    await stream.next();
+    await sleep(2000);
+    expect(written).toBeLessThan(500);
+    expect(await eventsOf(stream)).toHaveLength(999);
   });
 
   test.each([

@@ -46,6 +46,10 @@ function withRequiredFields(known: unknown, served: unknown, holder: string): un
 const asPythonWrites = (json: string): string =>
   json.replace(/[\u007f-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
+/** Protobuf holds every number of an extension's `params` as a float, which Python writes as `2.0`. */
+const withFloats = (json: string): string =>
+  json.replace(/"(?:[^"\\]|\\.)*"|-?\d[\d.e+-]*/g, (token) => (/^-?\d{1,16}$/.test(token) ? `${token}.0` : token));
+
 /**
  * The forms of A2A 1.0, none of which has unknown fields: the SDKs', with no empty values, and that of the specification's
  * section 8.4.1. The SDK is a pinned dependency under its own name, so these do not change with an agent's version of it.
@@ -55,7 +59,7 @@ async function currentForms(card: Card): Promise<string[]> {
   try {
     const pruned = canonicalizeAgentCard(card as never);
     const known = AgentCard.toJSON(AgentCard.fromJSON(card));
-    return [pruned, asPythonWrites(pruned), jcs(withRequiredFields(known, card, "card") as Card)];
+    return [pruned, asPythonWrites(withFloats(pruned)), jcs(withRequiredFields(known, card, "card") as Card)];
   } catch {
     return [];
   }
@@ -76,9 +80,9 @@ function legacyPythonForm({ protocolVersion, preferredTransport, securitySchemes
   return asPythonWrites(jcs(withoutEmptyValues(covered) as Card));
 }
 
-/** What a signature may be over: the card as served, then each other form that differs. */
-export async function signedForms(signed: Card): Promise<string[]> {
+/** What a signature may be over: the card as served, then each other form that differs, the most used first. */
+export async function signedForms(signed: Card, asCurrent: Card = signed): Promise<string[]> {
   const card: Card = { ...signed, signatures: undefined };
   const legacy = typeof card.url === "string" ? [legacyPythonForm(card)] : [];
-  return [...new Set([jcs(card), ...(await currentForms(card)), ...legacy])];
+  return [...new Set([jcs(card), ...legacy, ...(await currentForms({ ...asCurrent, signatures: undefined }))])];
 }

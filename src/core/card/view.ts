@@ -19,7 +19,7 @@ export function extensionParams({ capabilities }: Card): Record<string, unknown>
 
 export function revisionOf(card: Card): number {
   const revision = extensionParams(card)[0]?.revision;
-  return typeof revision === "number" ? revision : 1;
+  return typeof revision === "string" && /^\d+$/.test(revision) ? Number(revision) : 1;
 }
 
 /** The URLs of a v1.0 card's interfaces, or of a v0.3 card's. */

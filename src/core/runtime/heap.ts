@@ -9,3 +9,14 @@ export function limitHeapGrowth(): void {
 export function collectYoungOnOneThread(): void {
   setFlagsFromString("--no-parallel-scavenge");
 }
+
+/**
+ * For a process that runs beside each agent. It must be called before modules load, since that grows the young generation
+ * to 32 MB. Optimising the HTTP parser's WebAssembly would leave another 20 MB behind.
+ */
+export function preferSmallMemory(): void {
+  setFlagsFromString("--semi-space-growth-factor=1");
+  setFlagsFromString("--heap-growing-percent=25");
+  setFlagsFromString("--no-wasm-dynamic-tiering");
+  setFlagsFromString("--no-wasm-tier-up");
+}

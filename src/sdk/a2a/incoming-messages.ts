@@ -25,6 +25,7 @@ export interface GuardParts {
   tasks: OwnedTasks;
   admission: Admission;
   webhooks: Webhooks;
+  hasWebhooks: boolean;
   lastChains: LastChains;
   renewable: RenewableTasks;
   narrow: Narrowing | undefined;
@@ -77,7 +78,7 @@ export class IncomingMessages {
       for (let step = await next(); !step.done; step = await next()) {
         const isFirst = progress.taskId === "";
         progress.note(step.value);
-        if (isFirst) this.#remember(admitted, progress);
+        if (isFirst || progress.hasEnded) this.#remember(admitted, progress);
         yield step.value;
       }
     } finally {
@@ -122,8 +123,11 @@ export class IncomingMessages {
     throw new ExtensionSupportRequiredError(`This agent requires the extension ${EXTENSION_URI}`);
   }
 
-  #remember({ owner, task }: AdmittedMessage, { taskId }: Progress): void {
-    if (taskId !== "") this.parts.lastChains.remember(owner, taskId, task);
+  /** A task that has ended cannot be cancelled, so its chain is needed only if it can be given a webhook. */
+  #remember({ owner, task }: AdmittedMessage, { taskId, hasEnded }: Progress): void {
+    const { lastChains, hasWebhooks } = this.parts;
+    if (hasEnded && !hasWebhooks) lastChains.forget(owner, taskId);
+    else if (taskId !== "") lastChains.remember(owner, taskId, task);
   }
 
   /** Undefined unless the task goes on after its answer. */

@@ -3,6 +3,13 @@ import { TaskState, type Message, type StreamResponse, type Task, type TaskStatu
 export const isWorking = (status: TaskStatus | undefined): boolean =>
   status?.state === TaskState.TASK_STATE_SUBMITTED || status?.state === TaskState.TASK_STATE_WORKING;
 
+const FINAL_STATES = [
+  TaskState.TASK_STATE_COMPLETED,
+  TaskState.TASK_STATE_FAILED,
+  TaskState.TASK_STATE_CANCELED,
+  TaskState.TASK_STATE_REJECTED,
+];
+
 /** What the answers to one message have said of its task so far. */
 export class Progress {
   taskId = "";
@@ -12,6 +19,10 @@ export class Progress {
   /** It has begun, and has neither ended nor stopped for its sender. */
   get isWorking(): boolean {
     return this.taskId !== "" && isWorking(this.#status);
+  }
+
+  get hasEnded(): boolean {
+    return this.#status !== undefined && FINAL_STATES.includes(this.#status.state);
   }
 
   noteResult(result: Message | Task): void {

@@ -34,7 +34,7 @@ function withExtension(typed: AgentCard, { agent, scopes, required }: Declaratio
   const params = {
     principal: agent.id,
     keys: [publicKey(agent.key)],
-    revision: EXTENSION_REVISION,
+    revision: String(EXTENSION_REVISION),
     ...(scopes && { scopes }),
   };
   const extensions = [...others, { uri: EXTENSION_URI, required, params }];
@@ -62,7 +62,11 @@ export async function cardsOf(card: Card): Promise<ServedCards> {
 export async function signPublicCards(typed: AgentCard, declaration: Declaration): Promise<ServedCards> {
   const { current, legacy } = await cardsOf(withExtension(typed, declaration));
   const { cardKey } = declaration;
-  return { current: await signCard(current, cardKey), legacy: legacy && (await signCard(legacy, cardKey)) };
+  // The Python SDK's resolver names no version, and turns the 0.3 card back into the 1.0 one before it verifies it.
+  return {
+    current: await signCard(current, cardKey),
+    legacy: legacy && (await signCard(legacy, cardKey, { asCurrent: current })),
+  };
 }
 
 /** The SDK translates this card after it is signed, so the signatures are over what a client of `version` will get. */

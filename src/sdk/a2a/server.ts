@@ -62,7 +62,8 @@ export async function guardServer(
   const { narrow, scopes, cardKey = agent.key, certificate, webhookHosts, onRefusal } = options;
   const takesLogins = options.login === true;
   const declaration = { agent, cardKey, scopes, required: !takesLogins };
-  const cards = await signPublicCards(await inner.getAgentCard(), declaration);
+  const typed = await inner.getAgentCard();
+  const cards = await signPublicCards(typed, declaration);
   const card = cards.current;
   const admission = new Admission(gate, interfacesOf(card), takesLogins);
   const parts = {
@@ -71,6 +72,7 @@ export async function guardServer(
     tasks: new OwnedTasks(inner),
     admission,
     webhooks: new Webhooks(gate, webhookHosts),
+    hasWebhooks: typed.capabilities?.pushNotifications === true,
     lastChains: new LastChains(),
     renewable: new RenewableTasks(admission),
     narrow,

@@ -12,6 +12,10 @@ export class LastChains {
     this.#tasks.set(`${owner} ${taskId}`, task);
   }
 
+  forget(owner: string, taskId: string): void {
+    this.#tasks.delete(`${owner} ${taskId}`);
+  }
+
   /** Undefined if another process received that message, or this one has had many since. */
   recall(owner: string, taskId: string): GuardedTask | undefined {
     return this.#tasks.get(`${owner} ${taskId}`);

@@ -49,7 +49,7 @@ const McpServerSchema = object(
   closed,
 );
 
-const SidecarSchema = object(
+export const SidecarSchema = object(
   {
     version: oneOf([1], { default: 1 }),
     service: object(

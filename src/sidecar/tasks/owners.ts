@@ -6,8 +6,9 @@ import { readText } from "../../core/base/files.js";
 import { isStringArray } from "../../core/base/json.js";
 
 const HEADER = '{"hopgate_sidecar_owners":1}';
-const MAX_ENTRIES = 100_000;
-const MAX_BYTES = 24 << 20;
+/** About 100,000 ids. */
+const MAX_BYTES = 20 << 20;
+const MIN_LINES_TO_REWRITE = 10_000;
 const ENTRY_OVERHEAD_BYTES = 150;
 
 export type Kind = "task" | "context";
@@ -25,7 +26,6 @@ export interface Ownership {
 export class Owners {
   readonly #taskCounts = new Map<string, number>();
   readonly #entries = new LRUCache<string, Ownership>({
-    max: MAX_ENTRIES,
     maxSize: MAX_BYTES,
     sizeCalculation: ({ alias = "" }, key) => ENTRY_OVERHEAD_BYTES + key.length + alias.length,
     dispose: ({ owner }, key) => this.#count(key, owner, -1),
@@ -57,7 +57,7 @@ export class Owners {
     // The newline comes first, so that a line that a full disk cut short spoils no other.
     appendFileSync(this.#fd as number, lineOf(key, ownership));
     this.#keep(key, ownership);
-    if (++this.#lines > 2 * MAX_ENTRIES) this.#rewrite();
+    if (++this.#lines > Math.max(2 * this.#entries.size, MIN_LINES_TO_REWRITE)) this.#rewrite();
     return true;
   }
 

@@ -471,7 +471,7 @@ describe("receiving", () => {
       {
         uri: URI,
         required: true,
-        params: { principal: carol.id, keys: [{ ...carol.key.jwk, kid: carol.key.jkt }], revision: 2 },
+        params: { principal: carol.id, keys: [{ ...carol.key.jwk, kid: carol.key.jkt }], revision: "2" },
       },
     ]);
     expect(card.securitySchemes.key.apiKeySecurityScheme.name).toBe("x-key");

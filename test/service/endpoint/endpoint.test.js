@@ -77,10 +77,11 @@ test.each(Object.keys(keys))("a card signed with %s verifies as served, and as t
 
 test("a card verifies as Python signs it, and as the specification says, but not once it is changed", async () => {
   const byPython = async (value) => {
-    const program = "import json,sys; print(json.dumps(json.loads(sys.argv[1]), separators=(',',':'), sort_keys=True))";
+    const program =
+      "import json,sys; print(json.dumps(json.loads(sys.argv[1], parse_int=float), separators=(',',':'), sort_keys=True))";
     return (await run("python3", ["-c", program, JSON.stringify(value)])).stdout.trim();
   };
-  const accented = { ...plain, description: "Zürich \u007f 🚀" };
+  const accented = { ...agentCard(URL_, { principal: UNIT, sizes: [2, -0.5] }), description: 'Zürich "7" \u007f 🚀' };
   const old = { ...legacy, description: "Zürich", preferredTransport: "JSONRPC" };
   const defaults = { protocolVersion: undefined, preferredTransport: undefined, capabilities: undefined };
   const emptied = { ...plain, description: "", skills: [] };
