@@ -11,7 +11,8 @@ export async function sidecar(options: { config: string }): Promise<never> {
   const logger = createLogger(config.log_level);
   const { startSidecar } = await import("../sidecar/run/sidecar.js");
   // The A2A SDK prints a stack for each stream that is refused, with a caller's text in it.
-  console.error = console.warn = (...parts: unknown[]) => logger.debug(format("%s", ...parts));
+  for (const level of ["error", "warn"] as const)
+    console[level] = (...parts: unknown[]) => logger.debug(format("%s", ...parts));
   process.removeAllListeners("warning").on("warning", ({ message }) => logger.warn(message));
   const running = await startSidecar(config, logger);
   await stopSignal();

@@ -85,7 +85,7 @@ export function identityMiddleware(
     const match = Math.max(...interfaces.map((url) => matchOf(path, url)));
     if (match <= (bestMatches.get(response) ?? 0)) return next();
     const matching = interfaces.filter((url) => matchOf(path, url) === match);
-    const url = matching.find(({ host }) => host === request.headers.host) ?? (matching[0] as URL);
+    const url = matching.find(({ host }) => host === request.headers.host) ?? matching[0];
     const leaf = leafOf(request);
     if (leaf === undefined) return next();
     bestMatches.set(response, match);

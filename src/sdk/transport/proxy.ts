@@ -2,7 +2,6 @@ import type { Socket } from "node:net";
 import { getProxyForUrl } from "proxy-from-env";
 import { Client, type buildConnector } from "undici";
 import { isLoopback } from "../../core/base/download.js";
-import { messageOf } from "../../core/base/errors.js";
 
 /** A fault never quotes the URL, which may have a password. */
 export function readProxyUrl(text: string): URL {
@@ -28,7 +27,7 @@ export async function openTunnel(proxy: URL, authority: string, connect: buildCo
     socket.on("error", () => undefined).destroy();
     throw new Error(`it answered HTTP ${statusCode}`);
   } catch (error) {
-    throw new Error(`the proxy at ${proxy.origin} gave no tunnel to ${authority}: ${messageOf(error)}`);
+    throw new Error(`the proxy at ${proxy.origin} gave no tunnel to ${authority}`, { cause: error });
   } finally {
     await client.destroy();
   }

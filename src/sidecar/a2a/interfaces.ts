@@ -58,16 +58,14 @@ export function a2aInterfaces(handlers: Record<Binding, A2ARequestHandler>, bodi
 
 /** The caller's own headers, such as its credentials and its trace, without hopgate's. */
 export function passedHeaders(context: ServerCallContext, handle?: string): Record<string, string> {
-  const {
-    [PROOF_HEADER]: _proof,
-    [DPOP_HEADER]: dpop,
-    ...others
-  } = endToEndHeaders(exchangeOf(context).headers, handle);
+  const headers = endToEndHeaders(exchangeOf(context).headers, handle);
+  const dpop = headers[DPOP_HEADER];
   const extensions = Extensions.toServiceParameter(
     context.requestedExtensions?.filter((uri) => uri !== EXTENSION_URI) ?? [],
   );
   const passed = Object.entries({
-    ...Object.fromEntries(Object.entries(others).filter(([name]) => !OF_ONE_TRANSPORT.test(name))),
+    ...Object.fromEntries(Object.entries(headers).filter(([name]) => !OF_ONE_TRANSPORT.test(name))),
+    [PROOF_HEADER]: undefined,
     [DPOP_HEADER]: callProofOf({ proof: undefined, dpop }) ? undefined : dpop,
     [HTTP_EXTENSION_HEADER]: extensions,
   });

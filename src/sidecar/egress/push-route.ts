@@ -23,7 +23,7 @@ function translated(body: unknown, { isLegacy }: Webhook): { json: string; type:
   if (isLegacy === "kind" in body) return { json: JSON.stringify(body), type };
   if (isLegacy)
     return { json: new V03PushNotificationSerializer().serialize(StreamResponse.fromJSON(body)).body, type };
-  return { json: JSON.stringify(StreamResponse.toJSON(legacyPushNotificationToV1StreamResponse(body as never))), type };
+  return { json: JSON.stringify(StreamResponse.toJSON(legacyPushNotificationToV1StreamResponse(body))), type };
 }
 
 async function destinationOf({ url, granted, exp }: Webhook, destinations: Destinations): Promise<Destination> {

@@ -1,3 +1,4 @@
+import type { IncomingMessage } from "node:http";
 import { Router, type RequestHandler } from "express";
 import { isLoopback } from "../../core/base/download.js";
 import { InputError, messageOf } from "../../core/base/errors.js";
@@ -66,12 +67,11 @@ export async function startOutbound(parts: SidecarParts): Promise<Outbound> {
     "there are /a2a/NAME for each of peers and /mcp/NAME for each of mcp",
     (made) => made.use(requireLocalCaller, routes),
   );
-  let port: number | undefined;
   /** An agent with HTTP_PROXY and no NO_PROXY asks for the sidecar's own paths in a proxy's form. */
-  const ownPathOf = (target: string): string | undefined => {
+  const ownPathOf = ({ url: target = "", socket }: IncomingMessage): string | undefined => {
     if (target.startsWith("/")) return target;
     const url = URL.parse(target);
-    return url && isLoopback(url) && portOf(url) === port && OWN_PATHS.test(url.pathname)
+    return url && isLoopback(url) && portOf(url) === socket.localPort && OWN_PATHS.test(url.pathname)
       ? url.pathname + url.search
       : undefined;
   };
@@ -86,7 +86,7 @@ export async function startOutbound(parts: SidecarParts): Promise<Outbound> {
       express: app,
       requestTimeoutMs: 0,
       handle(request, response) {
-        const path = ownPathOf(request.url ?? "");
+        const path = ownPathOf(request);
         if (path === undefined) proxy.request(request, response).catch(abandon(response));
         else app(Object.assign(request, { url: path }), response);
       },
@@ -96,7 +96,6 @@ export async function startOutbound(parts: SidecarParts): Promise<Outbound> {
     reporter.logger,
     "outbound",
   );
-  port = portOf(new URL(listener.url));
 
   const bodies = jsonBodies(config.max_message_mb << 20);
   const pushUrls = new PushUrls(listener.url, gate.agent.key, config.webhook_hosts, destinations, egress);

@@ -29,7 +29,9 @@ export class Readiness {
     if (this.#isStopping) throw new Unavailable("The sidecar is stopping");
     if (!this.#card) throw new Unavailable("The agent has not started");
     this.#latest ??= this.#check().finally(() => {
-      setTimeout(() => (this.#latest = undefined), REUSE_MS).unref();
+      setTimeout(() => {
+        this.#latest = undefined;
+      }, REUSE_MS).unref();
     });
     const problem = await this.#latest;
     if (problem !== undefined) throw new Unavailable(problem);
