@@ -87,7 +87,7 @@ export function identityMiddleware(
     const matching = interfaces.filter((url) => matchOf(path, url) === match);
     const url = matching.find(({ host }) => host === request.headers.host) ?? matching[0];
     const leaf = leafOf(request);
-    if (leaf === undefined) return next();
+    if (!url || leaf === undefined) return next();
     bestMatches.set(response, match);
     attest(url.href, leaf).then((attestation) => {
       response.setHeader(ATTESTATION_HEADER, attestation);
