@@ -24,6 +24,10 @@ paths:
             For 60 seconds, the same client's same body under this key is judged as if the first had spent nothing, and
             spends no budget, limit, proof or approval a second time. Make a new one for each invocation.
           schema: { type: string, pattern: "^[!-~]{1,255}$" }
+        - name: traceparent
+          in: header
+          description: W3C Trace Context. Its trace id is logged. One that is not valid is ignored.
+          schema: { type: string }
       requestBody:
         required: true
         content:
@@ -141,7 +145,9 @@ paths:
       operationId: listRevocations
       summary: List the revocations in force, oldest first. Needs the role `admin`.
       parameters:
-        - { name: limit, in: query, description: Only the newest this many., schema: { type: integer, minimum: 1 } }
+        - { name: limit, in: query, description: "The newest this many: 1,000 unless given, and 10,000 at most.", schema: { type: integer, minimum: 1 } }
+        - { name: q, in: query, description: "Text, in any case, that its id, a name, its scope, its reason or its client has.", schema: { type: string, maxLength: 2048 } }
+        - { name: cursor, in: query, description: The `next` of the page before., schema: { type: string } }
       responses:
         "200":
           description: The revocations.
@@ -153,7 +159,8 @@ paths:
                 additionalProperties: false
                 properties:
                   revocations: { type: array, items: { $ref: "#/components/schemas/Revocation" } }
-                  total: { type: integer }
+                  total: { description: "How many are in force, whatever `q` is.", type: integer }
+                  next: { description: Leads to older ones. Absent on the last page., type: string }
         default: { $ref: "#/components/responses/Problem" }
 
   /v1/revocations/{id}:
@@ -169,15 +176,18 @@ paths:
   /v1/decisions:
     get:
       operationId: searchDecisions
-      summary: Search this replica's decision log, newest first. Needs the role `admin`.
+      summary: Search the decision log, newest first. With PostgreSQL it is every replica's. Needs the role `admin`.
       parameters:
         - { name: since, in: query, description: An ISO 8601 time or Unix seconds., schema: { type: string } }
         - { name: until, in: query, description: An ISO 8601 time or Unix seconds., schema: { type: string } }
         - { name: principal, in: query, description: The chain's `sub`., schema: { type: string } }
         - { name: agent, in: query, description: The holder of any token of the chain., schema: { type: string } }
         - { name: task, in: query, description: The task's `id`., schema: { type: string } }
-        - { name: code, in: query, description: The code of any reason., schema: { type: string } }
-        - { name: decision, in: query, schema: { enum: [allow, deny] } }
+        - { name: code, in: query, description: "The code of any reason, alone or as gate/code.", schema: { type: string } }
+        - { name: warning, in: query, description: The code of any warning., schema: { type: string } }
+        - { name: root, in: query, description: The hash of the first token's signing input., schema: { type: string } }
+        - { name: trace, in: query, description: A W3C trace id., schema: { type: string, pattern: "^[0-9a-f]{32}$", description: 32 lower-case hex digits } }
+        - { name: decision, in: query, description: "`observed` is a denial that was not enforced.", schema: { enum: [allow, deny, observed] } }
         - { name: limit, in: query, description: 50 unless given., schema: { type: integer, minimum: 1, maximum: 1000 } }
         - { name: cursor, in: query, description: The `next` of the page before., schema: { type: string } }
       responses:
@@ -206,6 +216,20 @@ paths:
           content:
             application/json:
               schema: { $ref: "#/components/schemas/ExplainedDecision" }
+        default: { $ref: "#/components/responses/Problem" }
+
+  /v1/overview:
+    get:
+      operationId: getOverview
+      summary: Counts of recent decisions, from the log. With PostgreSQL they are every replica's. Needs the role `admin`.
+      parameters:
+        - { name: minutes, in: query, description: How far back. 60 unless given., schema: { type: integer, minimum: 1, maximum: 1440 } }
+      responses:
+        "200":
+          description: The counts.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Overview" }
         default: { $ref: "#/components/responses/Problem" }
 
   /v1/token:
@@ -760,6 +784,9 @@ components:
           properties:
             id: { type: string }
             expires_at: { type: number }
+        enforced:
+          description: Given for a denial of a client that is being tried out, whose guards then go ahead.
+          const: false
         repeated: { description: "The request came before under this Idempotency-Key, and spent something then.", type: boolean }
         marks: { description: The marks that this decision added to its root., type: array, items: { type: string } }
         waived:
@@ -808,6 +835,9 @@ components:
             principal: { description: Absent if the chain did not verify., type: string }
             agents: { description: Each token's holder., type: array, items: { type: string } }
             chain: { description: The hash of each token's signing input., type: array, items: { type: string } }
+            root: { description: "The first of `chain`, which all the decisions of one request share.", type: string }
+            trace_id: { description: From the request's `traceparent`., type: string }
+            target_url: { description: Where a `send` was to go., type: string }
             cut:
               description: The members that were left out to keep the record within 64 KiB, each with its size and digest.
               type: object
@@ -822,6 +852,7 @@ components:
         iss: { type: string }
         client_id: { description: The holder., type: string }
         jti: { type: string }
+        key: { description: The thumbprint of the key that it is bound to., type: string }
         signed_by: { enum: [issuer, holder] }
         scopes: { $ref: "#/components/schemas/Scopes" }
         constraints: { $ref: "#/components/schemas/Constraints" }
@@ -925,23 +956,72 @@ components:
             client: { description: Who made it., type: string }
       unevaluatedProperties: false
 
+    Overview:
+      type: object
+      required: [step_s, buckets, top, agents, pending_approvals]
+      additionalProperties: false
+      properties:
+        step_s: { description: The length of a bucket., type: integer }
+        buckets:
+          description: Oldest first, with no gaps, and 60 at most. The last is still filling. `deny` includes `observed`.
+          type: array
+          items:
+            type: object
+            required: [time, allow, deny, observed]
+            additionalProperties: false
+            properties: { time: { type: number }, allow: { type: integer }, deny: { type: integer }, observed: { type: integer } }
+        top:
+          type: object
+          required: [reasons, rules, warnings, observed, agents, denied_agents, principals]
+          additionalProperties: false
+          properties:
+            reasons: { description: "Of denials, as gate/code.", $ref: "#/components/schemas/Counts" }
+            rules: { description: "Those of `reasons` that are site rules'.", $ref: "#/components/schemas/Counts" }
+            warnings: { description: By code., $ref: "#/components/schemas/Counts" }
+            observed: { description: The reasons of denials that were not enforced., $ref: "#/components/schemas/Counts" }
+            agents: { description: "Of all decisions, by the last token's holder.", $ref: "#/components/schemas/Counts" }
+            denied_agents: { description: The same of denials., $ref: "#/components/schemas/Counts" }
+            principals: { $ref: "#/components/schemas/Counts" }
+        agents: { description: The agents that the configuration names., type: array, items: { type: string } }
+        pending_approvals: { type: integer }
+
+    Counts:
+      description: The 100 most frequent, most frequent first.
+      type: array
+      items:
+        type: object
+        required: [name, count]
+        additionalProperties: false
+        properties: { name: { type: string }, count: { type: integer } }
+
+    Rejection:
+      description: Present while the files on disk are rejected.
+      type: object
+      required: [at, message]
+      additionalProperties: false
+      properties:
+        at: { type: number }
+        message: { type: string }
+
     PolicyStatus:
+      description: Of the replica that answers.
       type: object
       required: [revision, loaded_at, site_files, replaced]
       additionalProperties: false
       properties:
+        configuration:
+          type: object
+          required: [digest, loaded_at]
+          additionalProperties: false
+          properties:
+            digest: { type: string }
+            loaded_at: { type: number }
+            error: { $ref: "#/components/schemas/Rejection" }
         revision: { type: string }
         loaded_at: { type: number }
         site_files: { type: array, items: { type: string } }
         replaced: { description: Built-in files that the policy directory replaces., type: array, items: { type: string } }
-        error:
-          description: Present while the files on disk are rejected.
-          type: object
-          required: [at, message]
-          additionalProperties: false
-          properties:
-            at: { type: number }
-            message: { type: string }
+        error: { $ref: "#/components/schemas/Rejection" }
 
     Problem:
       description: RFC 9457.

@@ -26,6 +26,7 @@ export type Jwk = Schemas["Jwk"];
 export type Limit = Schemas["Limit"];
 export type LoggedDecision = Schemas["LoggedDecision"];
 export type Narrow = Schemas["Narrow"];
+export type Overview = Schemas["Overview"];
 export type Phase = Schemas["Phase"];
 export type PolicyStatus = Schemas["PolicyStatus"];
 export type PrepareRequest = Schemas["PrepareRequest"];

@@ -161,11 +161,24 @@ export function transcriptHash(entries: readonly string[]): string {
   return sha256(`{"alg":"intersect-v1","hops":[${entries.join(",")}]}`);
 }
 
-export function toHop({ iss, holder, jti, header, scopes, constraints, ctx = {}, iat, exp, login }: Token): Hop {
+export function toHop({
+  iss,
+  holder,
+  holderKey,
+  jti,
+  header,
+  scopes,
+  constraints,
+  ctx = {},
+  iat,
+  exp,
+  login,
+}: Token): Hop {
   return {
     iss,
     client_id: holder,
     jti,
+    key: holderKey,
     signed_by: header.signedBy,
     scopes: Object.keys(scopes),
     constraints: constraints.map(toConstraint),

@@ -14,7 +14,10 @@ export interface Filters {
   agent?: string;
   task?: string;
   code?: string;
-  decision?: "allow" | "deny";
+  warning?: string;
+  root?: string;
+  trace?: string;
+  decision?: "allow" | "deny" | "observed";
   /** The id of a token of the chain. */
   token?: string;
 }
