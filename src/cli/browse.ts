@@ -1,11 +1,30 @@
-import type { Action, Hop, LoggedDecision, Reason } from "../core/api/types.js";
+import type { Action, ExplainedDecision, Hop, LoggedDecision, Reason } from "../core/api/types.js";
+import { messageOf } from "../core/base/errors.js";
+import { isRecord } from "../core/base/json.js";
 import { isoTime } from "../core/base/time.js";
+import { isDecision } from "../sdk/client/http-decider.js";
 import { FileLogReader } from "../service/audit/file-reader.js";
 import { Masker } from "../service/audit/mask.js";
-import { explain, type Search } from "../service/audit/reader.js";
+import { explain, type Page, type Search } from "../service/audit/reader.js";
 import { optionalConfig } from "./inputs.js";
 import { logDirectoriesOf, withProgress, type LogOptions } from "./log-source.js";
 import { decisionWord, describeGrant, paint, printable, verdictLines, type Outcome } from "./output.js";
+import { call, type ServiceOptions } from "./service-link.js";
+
+const SEARCH_OPTIONS = [
+  "since",
+  "until",
+  "principal",
+  "agent",
+  "task",
+  "code",
+  "warning",
+  "root",
+  "trace",
+  "decision",
+  "limit",
+  "cursor",
+] as const;
 
 const describeAction = ({ scope, resource }: Action): string =>
   resource === undefined ? scope : `${scope} ${resource}`;
@@ -23,13 +42,39 @@ export function chainLines(hops: readonly Hop[], reasons: readonly Reason[] = []
   });
 }
 
-export async function show(options: LogOptions, id: string): Promise<Outcome> {
-  const stored = await new FileLogReader(await logDirectoriesOf(options)).find(id);
-  if (!stored)
+type Source = LogOptions & ServiceOptions;
+
+async function findDecision(options: Source, id: string): Promise<ExplainedDecision | undefined> {
+  if (options.url === undefined) {
+    const stored = await new FileLogReader(await logDirectoriesOf(options)).find(id);
+    return stored && explain(stored, new Masker((await optionalConfig(options))?.decision_log.mask ?? []));
+  }
+  return call<ExplainedDecision>(options, "admin", isDecision, "GET", `/v1/decisions/${encodeURIComponent(id)}`).catch(
+    (error: unknown) => {
+      // Whatever else listens at a wrong URL answers 404 too.
+      if (messageOf(error).includes("no decision with this id")) return undefined;
+      throw error;
+    },
+  );
+}
+
+async function findPage(options: Source & Search): Promise<Page> {
+  if (options.url === undefined) {
+    const directories = await logDirectoriesOf(options);
+    return withProgress(directories, (onProgress) => new FileLogReader(directories).search(options, { onProgress }));
+  }
+  const query = new URLSearchParams(
+    SEARCH_OPTIONS.flatMap((name) => (options[name] === undefined ? [] : [[name, String(options[name])]])),
+  );
+  const isPage = (answer: unknown): boolean => isRecord(answer) && Array.isArray(answer.decisions);
+  return call<Page>(options, "admin", isPage, "GET", `/v1/decisions?${query.toString()}`);
+}
+
+export async function show(options: Source, id: string): Promise<Outcome> {
+  const decision = await findDecision(options, id);
+  if (!decision)
     return { yes: false, json: { error: "no such decision" }, lines: [`This log has no decision ${printable(id)}.`] };
-  const decision = explain(stored, new Masker((await optionalConfig(options))?.decision_log.mask ?? []));
   const {
-    allow,
     phase,
     time,
     client,
@@ -44,7 +89,7 @@ export async function show(options: LogOptions, id: string): Promise<Outcome> {
     yes: true,
     json: decision,
     lines: [
-      `${decisionWord(allow)}  ${printable(`${phase} at ${isoTime(time)}, asked by ${client} for ${principal}, under policy ${policy}`)}`,
+      `${decisionWord(decision)}  ${printable(`${phase} at ${isoTime(time)}, asked by ${client} for ${principal}, under policy ${policy}`)}`,
       ...chainLines(hops, reasons),
       ...(hops[0]?.logged_in_at === undefined
         ? []
@@ -55,25 +100,26 @@ export async function show(options: LogOptions, id: string): Promise<Outcome> {
         ),
       ),
       ...verdictLines(decision),
+      ...(decision.target_url === undefined ? [] : [printable(`  to ${decision.target_url}`)]),
+      ...(decision.root === undefined ? [] : [printable(`  the whole request: audit search --root=${decision.root}`)]),
+      ...(decision.trace_id === undefined ? [] : [printable(`  its trace: audit search --trace=${decision.trace_id}`)]),
       ...waived.map(({ code, reason }) => printable(`  ${code} was waived: ${reason}`)),
     ],
   };
 }
 
-function summaryLine({ decision_id: id, time, allow, phase, agents, task, reasons }: LoggedDecision): string {
+function summaryLine(decision: LoggedDecision): string {
+  const { decision_id: id, time, phase, agents, task, reasons } = decision;
   const what = [
     agents?.at(-1) ?? "(unverified)",
     task.actions.slice(0, 3).map(describeAction).join(", "),
     [...new Set(reasons.map(({ code }) => code))].join(", "),
   ];
-  return `${printable(id)}  ${isoTime(Math.floor(time))}  ${decisionWord(allow)}  ${printable(`${phase.padEnd(7)}  ${what.filter(Boolean).join("  ")}`)}`;
+  return `${printable(id)}  ${isoTime(Math.floor(time))}  ${decisionWord(decision)}  ${printable(`${phase.padEnd(7)}  ${what.filter(Boolean).join("  ")}`)}`;
 }
 
-export async function search(options: LogOptions & Search): Promise<Outcome> {
-  const directories = await logDirectoriesOf(options);
-  const page = await withProgress(directories, (onProgress) =>
-    new FileLogReader(directories).search(options, { onProgress }),
-  );
+export async function search(options: Source & Search): Promise<Outcome> {
+  const page = await findPage(options);
   const more = page.next === undefined ? [] : [`There are more: add --cursor ${page.next}`];
   return {
     yes: page.decisions.length > 0,

@@ -35,7 +35,9 @@ export async function withProgress<T>(
   work: (onProgress: (bytes: number) => void) => Promise<T>,
 ): Promise<T> {
   limitHeapGrowth();
-  const total = directories.flatMap(listLogFiles).reduce((sum, { path }) => sum + statSync(path).size, 0);
+  const total = directories
+    .flatMap(listLogFiles)
+    .reduce((sum, { path }) => sum + (statSync(path, { throwIfNoEntry: false })?.size ?? 0), 0);
   const bar =
     total > LONG_BYTES
       ? new SingleBar({ format: "{bar} {percentage}%  {eta_formatted} left", clearOnComplete: true, etaBuffer: 500 })

@@ -1,5 +1,5 @@
 import { styleText } from "node:util";
-import type { Effective, GateStatus, Limit, Reason, Warning } from "../core/api/types.js";
+import type { Decision, Effective, GateStatus, Limit, Reason, Warning } from "../core/api/types.js";
 import { isoTime } from "../core/base/time.js";
 
 /** What a command found, for a program and for a person. `yes` decides the exit status. */
@@ -108,7 +108,10 @@ export function verdictLines({
   ];
 }
 
-export const decisionWord = (allow: boolean): string => (allow ? paint("green", "ALLOW") : paint("red", "DENY "));
+export function decisionWord({ allow, enforced }: Pick<Decision, "allow" | "enforced">): string {
+  if (enforced === false) return paint("yellow", "DENY, not enforced");
+  return allow ? paint("green", "ALLOW") : paint("red", "DENY ");
+}
 
 /** For a command that is not the service, and so has no log of its own. */
 export const warnings = {

@@ -39,14 +39,20 @@ const withConfig = (command: Command): Command =>
     new Option("-c, --config <file>", "the configuration").env("HOPGATE_CONFIG").default("hopgate.yaml"),
   );
 
-const withService = (command: Command): Command =>
-  withConfig(command)
-    .addOption(new Option("--url <url>", "the service, if not the configuration's").env("HOPGATE_URL"))
+const withCredentials = (command: Command): Command =>
+  command
     .option(
       "--token-file <file>",
       "a client's token; otherwise HOPGATE_TOKEN, or the first fit client of the configuration",
     )
     .option("--ca <file>", "a PEM certificate to trust for the service");
+
+const withService = (command: Command): Command =>
+  withCredentials(
+    withConfig(command).addOption(
+      new Option("--url <url>", "the service, if not the configuration's").env("HOPGATE_URL"),
+    ),
+  );
 
 const withGrant = (command: Command): Command =>
   command
@@ -123,6 +129,13 @@ function addServiceCommands(program: Command): void {
     .option("--reason <text>", "for the record")
     .option("--allow-reissue", "spare the tokens issued from now on")
     .option("--exact", "take a name as it is, though it looks like a slip")
+    .addOption(
+      new Option("--decision <id>", "the whole request that this decision is part of, by its root").conflicts([
+        "list",
+        "lift",
+        ...selectors.filter((name) => name !== "reason"),
+      ]),
+    )
     .addOption(new Option("--list", "list the revocations in force").conflicts(["lift", ...selectors]))
     .addOption(new Option("--lift <id>", "lift a revocation").conflicts(selectors));
   const store = program.command("store").description("manage the live state");
@@ -201,6 +214,10 @@ function addAuditCommands(audit: Command): void {
       "a copy of the state directory, in place of the configuration's; repeat for more",
       repeated,
     );
+  const withLogOrService = (command: Command): Command =>
+    withCredentials(withLog(command)).addOption(
+      new Option("--url <url>", "ask this service, in place of reading files").conflicts("stateDir"),
+    );
   withLog(
     define(
       audit,
@@ -247,15 +264,20 @@ function addAuditCommands(audit: Command): void {
   )
     .option("--sender <dir>", "the sender's state directory")
     .option("--receiver <dir>", "the receiver's state directory");
-  withLog(define(audit, "show <id>", "explain one decision", async () => (await import("./browse.js")).show));
-  withLog(define(audit, "search", "list decisions, newest first", async () => (await import("./browse.js")).search))
+  withLogOrService(define(audit, "show <id>", "explain one decision", async () => (await import("./browse.js")).show));
+  withLogOrService(
+    define(audit, "search", "list decisions, newest first", async () => (await import("./browse.js")).search),
+  )
     .option("--since <time>", "Unix seconds or ISO 8601")
     .option("--until <time>", "Unix seconds or ISO 8601")
     .option("--principal <sub>", "who is accountable")
     .option("--agent <id>", "the holder of any token of the chain")
     .option("--task <id>", "the task's id")
-    .option("--code <code>", "the code of any reason")
-    .addOption(new Option("--decision <outcome>", "only these").choices(["allow", "deny"]))
+    .option("--code <code>", "the code of any reason, alone or as gate/code")
+    .option("--warning <code>", "the code of any warning")
+    .option("--root <hash>", "one request, through all its agents; audit show prints it")
+    .option("--trace <id>", "a W3C trace id")
+    .addOption(new Option("--decision <outcome>", "only these").choices(["allow", "deny", "observed"]))
     .option("--limit <count>", "how many", positive, 50)
     .option("--cursor <next>", "continue after an earlier page");
 }

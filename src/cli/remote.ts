@@ -1,13 +1,23 @@
-import type { Action, DecideRequest, Decision, Revocation, RevocationRequest } from "../core/api/types.js";
+import type {
+  Action,
+  DecideRequest,
+  Decision,
+  ExplainedDecision,
+  Revocation,
+  RevocationRequest,
+} from "../core/api/types.js";
 import { InputError } from "../core/base/errors.js";
 import { readJson } from "../core/base/files.js";
 import { isRecord } from "../core/base/json.js";
 import { isoTime } from "../core/base/time.js";
 import { parseWithoutVerifying } from "../core/chain/chain.js";
 import { isDecision } from "../sdk/client/http-decider.js";
+import type { RevocationPage } from "../service/state/revocation-pages.js";
 import { asChain, parseObject, parsePairs } from "./inputs.js";
 import { count, decisionWord, printable, verdictLines, type Outcome } from "./output.js";
 import { call, type ServiceOptions } from "./service-link.js";
+
+const PAGE_SIZE = 10_000;
 
 const isRevocation = (answer: unknown): boolean =>
   isRecord(answer) && typeof answer.id === "string" && typeof answer.epoch === "number";
@@ -53,7 +63,7 @@ export async function decide(options: ServiceOptions & ActOptions, path: string)
     yes: decision.allow,
     json: decision,
     lines: [
-      `${decisionWord(decision.allow)}  ${printable(decision.decision_id)}`,
+      `${decisionWord(decision)}  ${printable(decision.decision_id)}`,
       ...verdictLines(decision),
       ...opens.slice(0, 20).map((opened) => `  ${"open".padEnd(11)}  ${printable(opened)}`),
       ...(opens.length > 20 ? [`  and ${count(opens.length - 20, "more path")}; --json lists them all`] : []),
@@ -73,21 +83,39 @@ function revocationLine({ id, epoch, client, ...members }: Revocation): string {
   );
 }
 
+async function listRevocations(options: ServiceOptions): Promise<Outcome> {
+  const pages: RevocationPage[] = [];
+  do {
+    const cursor = pages[0]?.next;
+    const route = `/v1/revocations?limit=${PAGE_SIZE}${cursor === undefined ? "" : `&cursor=${encodeURIComponent(cursor)}`}`;
+    pages.unshift(await call<RevocationPage>(options, "admin", isListing, "GET", route));
+  } while (pages[0]?.next !== undefined);
+  const revocations = pages.flatMap((page) => page.revocations);
+  return {
+    yes: true,
+    json: { revocations, total: revocations.length },
+    lines: [...revocations.map(revocationLine), `${count(revocations.length, "revocation")} in force.`],
+  };
+}
+
+/** Every chain of one request has its root. */
+async function rootOfDecision(options: ServiceOptions, id: string): Promise<RevocationRequest> {
+  const { hops } = await call<ExplainedDecision>(
+    options,
+    "admin",
+    isDecision,
+    "GET",
+    `/v1/decisions/${encodeURIComponent(id)}`,
+  );
+  if (!hops[0]) throw new InputError("the chain of that decision did not verify, so it names nothing to revoke");
+  return { issuer: hops[0].iss, jti: hops[0].jti, exact: true };
+}
+
 export async function revoke(
-  options: ServiceOptions & RevocationRequest & { allowReissue?: true; list?: true; lift?: string },
+  options: ServiceOptions & RevocationRequest & { allowReissue?: true; list?: true; lift?: string; decision?: string },
 ): Promise<Outcome> {
-  const { issuer, grantee, principal, jti, key, scope, reason, allowReissue, exact, list, lift } = options;
-  if (list) {
-    const listing = await call<{ revocations: Revocation[] }>(options, "admin", isListing, "GET", "/v1/revocations");
-    return {
-      yes: true,
-      json: listing,
-      lines: [
-        ...listing.revocations.map(revocationLine),
-        `${count(listing.revocations.length, "revocation")} in force.`,
-      ],
-    };
-  }
+  const { issuer, grantee, principal, jti, key, scope, reason, allowReissue, exact, list, lift, decision } = options;
+  if (list) return listRevocations(options);
   if (lift !== undefined) {
     await call(
       options,
@@ -108,6 +136,7 @@ export async function revoke(
     reason,
     allow_reissue: allowReissue,
     exact,
+    ...(decision !== undefined && (await rootOfDecision(options, decision))),
   });
   return { yes: true, json: revocation, lines: [`Revoked: ${revocationLine(revocation)}`] };
 }

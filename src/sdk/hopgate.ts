@@ -57,7 +57,7 @@ export class Hopgate extends AgentClient {
 
   /** Runs `work`, and all that it starts, under a chain that this agent holds. The A2A guard does this for each task that it receives. */
   run<T>(task: GuardedTask, work: () => T): T {
-    refuseUnknownOptions("gate.run", task, ["chain", "id", "context", "narrow", "effective"]);
+    refuseUnknownOptions("gate.run", task, ["chain", "id", "context", "narrow", "effective", "traceparent"]);
     return new RunningTask(task, this.toolGuard, this.#tasks).bind(work)();
   }
 }

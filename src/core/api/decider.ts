@@ -15,7 +15,7 @@ import type {
  * method rejects when there is none, with the error's HTTP `status` if it has one.
  */
 export interface Decider {
-  decide(request: DecideRequest): Promise<Decision>;
+  decide(request: DecideRequest, traceparent?: string): Promise<Decision>;
   checkCall(request: CallRequest): Promise<CallDecision>;
   /** The positions of the actions that an enforcer may read directories for. */
   preflight(request: DecideRequest): Promise<readonly number[]>;

@@ -10,6 +10,9 @@ export interface Question {
   task: Task;
   narrow?: Narrow;
   caller?: Caller;
+  /** These two are for the log, and no gate reads them. */
+  trace_id?: string;
+  target_url?: string;
 }
 
 /** What was found out about a question. With the chain and the settings, this is all that a judgement rests on. */

@@ -43,6 +43,15 @@ export async function openKeySource(
   return openPublishedKeys(uri, () => Promise.resolve(uri), refreshSeconds, logger);
 }
 
+interface SharedKeys {
+  source: RemoteKeys;
+  users: number;
+  fetched?: Promise<void>;
+}
+
+/** For each service, by its logger. A new configuration takes over the old one's keys, so a reload outlasts their host's outage. */
+const published = new WeakMap<KeyLogger, Map<string, SharedKeys>>();
+
 /** `locate` gives the set's URL. `name` is for the log. */
 export async function openPublishedKeys(
   name: string,
@@ -50,12 +59,29 @@ export async function openPublishedKeys(
   refreshSeconds: number,
   logger: KeyLogger,
 ): Promise<KeySource> {
-  const source = new RemoteKeys(locate, 1000 * refreshSeconds, {
-    read: (text) => usableKeys(withoutSecrets(parseKeySet(text)), name, logger),
-    onFailure: (error) => logger.warn({ uri: name, cause: messageOf(error) }, "a jwks_uri cannot be read"),
-  });
-  await source.fetch();
-  return source;
+  const open = published.get(logger) ?? new Map<string, SharedKeys>();
+  const id = `${refreshSeconds} ${name}`;
+  const shared: SharedKeys = open.get(id) ?? {
+    users: 0,
+    source: new RemoteKeys(locate, 1000 * refreshSeconds, {
+      read: (text) => usableKeys(withoutSecrets(parseKeySet(text)), name, logger),
+      onFailure: (error) => logger.warn({ uri: name, cause: messageOf(error) }, "a jwks_uri cannot be read"),
+    }),
+  };
+  published.set(logger, open.set(id, shared));
+  const { source } = shared;
+  shared.users++;
+  shared.fetched ??= source.fetch();
+  await shared.fetched;
+  return {
+    current: () => source.current(),
+    refresh: () => source.refresh(),
+    close() {
+      if (--shared.users > 0) return;
+      source.close();
+      open.delete(id);
+    },
+  };
 }
 
 function usableKeys({ keys, skipped }: KeySet, source: string, logger: KeyLogger): VerifyingKey[] {

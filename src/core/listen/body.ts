@@ -1,11 +1,14 @@
 import type { IncomingMessage } from "node:http";
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { decodeText } from "../base/encoding.js";
 import { InputError, Unavailable, withSubject } from "../base/errors.js";
+import { FairShare } from "../base/fair-share.js";
 import { parseStrictJson } from "../base/strict-json.js";
+import { Turns } from "./turns.js";
 
 /** A body this small is never turned away for the bytes that others hold. */
 const SMALL_BODY_BYTES = 16 << 10;
+const GUARANTEED_REQUESTS = 64;
+const GUARANTEED_BODIES = 2;
 
 export interface BodyLimits {
   bodyBytes: number;
@@ -16,54 +19,53 @@ export interface BodyLimits {
 
 const overloaded = (): Unavailable => new Unavailable("The service is overloaded; try again shortly");
 
-/** Reads JSON bodies, and bounds how many are held at once, so that overload is a quick 503 and not a growing queue. */
+/** Reads JSON bodies, and bounds how many are held at once, so that overload is a quick 503 for whoever causes it. */
 export class BodyReader {
-  #requests = 0;
-  #bytes = 0;
-  #turn: Promise<void> | undefined;
+  readonly #requests: FairShare;
+  readonly #bytes: FairShare;
+  readonly #turns = new Turns();
 
-  constructor(private readonly limits: BodyLimits) {}
+  constructor(private readonly limits: BodyLimits) {
+    this.#requests = new FairShare(limits.requests, GUARANTEED_REQUESTS);
+    this.#bytes = new FairShare(limits.totalBytes, GUARANTEED_BODIES * limits.bodyBytes);
+  }
 
-  async read<T>(request: IncomingMessage, use: (body: unknown) => Promise<T>, parse = parseBody): Promise<T> {
-    const { bodyBytes, requests, totalBytes } = this.limits;
-    const tooLarge = (): InputError => new InputError(`The body is larger than ${bodyBytes} bytes`, 413);
-    if (Number(request.headers["content-length"]) > bodyBytes) throw tooLarge();
-    if (this.#requests >= requests) throw overloaded();
+  async read<T>(
+    request: IncomingMessage,
+    owner: string,
+    use: (body: unknown) => Promise<T>,
+    parse = parseBody,
+  ): Promise<T> {
+    const { bodyBytes } = this.limits;
+    const announced = Number(request.headers["content-length"] ?? Infinity);
+    if (announced > bodyBytes && announced !== Infinity) throw tooLarge(bodyBytes);
+    if (!this.#requests.take(owner, 1)) throw overloaded();
     // What has come is counted, and not what is announced, which costs a sender nothing.
     let held = 0;
     const hold = (received: number): Error | undefined => {
-      this.#bytes += received - held;
+      if (received > bodyBytes) return tooLarge(bodyBytes);
+      if (received <= SMALL_BODY_BYTES) return undefined;
+      if (!this.#bytes.take(owner, received - held)) return overloaded();
       held = received;
-      if (received > bodyBytes) return tooLarge();
-      return received > SMALL_BODY_BYTES && this.#bytes > totalBytes ? overloaded() : undefined;
+      return undefined;
     };
-    this.#requests++;
     try {
-      await this.#gather();
-      // Most bodies come with their headers, and need no listeners.
-      if (request.complete) {
-        const whole = (request.read() as Buffer | null) ?? Buffer.alloc(0);
-        const fault = hold(whole.length);
-        if (fault) throw fault;
-        return await use(parse(whole));
+      if (announced <= SMALL_BODY_BYTES) {
+        await this.#turns.wait(owner, announced);
+        // Most bodies come with their headers, and need no listeners.
+        if (request.complete) return await use(parse((request.read() as Buffer | null) ?? Buffer.alloc(0)));
       }
       const bytes = await readBytes(request, hold);
-      await this.#gather();
+      await this.#turns.wait(owner, bytes.length);
       return await use(parse(bytes));
     } finally {
-      this.#requests--;
-      this.#bytes -= held;
+      this.#requests.release(owner, 1);
+      if (held > 0) this.#bytes.release(owner, held);
     }
   }
-
-  /** Lets the requests that arrived together take each step together, which keeps that step's code in the processor's caches. */
-  #gather(): Promise<void> {
-    this.#turn ??= nextTurn().then(() => {
-      this.#turn = undefined;
-    });
-    return this.#turn;
-  }
 }
+
+const tooLarge = (limit: number): InputError => new InputError(`The body is larger than ${limit} bytes`, 413);
 
 /** `express.json` costs a fifth of a decision, and goes by the content type. */
 function readBytes(request: IncomingMessage, hold: (received: number) => Error | undefined): Promise<Buffer> {

@@ -9,6 +9,7 @@ import { fileStamp, readText } from "../base/files.js";
 import type { Logger } from "../runtime/logger.js";
 import { parseListen, urlOf } from "./address.js";
 import type { ListenConfig } from "./config.js";
+import { cutIfFlooded } from "./connections.js";
 
 const DRAIN_MS = 8000;
 const CERTIFICATE_POLL_MS = 1000;
@@ -18,6 +19,7 @@ type Tls = NonNullable<ListenConfig["tls"]>;
 export interface App {
   express: Express;
   handle(request: IncomingMessage, response: ServerResponse): void;
+  accept?: (socket: Socket) => void;
   /** For a proxy's CONNECT. */
   connect?: (request: IncomingMessage, socket: Socket, head: Buffer) => void;
   /** How long a whole request may take to arrive, or 0 for ever. 15 seconds unless given. */
@@ -56,12 +58,14 @@ export async function listen(
   };
   let closing = false;
   const handle = (request: IncomingMessage, response: ServerResponse): void => {
+    if (cutIfFlooded(request.socket, response)) return;
     if (closing) response.setHeader("connection", "close");
     app.handle(request, response);
   };
   const server: Server = tls
     ? createSecureServer({ ...options, ...readTls(tls) }, handle)
     : createServer(options, handle);
+  if (app.accept) server.on("connection", app.accept);
   if (app.connect) server.on("connect", app.connect);
   const reloading = tls && reloadCertificate(server as SecureServer, tls, logger);
   const { host, port } = parseListen(address);

@@ -19,6 +19,8 @@ export interface ResolvedTask {
 
 /** What the resolver needs to know of the chain. Most requests ask for neither. */
 export interface Grants {
+  /** Whose share of the disk a walk takes. */
+  client?: string;
   /** The paths that are granted by name. */
   paths(): readonly string[];
   /** The positions of the actions that directories may be read for, given each as it was named. */
@@ -76,10 +78,11 @@ export class Resolver {
 
   async #expandAll(actions: readonly Action[], named: Found[], grants: Grants): Promise<Found[]> {
     const disk = new Disk(this.#roots);
-    const limits = new WalkLimits();
+    const limits = new WalkLimits(grants.client ?? "");
     let walkable: ReturnType<Grants["walkable"]> | undefined;
     const mayWalk = async (index: number): Promise<boolean> => {
       walkable ??= grants.walkable(named.map(({ resolution }) => resolution));
+      await limits.pause();
       return (await walkable).includes(index);
     };
     const found: Found[] = [];

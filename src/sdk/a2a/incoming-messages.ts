@@ -101,6 +101,7 @@ export class IncomingMessages {
       envelope: envelopeOf(params.message),
       user: userOf(context),
       authorization: headersOf(context).authorization,
+      traceparent: headersOf(context).traceparent,
       narrow: typeof narrow === "function" ? await narrow(message) : narrow,
       webhook: webhook?.action,
     });

@@ -33,8 +33,8 @@ export class Peer {
       try {
         const hop = await judge(await this.#describe(connection));
         const [leaf] = connection.certificates;
-        // The service does not look at a local agent's certificate, so Node's own check must hold.
-        if (hop.decision.gates.endpoint === "not_checked") {
+        // The service does not look at a local agent's certificate, nor stop a client on trial, so Node's own check must hold.
+        if (!["pass", "waived"].includes(hop.decision.gates.endpoint ?? "")) {
           if (!connection.trusted) throw this.#untrusted();
         } else if (leaf !== undefined) this.#approved.set(leaf, true);
         // Nothing has been written yet, so a connection that closed meanwhile can be replaced, and the new one judged.

@@ -1,5 +1,6 @@
 import { Extensions, HTTP_EXTENSION_HEADER, type SendMessageRequest, type StreamResponse } from "@a2a-js/sdk";
 import type { RequestOptions, Transport } from "@a2a-js/sdk/client";
+import { validTraceparent } from "../../core/api/trace.js";
 import type { Card } from "../../core/api/types.js";
 import { EXTENSION_REVISION, EXTENSION_URI } from "../../core/card/protocol.js";
 import { revisionOf } from "../../core/card/view.js";
@@ -33,6 +34,9 @@ interface Call<Params> {
 const notSent = (message: string): Refusal =>
   refusalOf("DelegationUnprovable", [{ code: "chain_incomplete", message }]);
 
+const traceparentIn = (options: RequestOptions | undefined): string | undefined =>
+  Object.entries(options?.serviceParameters ?? {}).find(([name]) => name.toLowerCase() === "traceparent")?.[1];
+
 /** Wraps one of the SDK's transports. A message goes out only on the connection that its `send` was asked about. */
 export function guardTransport(
   gate: Hopgate,
@@ -47,7 +51,13 @@ export function guardTransport(
   const withHeaders = (options: RequestOptions | undefined, headers?: Record<string, string>): RequestOptions => {
     const given = options?.serviceParameters;
     const extensions = Extensions.createFrom(Extensions.parseServiceParameter(given?.[extensionHeader]), EXTENSION_URI);
-    const serviceParameters = { ...given, ...headers, [extensionHeader]: Extensions.toServiceParameter(extensions) };
+    const traceparent = traceparentIn(options) === undefined ? validTraceparent(gate.task?.traceparent) : undefined;
+    const serviceParameters = {
+      ...given,
+      ...(traceparent && { traceparent }),
+      ...headers,
+      [extensionHeader]: Extensions.toServiceParameter(extensions),
+    };
     return { ...options, serviceParameters };
   };
 
@@ -102,7 +112,7 @@ export function guardTransport(
   ): Promise<Call<SendMessageRequest> & { renewer: Renewer | undefined }> => {
     const grant = given?.context?.[GRANT] as HopGrant | undefined;
     const { message, tenant } = params;
-    const { task } = gate;
+    const task = gate.task && { ...gate.task, traceparent: traceparentIn(given) ?? gate.task.traceparent };
     if (!grant || !message)
       throw notSent("A message with no grant is not sent; pass withGrant({ to, scopes }) as its options");
     if (!task) throw notSent("There is no chain to delegate from; send from a guarded handler, or inside gate.run()");

@@ -9,11 +9,13 @@ import type {
   UsableRequest,
   UsableScopes,
 } from "../../core/api/types.js";
+import { validTraceparent } from "../../core/api/trace.js";
 import { messageOf } from "../../core/base/errors.js";
 import { isRecord } from "../../core/base/json.js";
 import { thumbprintOf } from "../../core/keys/verifying-key.js";
 import { DecisionUnavailable, refusalOf } from "./errors.js";
 import { refuseUnknownOptions } from "./options.js";
+import type { GuardedTask } from "./task.js";
 
 /** Short, so that many waits can take turns on a few connections, and a cancelled one soon ends. */
 const LONGEST_POLL_S = 2;
@@ -24,6 +26,8 @@ export interface AgentIdentity {
   /** Its private key. */
   key: Jwk;
 }
+
+type Traced = Pick<GuardedTask, "traceparent">;
 
 /** One agent asking the service. It has no current task: whoever uses it says which chain each question is about. */
 export class AgentClient {
@@ -43,14 +47,21 @@ export class AgentClient {
   }
 
   /** Asks the service. A denial is returned; only `DecisionUnavailable` is thrown. */
-  decide(request: DecideRequest): Promise<Decision> {
-    return this.#decider.decide(request).catch(throwUnavailable);
+  decide(request: DecideRequest, { traceparent }: Traced = {}): Promise<Decision> {
+    return this.#decider.decide(request, validTraceparent(traceparent)).catch(throwUnavailable);
   }
 
   /** Asks the service, and throws a `Refusal` unless it allows. */
-  async require(request: DecideRequest): Promise<Decision> {
-    const decision = await this.decide(request);
+  async require(request: DecideRequest, traced?: Traced): Promise<Decision> {
+    const decision = await this.decide(request, traced);
     if (!decision.allow) throw refusalOf(decision.fault, decision.reasons, decision);
+    return decision;
+  }
+
+  /** The same for a guard, which also goes ahead on a denial that is not enforced, as that of a client on trial. */
+  async enforce(request: DecideRequest, traced?: Traced): Promise<Decision> {
+    const decision = await this.decide(request, traced);
+    if (!decision.allow && decision.enforced !== false) throw refusalOf(decision.fault, decision.reasons, decision);
     return decision;
   }
 

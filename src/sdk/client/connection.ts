@@ -10,7 +10,7 @@ import { DecisionUnavailable } from "./errors.js";
 export interface ConnectionOptions {
   /** The service's URL, such as `http://127.0.0.1:8181`. */
   url: string;
-  /** This client's bearer token. */
+  /** This client's bearer token. Of several lines, as in a file while it is rotated, the last is used. */
   token: string;
   /** How long a request may take, with any repeats of it. 5,000 unless given. */
   timeoutMs?: number;
@@ -57,7 +57,13 @@ export class Connection {
       bodyTimeout: 0,
       connect: { ca: withRoots(ca), timeout: timeoutMs },
     });
-    this.#headers = { authorization: `Bearer ${token.trim()}`, "content-type": "application/json" };
+    this.#headers = {
+      authorization: `Bearer ${token
+        .trim()
+        .split(/\s*\n\s*/)
+        .at(-1)}`,
+      "content-type": "application/json",
+    };
     this.timeoutMs = timeoutMs;
   }
 
@@ -67,6 +73,7 @@ export class Connection {
     route: string,
     body?: object,
     idempotencyKey?: string,
+    traceparent?: string,
   ): Promise<unknown> {
     const path = this.#url.pathname.replace(/\/$/, "") + route;
     let status: number | undefined;
@@ -85,7 +92,7 @@ export class Connection {
       };
       const response = await (idempotencyKey === undefined
         ? this.#exchange(request, this.timeoutMs)
-        : this.#repeat({ ...request, headers: { ...headers, "idempotency-key": idempotencyKey } }));
+        : this.#repeat({ ...request, headers: { ...headers, "idempotency-key": idempotencyKey, traceparent } }));
       status = response.status;
       answer = status === 204 ? undefined : JSON.parse(response.text);
     } catch (error) {

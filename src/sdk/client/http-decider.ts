@@ -36,8 +36,8 @@ export class HttpDecider implements Decider {
     this.#waiting = new Connection(options);
   }
 
-  async decide(request: DecideRequest): Promise<Decision> {
-    const answer = await this.#connection.call("POST", "/v1/decide", request, randomUUID());
+  async decide(request: DecideRequest, traceparent?: string): Promise<Decision> {
+    const answer = await this.#connection.call("POST", "/v1/decide", request, randomUUID(), traceparent);
     if (!isDecision(answer)) throw notHopgate();
     return answer;
   }

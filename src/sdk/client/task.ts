@@ -12,6 +12,8 @@ export interface GuardedTask {
   narrow?: Narrow;
   /** What was left when the task was received. */
   effective?: Effective;
+  /** A W3C `traceparent`, which goes with each of its decisions and hand-overs. */
+  traceparent?: string;
 }
 
 export function actRequest(

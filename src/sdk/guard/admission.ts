@@ -1,6 +1,7 @@
 import { decodeProtectedHeader } from "jose/decode/protected_header";
 import { decodeJwt } from "jose/jwt/decode";
 import { callerName } from "../../core/api/caller.js";
+import { validTraceparent } from "../../core/api/trace.js";
 import type { Action, DecideRequest, Narrow, Proof, Task } from "../../core/api/types.js";
 import { sha256 } from "../../core/base/encoding.js";
 import { isRecord, isStringArray } from "../../core/base/json.js";
@@ -20,6 +21,7 @@ export interface IncomingTask {
   user: string | undefined;
   /** The `Authorization` header, where a person's token may stand in for a chain. */
   authorization?: unknown;
+  traceparent?: unknown;
   narrow: Narrow | undefined;
   /** What its push notification needs to be granted. */
   webhook: Action | undefined;
@@ -98,14 +100,19 @@ export class Admission {
       proof: jwt === undefined ? undefined : this.#proofOf(jwt),
       caller: { user, webhook: webhook && true, login: login && true },
     };
-    const { effective, profile } = await this.client.require(request);
-    const caller = callerName(keyOf(jwt), user);
+    const traceparent = validTraceparent(incoming.traceparent);
+    const { effective, profile, gates } = await this.client.enforce(request, { traceparent });
+    // A client on trial lets in a sender that is not proven, but not to the tasks of the key that it shows.
+    const caller = gates.holder === "pass" ? callerName(keyOf(jwt), user) : undefined;
     // A chain that can have no proof is a bearer credential, so it is its own owner.
     const owners =
       caller === undefined
         ? [`chain:${sha256(chain.join())}`]
         : [ownerOf(caller, parseWithoutVerifying(chain.slice(0, 1), profile).root.sub), caller];
-    return { task: { chain, id: request.task.id, context: request.task.context, narrow, effective }, owners };
+    return {
+      task: { chain, id: request.task.id, context: request.task.context, narrow, effective, traceparent },
+      owners,
+    };
   }
 
   /** For a call that has no message, and so no chain: it can reach only what its caller has started. */

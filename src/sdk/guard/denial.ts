@@ -47,7 +47,8 @@ function tellReason({ gate, code, message }: Cause): Told {
 }
 
 const isRetryable = (refusal: Refusal): boolean =>
-  refusal instanceof DecisionUnavailable && (refusal.status === undefined || refusal.status >= 500);
+  refusal instanceof DecisionUnavailable &&
+  (refusal.status === undefined || refusal.status === 429 || refusal.status >= 500);
 
 function tellOutage(outage: DecisionUnavailable): Told {
   const code = "decision_unavailable";

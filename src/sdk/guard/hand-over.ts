@@ -61,14 +61,18 @@ interface JudgedHop extends Omit<HandedOver, "envelope"> {
 
 async function judgeHop(
   client: AgentClient,
-  { narrow }: GuardedTask,
+  { narrow, traceparent }: GuardedTask,
   chain: string[],
   task: Task,
   target: HopTarget,
 ): Promise<JudgedHop> {
   const { excessOver } = await import("../mint/local-policy.js");
   const { last, profile } = parseWithoutVerifying(chain);
-  const decision = await client.require({ phase: "send", chain, audience: last.holder, task, narrow, target });
+  const decision = await client.enforce(
+    { phase: "send", chain, audience: last.holder, task, narrow, target },
+    { traceparent },
+  );
+  if (!decision.allow) return { chain, decision, expiresAt: last.exp, boundsKept: true };
   if (!decision.effective) throw new DecisionUnavailable("The service's answer has no effective authority; check url");
   const excess = excessOver(decision.effective, last, profile);
   if (excess.scopes.length > 0) throw beyondOwnNarrowing(excess.scopes.join(", "));

@@ -5,6 +5,7 @@ import type { Resolution } from "../../core/facts/resolution.js";
 import { actionForm, grantedPaths } from "../../core/grant/scope.js";
 import type { AgentClient } from "../client/agent-client.js";
 import { DecisionUnavailable, refusalOf } from "../client/errors.js";
+import type { GuardedTask } from "../client/task.js";
 
 /** Resolves a tool's files in this process, for a service that cannot see them. */
 export class LocalFiles {
@@ -17,8 +18,8 @@ export class LocalFiles {
     this.#roots = roots.map((root) => resolve(root));
   }
 
-  /** What each action may open, if the service allows `request`. */
-  async admit(request: DecideRequest): Promise<string[][]> {
+  /** What each action may open, if the service allows `request`. Undefined for a denial that is not enforced. */
+  async admit(request: DecideRequest, task: GuardedTask): Promise<string[][] | undefined> {
     const { Resolver } = await import("../../core/resolve/resolver.js");
     let walkable: readonly number[] | undefined;
     const { resolutions, opens } = await new Resolver(this.#roots).resolve(request.task, {
@@ -38,7 +39,8 @@ export class LocalFiles {
       if (resolution.form !== "file" || walkable?.includes(index) === false) return action;
       return { ...action, resolved: touchedBy(resolution, opens[index] ?? []) };
     });
-    await this.client.require({ ...request, task: { ...request.task, actions } });
+    const { allow } = await this.client.enforce({ ...request, task: { ...request.task, actions } }, task);
+    if (!allow) return undefined;
     if (actions.some(({ scope, resolved }) => actionForm(scope) === "file" && !resolved))
       throw new DecisionUnavailable("The service allowed a file that it had said may not be read; ask again");
     return opens;

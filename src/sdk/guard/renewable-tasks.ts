@@ -66,9 +66,15 @@ export class RenewableTasks {
     if (entries.length === 0) return "unknown";
     for (const entry of entries) {
       if (!(await entry.isRunning())) continue;
-      const { id, context, narrow } = entry.task;
+      const { id, context, narrow, traceparent } = entry.task;
       const envelope = { chain, proof, task: { id, context, actions: [] } };
-      const { task: renewed } = await this.admission.admitTask({ envelope, user, narrow, webhook: undefined });
+      const { task: renewed } = await this.admission.admitTask({
+        envelope,
+        user,
+        traceparent,
+        narrow,
+        webhook: undefined,
+      });
       // In place, since each tool and hand-over of the task holds these very objects.
       if (expiryOf(chain) > expiryOf(entry.task.chain)) {
         entry.task.chain.splice(0, chain.length, ...chain);

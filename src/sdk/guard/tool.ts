@@ -122,29 +122,30 @@ export class ToolGuard {
   ): Promise<AllowedCall | Denial> {
     try {
       const request = actRequest(this.options.audienceOf(task), task, call.actions);
-      const resolved = await this.#require(request).catch((error: unknown) =>
-        this.#onceAnswered(request, error, cancel),
-      );
-      return { args: { ...args, ...call.toOpen(resolved, task.context) } };
+      const ask = (): Promise<string[][] | undefined> => this.#enforce(request, task);
+      const resolved = await ask().catch(async (error: unknown) => {
+        await this.#requireAnswer(error, cancel);
+        return ask();
+      });
+      return { args: { ...args, ...(resolved && call.toOpen(resolved, task.context)) } };
     } catch (error) {
       return this.deny(tool.name, error);
     }
   }
 
-  /** Asks again once a person has answered. Any other refusal, or no answer, is thrown again. */
-  async #onceAnswered(request: DecideRequest, error: unknown, cancel?: Cancellation): Promise<string[][]> {
+  /** Resolves once a person has answered. Any other refusal, or no answer, is thrown again. */
+  async #requireAnswer(error: unknown, cancel?: Cancellation): Promise<void> {
     const id = error instanceof Refusal ? error.decision?.approval?.id : undefined;
     const { approvalWaitMs = 0 } = this.options;
     if (id === undefined || !(await this.client.awaitApproval(id, approvalWaitMs, cancel?.signal))) throw error;
-    return this.#require(request);
   }
 
-  /** What each action may open. */
-  async #require(request: DecideRequest): Promise<string[][]> {
+  /** What each action may open. Undefined for a denial that is not enforced, on which the arguments stay as given. */
+  async #enforce(request: DecideRequest, task: GuardedTask): Promise<string[][] | undefined> {
     if (this.#files && request.task.actions.some(({ scope }) => actionForm(scope) === "file"))
-      return this.#files.admit(request);
-    const { resolved } = await this.client.require(request);
-    if (!resolved) throw new DecisionUnavailable("The service's answer does not say what to open; check url");
-    return resolved;
+      return this.#files.admit(request, task);
+    const { allow, resolved } = await this.client.enforce(request, task);
+    if (allow && !resolved) throw new DecisionUnavailable("The service's answer does not say what to open; check url");
+    return allow ? resolved : undefined;
   }
 }

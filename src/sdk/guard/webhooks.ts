@@ -50,7 +50,7 @@ export class Webhooks {
           message: "This process does not have the task's chain; give the webhook with a message",
         },
       ]);
-    await this.client.require(actRequest(this.client.agent.id, task, [action]));
+    await this.client.enforce(actRequest(this.client.agent.id, task, [action]), task);
     return url;
   }
 }

@@ -14,6 +14,7 @@ export class RunningTask implements GuardedTask {
   declare readonly context?: Context;
   declare readonly narrow?: Narrow;
   declare readonly effective?: Effective;
+  declare readonly traceparent?: string;
   readonly #guard: ToolGuard;
   readonly #current: AsyncLocalStorage<RunningTask>;
 

@@ -4,7 +4,8 @@ import { now } from "../../core/base/time.js";
 import type { Settings } from "../../core/policy/settings.js";
 import type { Logger } from "../../core/runtime/logger.js";
 import type { LogConfig } from "./config.js";
-import { listLogFiles, logDirectory, type EventRecord, type LogEvent } from "./format.js";
+import { DiskReserve, isDiskFull } from "./disk-reserve.js";
+import { listLogFiles, logDirectory, type EventRecord, type LogEvent, type LogFile, type Position } from "./format.js";
 import { openLogKey } from "./log-key.js";
 import { LogWriter, type NextFile } from "./log-writer.js";
 import type { Masker } from "./mask.js";
@@ -14,11 +15,24 @@ import { resumePoint } from "./resume.js";
 const TICK_MS = 1000;
 /** How often a checkpoint is also given to the service's own log, which is usually kept elsewhere. */
 const ANNOUNCE_MS = 60_000;
+const PRUNE_MS = 60_000;
 const DAY_MS = 86_400_000;
+
+/** True of one that is gone. */
+function isOlderThan(days: number, { path }: LogFile): boolean {
+  return Date.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) >= days * DAY_MS;
+}
 
 /** One worker's chain of log files. A decision is written and signed before it is answered, and synced within a second. */
 export class DecisionLog {
   #writer: LogWriter | undefined;
+  /** Whether everything that ships the log has all of a file. Retention keeps it until then. */
+  isShipped: (file: LogFile) => boolean = () => false;
+  /** How often a file has had to be given up. */
+  interruptions = 0;
+  /** Then only events are written, in the room that the reserve has given up. */
+  #isDiskFull = false;
+  #prunedAt = 0;
   #openedAt = 0;
   #announcedAt = Date.now();
   #announced = "";
@@ -34,7 +48,8 @@ export class DecisionLog {
 
   private constructor(
     private readonly next: NextFile,
-    private readonly limits: LogConfig,
+    public limits: LogConfig,
+    private readonly reserve: DiskReserve,
     private readonly logger: Logger,
   ) {}
 
@@ -47,18 +62,25 @@ export class DecisionLog {
   ): Promise<DecisionLog> {
     const directory = logDirectory(stateDir);
     const key = await openLogKey(stateDir);
+    const reserve = new DiskReserve(stateDir, worker);
     const { events, ...point } = await resumePoint(directory, worker, key.verifying);
-    const log = new DecisionLog({ directory, worker, settings, key, ...point }, limits, logger);
+    const log = new DecisionLog({ directory, worker, settings, key, ...point }, limits, reserve, logger);
+    if (reserve.isNearlyFull || !reserve.take()) log.#noteDiskFull();
     log.#startFile();
     for (const event of events) log.record(event);
-    log.#prune();
     return log;
   }
 
   /** Throws unless a decision could be written now. */
   requireWritable(): LogWriter {
+    if (this.#isDiskFull) throw new Unavailable("The decision log's disk is full");
     if (!this.#writer) throw new Unavailable("The decision log cannot be written");
     return this.#writer;
+  }
+
+  /** The end of what is written and signed in the file that is open, if one is. */
+  get position(): Position | undefined {
+    return this.#writer?.position;
   }
 
   async append(entry: Entry, { policy, masker }: { policy: { settings: Settings }; masker: Masker }): Promise<Answer> {
@@ -119,13 +141,14 @@ export class DecisionLog {
     if (!writer) {
       this.#startFile();
       this.#writeEvents();
-      this.logger.info("the decision log can be written again");
-    } else if (!writer.isIntact) {
-      throw new Error(`${writer.file.path} was removed or changed by something else`);
-    } else if (
-      this.limits.retention_days !== undefined &&
-      Date.now() - this.#openedAt > Math.min(1, this.limits.retention_days) * DAY_MS
-    ) {
+      if (!this.#isDiskFull) this.logger.info("the decision log can be written again");
+      return;
+    }
+    if (!writer.isIntact) throw new Error(`${writer.file.path} was removed, moved or changed by something else`);
+    this.#watchDisk();
+    if (this.#isDiskFull || Date.now() - this.#prunedAt > PRUNE_MS) this.#prune();
+    const { retention_days: days } = this.limits;
+    if (days !== undefined && Date.now() - this.#openedAt > Math.min(1, days) * DAY_MS) {
       // Retention removes whole files, so even a quiet one must end.
       this.#rotate(writer);
     } else {
@@ -135,6 +158,22 @@ export class DecisionLog {
         if (writer === this.#writer) this.#abandon(error);
       });
     }
+  }
+
+  #watchDisk(): void {
+    if (!this.#isDiskFull) {
+      if (this.reserve.isNearlyFull) this.#noteDiskFull();
+    } else if (this.reserve.take()) {
+      this.#isDiskFull = false;
+      this.logger.info("the decision log's disk has room again");
+    }
+  }
+
+  #noteDiskFull(): void {
+    if (!this.#isDiskFull)
+      this.logger.error("the decision log's disk is full, so nothing is allowed; revoking still works");
+    this.#isDiskFull = true;
+    this.reserve.release();
   }
 
   #announce({ checkpoint }: LogWriter): void {
@@ -166,11 +205,12 @@ export class DecisionLog {
   /** A checkpoint says which files go before they do, so that their absence is not taken for tampering. */
   #prune(): void {
     const { retention_days: days } = this.limits;
-    if (days === undefined) return;
-    const writer = this.requireWritable();
+    const writer = this.#writer;
+    if (days === undefined || !writer) return;
+    this.#prunedAt = Date.now();
     const files = listLogFiles(this.next.directory).filter(({ worker }) => worker === this.next.worker);
     const kept = files.find(
-      ({ name, path }) => name === writer.file.name || Date.now() - statSync(path).mtimeMs < days * DAY_MS,
+      (file) => file.name === writer.file.name || !isOlderThan(days, file) || !this.isShipped(file),
     );
     const expired = files.filter(({ number }) => number < (kept?.number ?? 0));
     if (!kept || expired.length === 0) return;
@@ -198,6 +238,9 @@ export class DecisionLog {
   /** What the file now holds is unknown, so nothing more goes into it. The next tick starts another. */
   #abandon(error: unknown): void {
     this.logger.error({ cause: messageOf(error) }, "the decision log cannot be written, so nothing is allowed");
-    if (this.#writer) this.#leave(this.#writer);
+    if (isDiskFull(error)) this.#noteDiskFull();
+    if (!this.#writer) return;
+    this.interruptions++;
+    this.#leave(this.#writer);
   }
 }

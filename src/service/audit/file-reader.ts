@@ -1,16 +1,25 @@
 import { InputError } from "../../core/base/errors.js";
 import type { Settings } from "../../core/policy/settings.js";
+import { FileTallies } from "./file-tallies.js";
 import { listLogFiles, type DecisionRecord, type LogFile } from "./format.js";
 import { blocksForward, linesOf } from "./lines.js";
 import { findDecision, parseRecord, readHeader, TokenReader } from "./read.js";
 import type { Filters, LogReader, Page, Scan, Search, StoredDecision } from "./reader.js";
 import { scanDecisions, searchDecisions } from "./search.js";
+import type { Tallies } from "./tally.js";
 
-/** Reads the log's files, in one directory or several. Here alone is a decision's id its file and offset. */
+/** Reads the log's files, in one directory or several. */
 export class FileLogReader implements LogReader {
   readonly #tokens = new TokenReader();
+  readonly #tallies: FileTallies;
 
-  constructor(private readonly directories: readonly string[]) {}
+  constructor(private readonly directories: readonly string[]) {
+    this.#tallies = new FileTallies(directories);
+  }
+
+  tallies(): Promise<Tallies> {
+    return this.#tallies.latest();
+  }
 
   find(id: string): Promise<StoredDecision | undefined> {
     const found = this.directories.map((directory) => findDecision(directory, id)).find(Boolean);

@@ -72,7 +72,7 @@ function listsOf(lists: string[][] = []): Part[] {
 function singleValues(record: DecisionRecord): Part[] {
   const { task } = record;
   return [
-    ...membersOf(record, ["audience", "principal"]),
+    ...membersOf(record, ["audience", "principal", "target_url"]),
     ...membersOf(record.agents),
     ...membersOf(record.caller, ["user"]),
     ...membersOf(task, ["id"]),

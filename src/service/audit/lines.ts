@@ -13,17 +13,22 @@ export interface Line {
 /** Whole lines, with the last one's newline. */
 export type Block = Line;
 
-/** Reads a file in blocks, from its start. What follows the last newline is not given: it is torn, or still being written. */
-export async function* blocksForward(path: string): AsyncGenerator<Block> {
+/** Reads a file in blocks, from `start` to `end`. What follows the last newline is not given: it is torn, or still being written. */
+export async function* blocksForward(
+  path: string,
+  { start = 0, end: limit = Infinity, chunk = CHUNK } = {},
+): AsyncGenerator<Block> {
   const file = await open(path);
   try {
-    for (let offset = 0, length = CHUNK; ;) {
-      const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(length), 0, length, offset);
+    for (let offset = start, length = chunk; offset < limit;) {
+      const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(Math.min(length, limit - offset)), {
+        position: offset,
+      });
       const end = buffer.subarray(0, bytesRead).lastIndexOf(NEWLINE) + 1;
       if (end > 0) yield { bytes: buffer.subarray(0, end), offset };
       if (bytesRead < length) return;
       offset += end;
-      length = end > 0 ? CHUNK : 2 * length;
+      length = end > 0 ? chunk : 2 * length;
     }
   } finally {
     await file.close();

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { close, fdatasync, fstatSync, ftruncateSync, mkdirSync, openSync, rmSync, writeSync } from "node:fs";
+import { close, fdatasync, fstatSync, ftruncateSync, mkdirSync, openSync, rmSync, statSync, writeSync } from "node:fs";
 import { promisify } from "node:util";
 import { sha256 } from "../../core/base/encoding.js";
 import { now } from "../../core/base/time.js";
@@ -138,10 +138,10 @@ export class LogWriter {
     }
   }
 
-  /** Writes to a file that was deleted or cut short succeed, and are lost or misplaced. */
+  /** Writes to a file that was deleted, moved or cut short succeed, and are lost or misplaced. */
   get isIntact(): boolean {
-    const { nlink, size } = fstatSync(this.#fd);
-    return nlink > 0 && size === this.position.size;
+    const { ino, size } = fstatSync(this.#fd);
+    return ino === statSync(this.file.path, { throwIfNoEntry: false })?.ino && size === this.position.size;
   }
 
   get isSynced(): boolean {

@@ -39,6 +39,7 @@ export class Masker {
     const id = values.value(question.task.id);
     const audience = values.text(question.audience);
     const url = values.value(facts?.target?.url);
+    const targetUrl = values.value(question.target_url);
     const context = values.value(question.task.context);
     const actions = maskActions(question.task.actions, values);
     const { narrow } = question;
@@ -72,6 +73,7 @@ export class Masker {
       question: {
         ...question,
         audience,
+        target_url: targetUrl,
         narrow: narrow && { ...narrow, constraints: narrowed },
         task: {
           id,

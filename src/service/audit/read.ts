@@ -42,7 +42,7 @@ export class TokenReader {
   tokensOf(file: LogFile, { chain, chain_at: offsets = [] }: DecisionRecord): LoggedToken[] {
     return offsets.map((offset, hop) => {
       const key = `${file.name} ${offset}`;
-      const logged = this.#known.get(key) ?? readLoggedToken(file, offset);
+      const logged = this.#known.get(key) ?? toLoggedToken(lineAt(file.path, offset));
       if (!logged || logged.token.id !== chain[hop])
         throw new InputError(`token ${hop} of its chain is not where its record says`);
       this.#known.set(key, logged);
@@ -51,8 +51,8 @@ export class TokenReader {
   }
 }
 
-function readLoggedToken({ path }: LogFile, offset: number): LoggedToken | undefined {
-  const record = parseRecord(lineAt(path, offset));
+export function toLoggedToken(line: Buffer | undefined): LoggedToken | undefined {
+  const record = parseRecord(line);
   return record?.type === "token" ? { record, token: readToken(decodeToken(record.jws), record.profile) } : undefined;
 }
 

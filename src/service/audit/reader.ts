@@ -4,6 +4,7 @@ import { toHop, type Token } from "../../core/chain/token.js";
 import type { Settings } from "../../core/policy/settings.js";
 import type { DecisionRecord, TokenRecord } from "./format.js";
 import type { Masker } from "./mask.js";
+import type { Tallies } from "./tally.js";
 
 // How the log is read, wherever it is kept. An id and a cursor mean nothing outside the reader that gave them.
 
@@ -27,6 +28,10 @@ export interface Search extends Filters {
   cursor?: string;
 }
 
+/** A page ends early once it has this much. */
+export const MAX_PAGE_BYTES = 16 << 20;
+export const DEFAULT_PAGE_SIZE = 50;
+
 export interface Page {
   decisions: LoggedDecision[];
   next?: string;
@@ -48,19 +53,25 @@ export interface StoredDecision {
   tokens(): LoggedToken[];
 }
 
-export interface LogReader {
+/** What the API asks of the log. */
+export interface Records {
   find(id: string): Promise<StoredDecision | undefined>;
   /** One page, newest first. */
   search(search: Search, scan?: Scan): Promise<Page>;
+  /** The counts of the last day. */
+  tallies(): Promise<Tallies>;
+}
+
+export interface LogReader extends Records {
   /** Every match, newest first. */
   matching(filters: Filters, scan?: Scan): AsyncIterable<StoredDecision>;
   /** Every decision, each worker's in order, with the settings that it was judged under. They come many at a time. */
   history(scan?: Scan): AsyncIterable<{ settings: Settings; decisions: StoredDecision[] }>;
 }
 
-/** A record as the API shows it: without what only the file needs. */
+/** A record as the API shows it: without what only the file needs. Version 1 did not write `root`. */
 export function toLogged(record: DecisionRecord): LoggedDecision {
-  return { ...record, type: undefined, chain_at: undefined, hash: undefined } as LoggedDecision;
+  return { ...record, root: record.chain[0], type: undefined, chain_at: undefined, hash: undefined } as LoggedDecision;
 }
 
 export function explain(decision: StoredDecision, masker: Masker): ExplainedDecision {

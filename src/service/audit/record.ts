@@ -37,6 +37,8 @@ export function addDecision(writer: LogWriter, entry: Entry, masker: Masker): An
     task: question.task,
     narrow: question.narrow,
     caller: question.caller,
+    trace_id: question.trace_id,
+    target_url: question.target_url,
     resolved_by: question.task.actions.some(({ resolved }) => resolved) ? question.client : undefined,
     facts: facts && {
       resolutions: facts.resolutions,
@@ -61,15 +63,14 @@ export function addDecision(writer: LogWriter, entry: Entry, masker: Masker): An
   return { decision: answer, json: JSON.stringify(answer) };
 }
 
-type ChainMembers = Pick<DecisionRecord, "principal" | "agents" | "chain" | "chain_at">;
+type ChainMembers = Pick<DecisionRecord, "principal" | "agents" | "root" | "chain" | "chain_at">;
 
 const asMembers = (members: ChainMembers): string => JSON.stringify(members).slice(1, -1);
 
 /** Text that did not verify could be anything, someone's bearer token included, so only its hash is kept. */
 function hashesOf(texts: readonly string[]): string {
-  return asMembers({
-    chain: texts.map((text) => sha256(text.split(".").length === 3 ? text.slice(0, text.lastIndexOf(".")) : text)),
-  });
+  const chain = texts.map((text) => sha256(text.split(".").length === 3 ? text.slice(0, text.lastIndexOf(".")) : text));
+  return asMembers({ root: chain[0], chain });
 }
 
 /** What each record of a chain says about it in one file. A chain that comes back is the same object. */
@@ -83,6 +84,7 @@ function addChain(writer: LogWriter, chain: VerifiedChain): string {
   const members = asMembers({
     principal: chain.root.sub,
     agents: chain.tokens.map(({ holder }) => holder),
+    root: chain.root.id,
     chain: chain.tokens.map(({ id }) => id),
     chain_at: chain.tokens.map((_, hop) => addToken(writer, chain, hop)),
   });

@@ -1,5 +1,5 @@
 import { closeSync, existsSync, openSync, readdirSync, readSync } from "node:fs";
-import { InputError } from "../../core/base/errors.js";
+import { codeOf, InputError } from "../../core/base/errors.js";
 import type { VerifyingKey } from "../../core/keys/verifying-key.js";
 import { readArchiveNote } from "./archive-note.js";
 import { TokenChecker } from "./check-tokens.js";
@@ -14,6 +14,7 @@ import {
 } from "./format.js";
 import { verifyCheckpoint } from "./log-key.js";
 import { TokenReader } from "./read.js";
+import { signedEndOf } from "./resume.js";
 import { verifyFile, type FileReport } from "./verify-file.js";
 
 export interface LogReport {
@@ -104,13 +105,21 @@ async function checkLog(
   const log: CheckedLog = { directory, keys, reports: new Map(), keptFrom: new Map(), problems: [], unsigned: 0 };
   const { reports, keptFrom, problems } = log;
   const verifying = { keys, checker, tokens: new TokenReader(), onProgress };
-  for (const file of listLogFiles(directory)) reports.set(file, await verifyFile(file, verifying));
+  const listed = listLogFiles(directory);
+  for (const file of listed) {
+    // Retention may remove a file at any moment.
+    const report = await verifyFile(file, verifying).catch((error: unknown) => {
+      if (codeOf(error) !== "ENOENT") throw error;
+    });
+    if (report && (report.problem === undefined || existsSync(file.path))) reports.set(file, report);
+    else if (!(await isRetired(log, file))) problems.push(`${file.name}.jsonl was removed`);
+  }
 
   const note = await readArchiveNote(directory, keys).catch((error: unknown) => {
     if (!(error instanceof InputError)) throw error;
     problems.push(error.message);
   });
-  problems.push(...findStrays(log), ...(note?.is_archive ? [] : findMissingWorkers(log)));
+  problems.push(...findStrays(directory, listed), ...(note?.is_archive ? [] : findMissingWorkers(log, listed)));
   for (const [worker, number] of Object.entries(note?.kept_from ?? {})) keptFrom.set(Number(worker), number);
   for (const [{ worker }, report] of reports) {
     if (report.problem !== undefined) problems.push(report.problem);
@@ -120,7 +129,7 @@ async function checkLog(
   // In version 1, it was the header of the next file that signed what a crash had left.
   const signedLater = new Map<string, number>();
   for (const [{ name }, { header }] of reports) {
-    const loss = header?.previous && findLoss(log, header.previous);
+    const loss = header?.previous && (await findLoss(log, header.previous));
     if (loss) problems.push(`${loss}: ${name}.jsonl continues it`);
     else if (header?.previous && header.v === 1) signedLater.set(header.previous.file, header.previous.size);
   }
@@ -136,11 +145,21 @@ async function checkLog(
   return log;
 }
 
-function findLoss({ directory, keptFrom }: CheckedLog, position: Position): string | undefined {
-  const file = logFile(directory, position.file);
-  if (file && existsSync(file.path))
-    return endsAt(file, position) ? undefined : `${position.file}.jsonl was cut short or rewritten`;
-  return file && file.number < (keptFrom.get(file.worker) ?? 1) ? undefined : `${position.file}.jsonl was removed`;
+async function findLoss(log: CheckedLog, position: Position): Promise<string | undefined> {
+  const file = logFile(log.directory, position.file);
+  try {
+    if (file) return endsAt(file, position) ? undefined : `${position.file}.jsonl was cut short or rewritten`;
+  } catch (error) {
+    if (codeOf(error) !== "ENOENT") throw error;
+  }
+  return file && (await isRetired(log, file)) ? undefined : `${position.file}.jsonl was removed`;
+}
+
+/** A running service signs for a removal before it makes it, so its latest checkpoint may say more than those that were read. */
+async function isRetired({ directory, keys, keptFrom }: CheckedLog, { worker, number }: LogFile): Promise<boolean> {
+  if (number < (keptFrom.get(worker) ?? 1)) return true;
+  const files = listLogFiles(directory).filter((file) => file.worker === worker);
+  return number < ((await signedEndOf(files, keys))?.checkpoint.kept_from ?? 1);
 }
 
 async function findLossAgainst(jws: string, logs: readonly CheckedLog[]): Promise<string | undefined> {
@@ -151,20 +170,20 @@ async function findLossAgainst(jws: string, logs: readonly CheckedLog[]): Promis
   if (signed.length === 0) throw (verified[0] as PromiseRejectedResult).reason;
   // An archive shares its key with the log that it came from, and whichever has the file must answer for it.
   const holder = signed.find(({ log, position }) => existsSync(logFile(log.directory, position.file)?.path ?? ""));
-  const losses = (holder ? [holder] : signed).map(({ log, position }) => findLoss(log, position));
+  const losses = await Promise.all((holder ? [holder] : signed).map(({ log, position }) => findLoss(log, position)));
   return losses.includes(undefined) ? undefined : losses[0];
 }
 
-function findStrays({ directory, reports }: CheckedLog): string[] {
-  if (reports.size === 0) return [`${directory} holds no log file, though the service writes one as it starts`];
+function findStrays(directory: string, listed: LogFile[]): string[] {
+  if (listed.length === 0) return [`${directory} holds no log file, though the service writes one as it starts`];
   return readdirSync(directory)
     .filter((entry) => entry.endsWith(".jsonl") && !logFile(directory, entry.slice(0, -".jsonl".length)))
     .map((entry) => `${entry} is not named as a log file is`);
 }
 
 /** Every worker opens a file as it starts, and workers are numbered from 0. */
-function findMissingWorkers({ reports }: CheckedLog): string[] {
-  const present = new Set([...reports.keys()].map(({ worker }) => worker));
+function findMissingWorkers({ reports }: CheckedLog, listed: LogFile[]): string[] {
+  const present = new Set(listed.map(({ worker }) => worker));
   const started = [...reports.values()].reduce(
     (most, { workers, header }) => Math.max(most, header ? workers : 0),
     present.size,

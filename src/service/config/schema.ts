@@ -2,7 +2,7 @@ import type { Static } from "@sinclair/typebox";
 import type { Problem } from "../../core/base/schema-errors.js";
 import { closed, object, oneOf, raw } from "../../core/base/schema.js";
 import { ApprovalsSection, checkApprovals } from "../approvals/config.js";
-import { LogSection } from "../audit/config.js";
+import { checkLog, LogSection } from "../audit/config.js";
 import { checkEndpoints, EndpointSection } from "../endpoint/config.js";
 import { checkListen, ListenSection } from "../../core/listen/config.js";
 import { checkLogin, LoginSection } from "../login/config.js";
@@ -47,6 +47,7 @@ export function checkConfig(config: Partial<Config>): Problem[] {
   for (const check of [
     checkListen,
     checkStore,
+    checkLog,
     checkClients,
     checkIssuers,
     checkAgents,

@@ -14,20 +14,35 @@ import type { ClientConfig } from "../trust/clients.js";
 import { grantsOf } from "./grants.js";
 import { receiptOf } from "./repeats.js";
 import type { Service } from "./service.js";
+import { isOnlyObserved } from "./trial.js";
 
 type Settled = Outcome & { verdict: Verdict; facts: Facts };
+
+export interface RequestHeaders {
+  idempotencyKey?: string;
+  traceId?: string;
+}
 
 /** Verifies, finds the facts, has the policy judge them, and records it. Whatever throws is no allow. */
 export async function decide(
   service: Service,
   client: ClientConfig,
   request: DecideRequest,
-  idempotencyKey?: string,
+  { idempotencyKey, traceId }: RequestHeaders = {},
 ): Promise<Answer> {
   const { configured, store, ledger, log } = service;
   const { policy, chains, agents, resolver, endpoints, statuses } = configured;
   const { phase, audience, task, narrow, caller } = request;
-  const question: Question = { client: client.id, phase, audience, task, narrow, caller };
+  const question: Question = {
+    client: client.id,
+    phase,
+    audience,
+    task,
+    narrow,
+    caller,
+    trace_id: traceId,
+    target_url: request.target?.url,
+  };
   // Nothing is spent on a decision that could not be recorded.
   log.requireWritable();
 
@@ -85,6 +100,7 @@ export async function decide(
       };
       const verdict = policy.judge(chain, question, facts, charges, limits);
       if (repeated) verdict.repeated = true;
+      if (isOnlyObserved(client, verdict)) verdict.enforced = false;
       const asks = verdict.needs_approval && approvalRequestOf(chain, { question, verdict, facts }, configured.masker);
       return { allow: verdict.allow, marks: verdict.marks, uses: verdict.approval?.id, asks, verdict, facts };
     },

@@ -15,6 +15,7 @@ export function grantsOf(
   known: Pick<Facts, "proof" | "listed_agents" | "statuses">,
 ): Grants {
   return {
+    client: question.client,
     paths: () =>
       grantedPaths([
         ...chain.tokens.flatMap(({ scopes }) => Object.keys(scopes)),

@@ -1,4 +1,5 @@
 import type { Decider } from "../../core/api/decider.js";
+import { traceIdOf } from "../../core/api/trace.js";
 import type { Decision } from "../../core/api/types.js";
 import { parseStrictJson } from "../../core/base/strict-json.js";
 import type { ClientConfig } from "../trust/clients.js";
@@ -18,9 +19,11 @@ const received = (request: object): unknown => parseStrictJson("The request", JS
 export function inProcessDecider(service: Service, token: string): Decider {
   const authenticate = (): ClientConfig => service.configured.clients.authenticate(token, "decide");
   return {
-    async decide(request) {
+    async decide(request, traceparent) {
       const client = authenticate();
-      const { json } = await decide(service, client, readDecideRequest(received(request), client));
+      const { json } = await decide(service, client, readDecideRequest(received(request), client), {
+        traceId: traceIdOf(traceparent),
+      });
       return JSON.parse(json) as Decision;
     },
     async checkCall(request) {

@@ -25,11 +25,10 @@ function findStray(member: string, name: string): string | undefined {
   return name.slice(0, -1).includes("*") ? "has a * before its end, where it is no wildcard" : undefined;
 }
 
-function configuredNames(config: Config): string[] {
+export function configuredAgents(config: Config): string[] {
   const names = [
     ...config.clients.flatMap((client) => client.acts_for),
     ...config.agents.map(({ id }) => id),
-    ...config.issuers.map(({ iss }) => iss),
     ...[...config.card_signers, ...config.endpoint_exceptions].map(({ principal }) => principal),
     ...config.local_agents,
   ];
@@ -39,7 +38,7 @@ function configuredNames(config: Config): string[] {
 const loosely = (name: string): string => name.toLowerCase().replace(/\/$/, "");
 
 function findNearMiss(given: string, config: Config): string | undefined {
-  const known = configuredNames(config);
+  const known = [...new Set([...configuredAgents(config), ...config.issuers.map(({ iss }) => iss)])];
   const isPrefix = given.endsWith("*");
   const name = isPrefix ? given.slice(0, -1) : given;
   if (name === "" || known.some((candidate) => (isPrefix ? candidate.startsWith(name) : candidate === name)))

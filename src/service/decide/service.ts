@@ -1,12 +1,11 @@
 import { InputError } from "../../core/base/errors.js";
 import type { Bundle } from "../../core/policy/bundle.js";
 import { DecisionLog } from "../audit/decision-log.js";
-import { FileLogReader } from "../audit/file-reader.js";
-import { logDirectory } from "../audit/format.js";
 import { recoverRevocations } from "../audit/past-revocations.js";
-import type { LogReader } from "../audit/reader.js";
+import type { Records } from "../audit/reader.js";
 import type { Config } from "../config/schema.js";
 import type { Logger } from "../../core/runtime/logger.js";
+import { Shipping } from "../shipping/shipping.js";
 import type { IdentifiedStore } from "../state/identify.js";
 import { Ledger } from "../state/ledger.js";
 import { keepSwept, openStore } from "../state/open.js";
@@ -20,7 +19,8 @@ export interface Service {
   readonly store: Store;
   readonly ledger: Ledger;
   readonly log: DecisionLog;
-  readonly records: LogReader;
+  readonly shipping: Shipping;
+  readonly records: Records;
   close(): Promise<void>;
 }
 
@@ -30,11 +30,12 @@ export interface Assignment {
   store: IdentifiedStore;
   /** Names the worker's chain of log files. A replacement takes over its predecessor's. */
   slot: number;
+  workers: number;
   bundle: Bundle;
 }
 
 export async function openService(
-  { config, store: identity, slot, bundle }: Assignment,
+  { config, store: identity, slot, workers, bundle }: Assignment,
   logger: Logger,
 ): Promise<Service> {
   const [configured, store] = await Promise.all([
@@ -43,20 +44,33 @@ export async function openService(
   ]);
   const log = await DecisionLog.open(config.state_dir, config.decision_log, slot, configured.policy.settings, logger);
   await restoreFromLog(config.state_dir, store, logger);
+  const shipping = await Shipping.open(config, configured.sink, log, { slot, workers }, logger);
   const stopSweeping = keepSwept(store, logger);
   const service: Service = {
     configured,
     store,
     ledger: new Ledger(store),
     log,
-    records: new FileLogReader([logDirectory(config.state_dir)]),
+    shipping,
+    records: shipping.records,
     async close() {
       stopSweeping();
       service.configured.close();
-      await Promise.all([log.close(), store.close()]);
+      service.configured.statuses.close();
+      await Promise.all([log.close().then(() => shipping.close()), store.close()]);
     },
   };
   return service;
+}
+
+/** Requests that are under way finish under the one that they took. */
+export function switchTo(service: Service, next: Configured): void {
+  const { config, statuses, sink } = next;
+  service.configured.close();
+  service.configured = next;
+  statuses.toleranceS = config.clock_tolerance_s;
+  service.log.limits = config.decision_log;
+  service.shipping.sinkTo(sink);
 }
 
 async function restoreFromLog(stateDir: string, store: Store, logger: Logger): Promise<void> {

@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import express, { type NextFunction, type Request, type Response } from "express";
+import { traceIdOf } from "../../core/api/trace.js";
 import { schemaChecker } from "../../core/api/validate.js";
 import { InputError, messageOf, Unavailable } from "../../core/base/errors.js";
 import { checkCall } from "../decide/calls.js";
@@ -10,74 +11,54 @@ import { readIdempotencyKey } from "../decide/repeats.js";
 import { readCallRequest, readDecideRequest, readUsableRequest } from "../decide/request.js";
 import { findUsable } from "../decide/usable.js";
 import type { App } from "../../core/listen/listener.js";
+import type { ClientConfig } from "../trust/clients.js";
 import { adminRoutes } from "./admin.js";
 import { approvalRoutes } from "./approvals.js";
 import { BodyReader } from "../../core/listen/body.js";
 import { consoleRoutes } from "./console.js";
 import { loginRoutes } from "./login.js";
 import { sendJson, sendJsonText, sendProblem, toProblem } from "./respond.js";
-import { authenticate, type RouteContext, type Routes } from "./routes.js";
+import { authenticate, withBody, type RouteContext, type Routes } from "./routes.js";
+import { sharedAmongCallers } from "./shared-work.js";
 
 const LOG_FAILURES_EVERY_MS = 1000;
 const BODY_LIMITS = { bodyBytes: 1 << 20, requests: 1024, totalBytes: 32 << 20 };
 
 const checkPrepare = schemaChecker("PrepareRequest");
 
-export function createApp(context: RouteContext): App {
-  const { service, status, metrics } = context;
-  const bodies = new BodyReader(BODY_LIMITS);
+export function createApp(given: Omit<RouteContext, "bodies">): App {
+  const context = { ...given, bodies: new BodyReader(BODY_LIMITS) };
+  const { service, status, metrics, connections } = context;
   const answerFailure = failureHandler(context);
   const answerDecide = async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
     const startedAt = performance.now();
-    const client = authenticate(service, request, "decide");
-    const idempotencyKey = readIdempotencyKey(request.headers["idempotency-key"]);
-    await bodies.read(request, async (body) => {
+    await withBody(context, request, "decide", async (body, client) => {
+      const idempotencyKey = readIdempotencyKey(request.headers["idempotency-key"]);
+      const traceId = traceIdOf(request.headers.traceparent);
       const asked = readDecideRequest(body, client);
       const { policy } = service.configured;
-      const { decision, json } = await decide(service, client, asked, idempotencyKey);
+      const { decision, json } = await decide(service, client, asked, { idempotencyKey, traceId });
       const seconds = (performance.now() - startedAt) / 1000;
       sendJsonText(response, 200, json);
       metrics.decided(asked.phase, decision, policy, seconds);
     });
   };
+  const asking = (answer: (body: unknown, client: ClientConfig) => Promise<object>): Routes[string] => ({
+    post: async (request, response) => sendJson(response, 200, await withBody(context, request, "decide", answer)),
+  });
+  const isReady = sharedAmongCallers(() => status.ready());
+  const allMetrics = sharedAmongCallers(() => status.metrics());
   const routes: Routes = {
     "/v1/decide": { post: answerDecide },
-    "/v1/calls": {
-      post: async (request, response) => {
-        const client = authenticate(service, request, "decide");
-        sendJson(
-          response,
-          200,
-          await bodies.read(request, (body) => checkCall(service, client, readCallRequest(body))),
-        );
-      },
-    },
-    "/v1/preflight": {
-      post: async (request, response) => {
-        const client = authenticate(service, request, "decide");
-        const walkable = await bodies.read(request, (body) =>
-          preflight(service, client, readDecideRequest(body, client)),
-        );
-        sendJson(response, 200, { walkable });
-      },
-    },
-    "/v1/usable": {
-      post: async (request, response) => {
-        const client = authenticate(service, request, "decide");
-        const usable = await bodies.read(request, (body) => findUsable(service, client, readUsableRequest(body)));
-        sendJson(response, 200, usable);
-      },
-    },
-    "/v1/prepare": {
-      post: async (request, response) => {
-        authenticate(service, request, "decide");
-        const signingInput = await bodies.read(request, (body) => prepare(checkPrepare(body), service.configured));
-        sendJson(response, 200, { signing_input: signingInput });
-      },
-    },
-    ...adminRoutes(context, bodies),
-    ...approvalRoutes(context, bodies),
-    ...loginRoutes(context, bodies),
+    "/v1/calls": asking((body, client) => checkCall(service, client, readCallRequest(body))),
+    "/v1/preflight": asking(async (body, client) => ({
+      walkable: await preflight(service, client, readDecideRequest(body, client)),
+    })),
+    "/v1/usable": asking((body, client) => findUsable(service, client, readUsableRequest(body))),
+    "/v1/prepare": asking(async (body) => ({ signing_input: await prepare(checkPrepare(body), service.configured) })),
+    ...adminRoutes(context),
+    ...approvalRoutes(context),
+    ...loginRoutes(context),
     ...consoleRoutes(),
     "/healthz": {
       get: (_, response) => {
@@ -86,13 +67,13 @@ export function createApp(context: RouteContext): App {
     },
     "/readyz": {
       get: async (_, response) => {
-        if (!(await status.ready())) throw new Unavailable("Not every worker can decide");
+        if (!(await isReady())) throw new Unavailable("Not every worker can decide");
         sendJson(response, 200, { status: "ok" });
       },
     },
     "/metrics": {
       get: async (_, response) => {
-        response.type(metrics.registry.contentType).end(await status.metrics());
+        response.type(metrics.registry.contentType).end(await allMetrics());
       },
     },
   };
@@ -108,7 +89,7 @@ export function createApp(context: RouteContext): App {
     });
   }
   app.use((request) => {
-    if (request.path.startsWith("/v1/")) authenticate(service, request);
+    if (request.path.startsWith("/v1/")) authenticate(context, request);
     throw new InputError("There is nothing at this path; see openapi.yaml", 404);
   });
   // A failing readiness probe is an answer, not a failed request.
@@ -118,6 +99,7 @@ export function createApp(context: RouteContext): App {
   });
   return {
     express: app,
+    accept: (socket) => connections.accept(socket),
     handle(request, response) {
       // Routing would be a thirtieth of a decision.
       if (request.method !== "POST" || request.url !== "/v1/decide") app(request, response);

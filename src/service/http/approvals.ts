@@ -1,28 +1,28 @@
 import { queryChecker, schemaChecker } from "../../core/api/validate.js";
 import { Unavailable } from "../../core/base/errors.js";
 import { answerApproval, getApproval, listApprovals } from "../decide/approvals.js";
-import type { BodyReader } from "../../core/listen/body.js";
 import { sendJson } from "./respond.js";
-import { authenticate, type RouteContext, type Routes } from "./routes.js";
+import { authenticate, withBody, type RouteContext, type Routes } from "./routes.js";
 
 const MAX_WAITERS_OF_A_CLIENT = 200;
 
 const checkAnswer = schemaChecker("ApprovalAnswer");
 const checkWait = queryChecker("getApproval");
 
-export function approvalRoutes({ service, metrics }: RouteContext, bodies: BodyReader): Routes {
+export function approvalRoutes(context: RouteContext): Routes {
+  const { service, metrics } = context;
   const waiters = new Map<string, number>();
   const countWaiter = (client: string, change: number): void =>
     void waiters.set(client, (waiters.get(client) ?? 0) + change);
   return {
     "/v1/approvals": {
       get: async (request, response) => {
-        sendJson(response, 200, await listApprovals(service, authenticate(service, request)));
+        sendJson(response, 200, await listApprovals(service, authenticate(context, request)));
       },
     },
     "/v1/approvals/:id": {
       get: async (request, response) => {
-        const client = authenticate(service, request);
+        const client = authenticate(context, request);
         const { wait = 0 } = checkWait({ ...request.query });
         if ((waiters.get(client.id) ?? 0) >= MAX_WAITERS_OF_A_CLIENT)
           throw new Unavailable("This client is waiting for too many approvals; try again shortly");
@@ -31,9 +31,10 @@ export function approvalRoutes({ service, metrics }: RouteContext, bodies: BodyR
         sendJson(response, 200, await approval.finally(() => countWaiter(client.id, -1)));
       },
       post: async (request, response) => {
-        const client = authenticate(service, request, "approver");
         const id = String(request.params.id);
-        const approval = await bodies.read(request, (body) => answerApproval(service, client, id, checkAnswer(body)));
+        const approval = await withBody(context, request, "approver", (body, client) =>
+          answerApproval(service, client, id, checkAnswer(body)),
+        );
         metrics.approvalChanged(approval.status);
         sendJson(response, 200, approval);
       },

@@ -1,18 +1,19 @@
 import { exchange } from "../decide/exchange.js";
 import { LoginRefused } from "../login/request.js";
-import type { BodyReader } from "../../core/listen/body.js";
 import { sendJson } from "./respond.js";
-import { authenticate, type RouteContext, type Routes } from "./routes.js";
+import { withBody, type RouteContext, type Routes } from "./routes.js";
 
-export function loginRoutes({ service, metrics }: RouteContext, bodies: BodyReader): Routes {
+export function loginRoutes(context: RouteContext): Routes {
+  const { service, metrics } = context;
   return {
     "/v1/token": {
       post: async (request, response) => {
-        const client = authenticate(service, request, "decide");
         try {
-          const issued = await bodies.read(
+          const issued = await withBody(
+            context,
             request,
-            (form) => exchange(service, client, form as URLSearchParams),
+            "decide",
+            (form, client) => exchange(service, client, form as URLSearchParams),
             (bytes) => new URLSearchParams(bytes.toString()),
           );
           metrics.loggedIn("issued");

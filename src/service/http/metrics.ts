@@ -1,6 +1,7 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from "prom-client";
 import type { Decision, Phase } from "../../core/api/types.js";
 import type { Policy } from "../../core/policy/policy.js";
+import type { Service } from "../decide/service.js";
 
 const PHASES: Phase[] = ["send", "receive", "act"];
 const BUCKETS = [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5];
@@ -16,6 +17,11 @@ export class Metrics {
     "hopgate_denials_total",
     "Denied decisions, once for each gate and code among their reasons",
     ["gate", "code"],
+  );
+  readonly #observed = this.#counter(
+    "hopgate_observed_denials_total",
+    "Denials that were not enforced, since their client is on trial",
+    [],
   );
   readonly #waivers = this.#counter("hopgate_endpoint_waivers_total", "Endpoint checks that an exception waived", [
     "code",
@@ -53,7 +59,7 @@ export class Metrics {
     registers: [this.registry],
   });
 
-  constructor(isReady: () => boolean) {
+  constructor(isReady: () => boolean, { log, shipping }: Pick<Service, "log" | "shipping">) {
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 100 });
     // Gauges with a counter's name, which promtool refuses.
     for (const kind of ["handles", "requests", "resources"])
@@ -66,14 +72,34 @@ export class Metrics {
         this.set(isReady() ? 1 : 0);
       },
     });
+    new Gauge({
+      name: "hopgate_log_unshipped_bytes",
+      help: "What the sink or the store has yet to receive of the decision log",
+      labelNames: ["destination"],
+      registers: [this.registry],
+      collect() {
+        this.reset();
+        for (const { destination, unshippedBytes } of shipping.shippers)
+          this.set({ destination: destination.name }, unshippedBytes);
+      },
+    });
+    new Counter({
+      name: "hopgate_log_interruptions_total",
+      help: "Log files that were given up, since they were moved, changed or could not be written",
+      registers: [this.registry],
+      collect() {
+        this.reset();
+        this.inc(log.interruptions);
+      },
+    });
     // A series that starts at zero lets rate() see its first increase.
     for (const phase of PHASES) for (const decision of ["allow", "deny"]) this.#decisions.inc({ phase, decision }, 0);
-    this.#problems.inc({ status: 503 }, 0);
+    for (const status of [429, 503]) this.#problems.inc({ status }, 0);
   }
 
   decided(
     phase: Phase,
-    { allow, reasons, waived, warnings, limits, marks, repeated, approval }: Decision,
+    { allow, enforced, reasons, waived, warnings, limits, marks, repeated, approval }: Decision,
     policy: Policy,
     seconds: number,
   ): void {
@@ -89,6 +115,7 @@ export class Metrics {
       for (const code of labelsOf(limits.map((limit) => limit.code))) this.#limited.inc({ code });
     if (marks) for (const mark of labelsOf(marks)) this.#marks.inc({ mark });
     if (allow) return;
+    if (enforced === false) this.#observed.inc();
     const labels = reasons.map((reason) => ({ gate: reason.gate, code: policy.metricCode(reason) }));
     for (const label of new Map(labels.map((each) => [`${each.gate} ${each.code}`, each])).values())
       this.#denials.inc(label);

@@ -26,6 +26,6 @@ function problemOf(status: number, detail: string): Problem {
 
 export function sendProblem(response: ServerResponse, problem: Problem): void {
   if (problem.status === 401) response.setHeader("www-authenticate", 'Bearer realm="hopgate"');
-  if (problem.status === 503) response.setHeader("retry-after", "1");
+  if (problem.status === 503 || problem.status === 429) response.setHeader("retry-after", "1");
   sendJsonText(response, problem.status, JSON.stringify(problem), "application/problem+json");
 }

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 import { Counter, Gauge, Registry } from "prom-client";
 import type { PolicyStatus } from "../../core/api/types.js";
 import { InputError, messageOf } from "../../core/base/errors.js";
@@ -11,11 +12,21 @@ import { policySource, type PolicySource, type Snapshot } from "./policy-source.
 /** After a failure that was not the files' fault. */
 const RETRY_MS = 5000;
 const SETTLE_MS = 150;
+/** A source that never changes may be replaced by one that does. */
+const IDLE_MS = 500;
+
+const sourceOf = (config: Config): unknown[] => [
+  config.policy_dir,
+  config.policy_bundle,
+  config.policy_keys_file,
+  config.time_zones,
+];
 
 /** Keeps the last good policy, and offers each good edit to the workers. */
 export class PolicyWatcher {
   readonly registry = new Registry();
   bundle = builtInBundle();
+  #source: PolicySource;
   #loadedAt = now();
   #error: PolicyStatus["error"];
   #stamp = "";
@@ -39,13 +50,15 @@ export class PolicyWatcher {
   });
 
   private constructor(
-    private readonly source: PolicySource,
+    private config: Config,
     private readonly logger: Logger,
-  ) {}
+  ) {
+    this.#source = policySource(config);
+  }
 
   static async open(config: Config, logger: Logger): Promise<PolicyWatcher> {
-    const source = policySource(config);
-    const watcher = new PolicyWatcher(source, logger);
+    const watcher = new PolicyWatcher(config, logger);
+    const source = watcher.#source;
     const snapshot = await source.look();
     watcher.#stamp = snapshot.stamp;
     watcher.#loads.inc({ result: "rejected" }, 0);
@@ -73,16 +86,47 @@ export class PolicyWatcher {
     };
   }
 
-  async watch(install: (bundle: Bundle) => void): Promise<void> {
-    const { pollMs, isLocal } = this.source;
-    while (pollMs !== undefined && !this.#stopped) {
-      await sleep(pollMs, undefined, { ref: false });
-      const snapshot = await this.source.look();
-      if (snapshot.stamp === this.#stamp || this.#stopped) continue;
+  /** `inTurn` runs work while no configuration is being put in force. */
+  async watch(install: (bundle: Bundle) => void, inTurn: (work: () => Promise<void>) => Promise<void>): Promise<void> {
+    while (!this.#stopped) {
+      const source = this.#source;
+      for (
+        let leftMs = source.pollMs ?? Infinity;
+        leftMs > 0 && source === this.#source && !this.#stopped;
+        leftMs -= IDLE_MS
+      )
+        await sleep(Math.min(leftMs, IDLE_MS), undefined, { ref: false });
+      if (source !== this.#source || this.#stopped) continue;
+      const snapshot = await source.look();
+      if (snapshot.stamp === this.#stamp) continue;
       // An edit counts once two looks agree, so that a file that is being replaced is not taken as removed.
-      if (isLocal) await sleep(SETTLE_MS, undefined, { ref: false });
-      if (!isLocal || (await this.source.look()).stamp === snapshot.stamp) await this.#tryEdit(snapshot, install);
+      if (source.isLocal) await sleep(SETTLE_MS, undefined, { ref: false });
+      if (source.isLocal && (await source.look()).stamp !== snapshot.stamp) continue;
+      await inTurn(async () => {
+        if (source === this.#source && !this.#stopped) await this.#tryEdit(snapshot, install);
+      });
+      if (snapshot.stamp !== this.#stamp && source === this.#source) await sleep(RETRY_MS, undefined, { ref: false });
     }
+  }
+
+  /**
+   * The policy for another configuration, and what makes that the one that is watched. It is loaded only if it comes from
+   * elsewhere, so that a broken rule on disk keeps no token from being withdrawn.
+   */
+  async stage(config: Config): Promise<{ bundle: Bundle; commit: () => void }> {
+    const source = policySource(config);
+    const snapshot = isDeepStrictEqual(sourceOf(config), sourceOf(this.config)) ? undefined : await source.look();
+    const bundle = snapshot ? await snapshot.load() : this.bundle;
+    const commit = (): void => {
+      this.config = config;
+      this.#source = source;
+      // An edit that was rejected may have been waiting for these settings.
+      if (this.#error) this.#stamp = "rejected";
+      if (!snapshot) return;
+      this.#stamp = snapshot.stamp;
+      this.#accept(snapshot, bundle);
+    };
+    return { bundle, commit };
   }
 
   stop(): void {
@@ -97,7 +141,6 @@ export class PolicyWatcher {
     } catch (error) {
       this.#reject(error);
       if (error instanceof InputError) this.#stamp = snapshot.stamp;
-      else await sleep(RETRY_MS, undefined, { ref: false });
     }
   }
 
@@ -112,7 +155,10 @@ export class PolicyWatcher {
   }
 
   async #load(snapshot: Snapshot): Promise<void> {
-    const bundle = await snapshot.load();
+    this.#accept(snapshot, await snapshot.load());
+  }
+
+  #accept(snapshot: Snapshot, bundle: Bundle): void {
     snapshot.remember?.(bundle);
     this.bundle = bundle;
     this.#loadedAt = now();

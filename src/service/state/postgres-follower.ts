@@ -110,9 +110,10 @@ export class RevocationFollower {
   }
 
   async #follow(client: pg.Client, onCurrent: () => void): Promise<void> {
-    // Read afresh on each connection: the server may have been restored from a backup meanwhile.
-    const view = new RevocationView();
-    const unseen = new Map(this.#view.list().map((revocation) => [revocation.id, revocation]));
+    // The server may have been restored from a backup meanwhile, and then all is read afresh.
+    const goesOn = await this.#hasLastChange(client);
+    const view = goesOn ? this.#view : new RevocationView();
+    const unseen = new Map((goesOn ? [] : this.#view.list()).map((revocation) => [revocation.id, revocation]));
 
     while (!this.#stopped) {
       this.#notified = false;
@@ -141,6 +142,12 @@ export class RevocationFollower {
     }
     this.#validUntil = -Infinity;
     await client.query("DELETE FROM hopgate_replicas WHERE id = $1", [this.#id]);
+  }
+
+  /** Versions commit in order, so a database that has the view's last change under the same version has all before it. */
+  async #hasLastChange(client: pg.Client): Promise<boolean> {
+    const query = "SELECT 1 FROM hopgate_revocations WHERE id = $1 AND version = $2";
+    return (await client.query(query, [this.#view.lastId ?? "", this.#view.version])).rowCount === 1;
   }
 
   /** A lifted revocation keeps its row, so one that has none was lost, as by a restore or a failover. */

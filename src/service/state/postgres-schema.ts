@@ -22,7 +22,15 @@ const MIGRATIONS = [
    CREATE INDEX ON hopgate_admissions (expires_at);
    CREATE TABLE hopgate_approvals (id text COLLATE "C" PRIMARY KEY, root text COLLATE "C" NOT NULL, status text NOT NULL, state text NOT NULL, expires_at double precision NOT NULL, shown text NOT NULL);
    CREATE INDEX ON hopgate_approvals (root, status);
-   CREATE INDEX ON hopgate_approvals (expires_at);`,
+   CREATE INDEX ON hopgate_approvals (expires_at);
+   CREATE TABLE hopgate_log_files (name text COLLATE "C" PRIMARY KEY, size bigint NOT NULL, written_at double precision NOT NULL);
+   CREATE TABLE hopgate_log_blocks (file text COLLATE "C" REFERENCES hopgate_log_files ON DELETE CASCADE, start bigint, first_time double precision, last_time double precision, terms integer[] NOT NULL, body bytea NOT NULL, PRIMARY KEY (file, start));
+   ALTER TABLE hopgate_log_blocks ALTER terms SET STORAGE EXTERNAL, ALTER body SET STORAGE EXTERNAL;
+   CREATE INDEX ON hopgate_log_blocks (last_time, file, start);
+   CREATE INDEX ON hopgate_log_blocks USING gin (terms);
+   CREATE TABLE hopgate_log_tallies (minute integer, file text COLLATE "C" REFERENCES hopgate_log_files ON DELETE CASCADE, counts text NOT NULL, changed_at timestamptz NOT NULL, PRIMARY KEY (minute, file));
+   CREATE INDEX ON hopgate_log_tallies (file);
+   CREATE INDEX ON hopgate_log_tallies (changed_at);`,
 ];
 
 /** "hopgate" in ASCII. */

@@ -1,8 +1,8 @@
 import type { Revocation } from "../../core/api/types.js";
 import type { RevocableChain, RevocableToken } from "../../core/facts/revocable.js";
 import type { RevocationFact } from "../../core/facts/schemas.js";
-import { parseScopes, selectorFormOf } from "../../core/grant/scope.js";
 import { matchesName, NameIndex } from "./name-index.js";
+import { entriesOf, isCandidateFor } from "./revocation-entries.js";
 
 /** Every change to the revocations has a version, so a view reads only what is new to it. */
 export interface RevocationRow {
@@ -16,52 +16,61 @@ export interface RevocationRow {
 const MEMBERS = ["jti", "key", "grantee", "principal", "issuer"] as const;
 type Member = (typeof MEMBERS)[number];
 
+export interface Listed {
+  version: number;
+  revocation: Revocation;
+}
+
 /** The revocations in force, indexed so that their number does not slow a decision. */
 export class RevocationView {
-  /** That of the last change applied. */
+  /** The last change applied, and the revocation that it was to. */
   version = 0;
-  readonly #byId = new Map<string, Revocation>();
+  lastId: string | undefined;
+  /** In the order of their versions, with a gap for each that has been lifted. */
+  readonly #revocations: (Revocation | undefined)[] = [];
+  readonly #versions: number[] = [];
+  readonly #positions = new Map<string, number>();
   readonly #filed = Object.fromEntries(MEMBERS.map((member) => [member, new NameIndex()])) as Record<
     Member,
     NameIndex<Revocation>
   >;
 
+  get size(): number {
+    return this.#positions.size;
+  }
+
   /** `rows` are in the order of their versions. */
   apply(rows: Iterable<RevocationRow>): void {
     for (const { version, id, body } of rows) {
       this.#remove(id);
-      if (body !== null) this.#add(JSON.parse(body) as Revocation);
+      if (body !== null) this.#add(JSON.parse(body) as Revocation, version);
       this.version = version;
+      this.lastId = id;
     }
   }
 
   /** Oldest first. */
   list(): Revocation[] {
-    return [...this.#byId.values()];
+    return this.#revocations.filter((revocation) => revocation !== undefined);
+  }
+
+  /** Those with a lower version than `before`, newest first. */
+  *newestFirst(before = Infinity): Generator<Listed> {
+    for (let position = this.#versions.findLastIndex((version) => version < before); position >= 0; position--) {
+      const revocation = this.#revocations[position];
+      if (revocation) yield { version: this.#versions[position] as number, revocation };
+    }
   }
 
   /** For each token, the revocations that name it. Whether they hit it is for the freshness gate. */
   matching({ tokens, signers, profile }: RevocableChain): RevocationFact[] | undefined {
-    if (this.#byId.size === 0) return undefined;
+    if (this.size === 0) return undefined;
     let facts: RevocationFact[] | undefined;
     for (let hop = 0; hop < tokens.length; hop++) {
       const token = tokens[hop] as RevocableToken;
-      const named = this.#matching(token, signers[hop]?.thumbprint ?? "");
-      if (!named) continue;
-      // Of those that differ only in their epoch, the latest hits whatever the others do.
-      const latest = new Map(
-        named
-          .sort((a, b) => a.epoch - b.epoch)
-          .map((revocation) => [`${revocation.allow_reissue} ${revocation.scope ?? ""}`, revocation]),
-      );
-      const entries = [...latest.values()].map(({ id, epoch, allow_reissue = false, scope }) => {
-        return {
-          id,
-          epoch,
-          allow_reissue,
-          scope: scope === undefined ? undefined : parseScopes([scope], profile, selectorFormOf),
-        };
-      });
+      const named = this.#matching(token, signers[hop]?.thumbprint ?? "")?.filter(isCandidateFor(token));
+      if (!named?.length) continue;
+      const entries = entriesOf(named, profile);
       (facts ??= []).push({
         hop,
         token: {
@@ -100,17 +109,21 @@ export class RevocationView {
     return [this.#filed[member], revocation[member] as string];
   }
 
-  #add(revocation: Revocation): void {
+  #add(revocation: Revocation, version: number): void {
     const [index, name] = this.#placeOf(revocation);
     index.add(name, revocation);
-    this.#byId.set(revocation.id, revocation);
+    this.#positions.set(revocation.id, this.#revocations.length);
+    this.#revocations.push(revocation);
+    this.#versions.push(version);
   }
 
   #remove(id: string): void {
-    const revocation = this.#byId.get(id);
+    const position = this.#positions.get(id) ?? -1;
+    const revocation = this.#revocations[position];
     if (!revocation) return;
     const [index, name] = this.#placeOf(revocation);
     index.remove(name, revocation);
-    this.#byId.delete(id);
+    this.#revocations[position] = undefined;
+    this.#positions.delete(id);
   }
 }

@@ -5,7 +5,7 @@ import { codeOf } from "../../core/base/errors.js";
 import { isRecord } from "../../core/base/json.js";
 import { now } from "../../core/base/time.js";
 import type { Issuer } from "../../core/keys/issuer.js";
-import { decodeJws, decodeTypedJwt } from "../../core/keys/jws.js";
+import { decodeTypedJwt } from "../../core/keys/jws.js";
 import { findSigner } from "../../core/keys/verify-signature.js";
 import { keysNamed } from "../../core/keys/verifying-key.js";
 
@@ -28,11 +28,7 @@ export interface StatusList {
 export async function fetchStatusList(uri: string, issuer: Issuer, toleranceS: number): Promise<StatusList> {
   const fetchedAt = now();
   const compact = (await download(uri, LIMITS)).trim();
-  // RFC 7515 lets a typ keep its "application/", and media types have no case.
-  const { typ } = decodeJws(compact).header;
-  if (typeof typ !== "string" || !/^(application\/)?statuslist\+jwt$/i.test(typ))
-    throw new Error("its typ must be statuslist+jwt");
-  const jwt = decodeTypedJwt(compact, typ);
+  const jwt = decodeTypedJwt(compact, "statuslist+jwt");
   const { header } = jwt;
   const keys = issuer.keys.current();
   const signer = await findSigner(

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
+import pLimit from "p-limit";
 import { messageOf, quote } from "../../core/base/errors.js";
 import { isRecord } from "../../core/base/json.js";
 import { now } from "../../core/base/time.js";
@@ -12,32 +13,40 @@ import { fetchStatusList, statusAt, type StatusList } from "./status-list.js";
 const WAIT_MS = 800;
 const TICK_MS = 250;
 const RETRY_S = 1;
-const MAX_FETCHES = 8;
+const MAX_FETCHES = 32;
+const MAX_LISTS = 1000;
 /** A list that no decision has needed for this long is no longer refreshed. */
 const IDLE_S = 600;
 
 interface Entry {
   readonly uri: string;
-  readonly issuer: Issuer;
+  /** As the last decision that needed it had it. */
+  issuer: Issuer;
   list?: StatusList;
   problem: string;
   usedAt: number;
   triedAt: number;
 }
 
-/** The Token Status Lists that chains refer to, kept fresh in the background. */
-export class StatusLists {
-  readonly #entries = new LRUCache<string, Entry>({
-    max: 1000,
+/** Each issuer has its own, so that one whose host is slow holds up no other. */
+class IssuerLists {
+  readonly entries = new LRUCache<string, Entry>({
+    max: MAX_LISTS,
     maxSize: 48 << 20,
     sizeCalculation: ({ list, uri }) => (list?.bytes.length ?? 0) + 4 * uri.length + 500,
   });
+  readonly fetches = pLimit(MAX_FETCHES);
+}
+
+/** The Token Status Lists that chains refer to, kept fresh in the background. They outlast a change of the configuration. */
+export class StatusLists {
+  readonly #byIssuer = new Map<string, IssuerLists>();
   readonly #fetching = new Map<Entry, Promise<void>>();
   readonly #timer = setInterval(() => {
     this.#refreshDue();
   }, TICK_MS).unref();
 
-  constructor(private readonly toleranceS: number) {}
+  constructor(public toleranceS: number) {}
 
   /** One fact for each token that has a `status`. */
   async check({ tokens, issuer }: { tokens: readonly { status?: unknown }[]; issuer: Issuer }): Promise<StatusFact[]> {
@@ -58,18 +67,19 @@ export class StatusLists {
     if (!isUnder(uri, issuer.statusUris))
       return { problem: `${quote(uri)} is not under the issuer's status_uris; add it there` };
 
-    const key = keyOf(uri, issuer);
-    const entry = this.#entries.get(key) ?? {
+    const { entries } = this.#listsOf(issuer);
+    const entry = entries.get(uri) ?? {
       uri,
       issuer,
       problem: "it has not been fetched yet",
       usedAt: 0,
       triedAt: 0,
     };
-    if (entry.usedAt === 0) this.#entries.set(key, entry);
+    if (entry.usedAt === 0) entries.set(uri, entry);
+    entry.issuer = issuer;
     entry.usedAt = now();
-    if (!usable(entry)) await Promise.race([this.#fetch(entry), sleep(WAIT_MS, undefined, { ref: false })]);
-    const list = usable(entry);
+    if (!usable(entry, issuer)) await Promise.race([this.#fetch(entry), sleep(WAIT_MS, undefined, { ref: false })]);
+    const list = usable(entry, issuer);
     if (!list) return { problem: `the list at ${quote(uri)} cannot be used: ${entry.problem}` };
     const status = statusAt(list, idx);
     return status === undefined ? { problem: `the list at ${quote(uri)} has no entry ${idx}` } : { status };
@@ -77,20 +87,27 @@ export class StatusLists {
 
   /** Half way through its life, so that no decision waits and one failed fetch denies nothing. */
   #refreshDue(): void {
-    for (const entry of [...this.#entries.values()]) {
+    for (const entry of [...this.#byIssuer.values()].flatMap(({ entries }) => [...entries.values()])) {
       const { list, usedAt } = entry;
       if (list && now() > (list.fetchedAt + list.validUntil) / 2 && now() - usedAt < IDLE_S) void this.#fetch(entry);
     }
   }
 
   async #fetch(entry: Entry): Promise<void> {
-    const mayRetry = now() - entry.triedAt >= RETRY_S && this.#fetching.size < MAX_FETCHES;
+    const { fetches } = this.#listsOf(entry.issuer);
+    const mayRetry = now() - entry.triedAt >= RETRY_S && fetches.pendingCount < MAX_LISTS;
     if (!this.#fetching.has(entry) && mayRetry)
       this.#fetching.set(
         entry,
-        this.#load(entry).finally(() => this.#fetching.delete(entry)),
+        fetches(() => this.#load(entry)).finally(() => this.#fetching.delete(entry)),
       );
     return this.#fetching.get(entry);
+  }
+
+  #listsOf({ iss }: Issuer): IssuerLists {
+    const lists = this.#byIssuer.get(iss) ?? new IssuerLists();
+    this.#byIssuer.set(iss, lists);
+    return lists;
   }
 
   async #load(entry: Entry): Promise<void> {
@@ -102,17 +119,16 @@ export class StatusLists {
       entry.list = list;
       entry.problem = "it is past its time to live, or its key was removed";
       // Set again, since its size has changed.
-      this.#entries.delete(keyOf(entry.uri, entry.issuer));
-      this.#entries.set(keyOf(entry.uri, entry.issuer), entry);
+      const { entries } = this.#listsOf(entry.issuer);
+      entries.delete(entry.uri);
+      entries.set(entry.uri, entry);
     } catch (error) {
       entry.problem = messageOf(error).slice(0, 200).toWellFormed();
     }
   }
 }
 
-const keyOf = (uri: string, { iss }: Issuer): string => JSON.stringify([iss, uri]);
-
-function usable({ list, issuer }: Entry): StatusList | undefined {
+function usable({ list }: Entry, issuer: Issuer): StatusList | undefined {
   return list && now() < list.validUntil && hasKey(issuer.keys, list.signer) ? list : undefined;
 }
 

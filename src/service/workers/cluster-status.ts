@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { AggregatorRegistry } from "prom-client";
+import type { ConfigWatcher } from "../config/watcher.js";
 import type { ClusterStatus } from "../http/routes.js";
 import type { PolicyWatcher } from "../rules/watcher.js";
 import type { MetricSnapshot, Worker } from "./worker.js";
@@ -14,12 +15,16 @@ const isCumulative = ({ name, type }: MetricSnapshot[number]): boolean =>
   name.startsWith("hopgate_") && String(type) !== "gauge";
 
 /** `workers` has a gap for each that is not running. */
-export function createClusterStatus(workers: () => (Worker | undefined)[], watcher: PolicyWatcher): ClusterStatus {
+export function createClusterStatus(
+  workers: () => (Worker | undefined)[],
+  policies: PolicyWatcher,
+  configs: ConfigWatcher,
+): ClusterStatus {
   const lastSeen = new Map<Worker, MetricSnapshot>();
   /** What dead workers had counted. Dropping it would look to Prometheus like a reset of the whole sum. */
   const retired: MetricSnapshot[] = [];
   return {
-    policy: () => Promise.resolve(watcher.status()),
+    policy: () => Promise.resolve({ ...policies.status(), configuration: configs.status }),
 
     async ready() {
       const answers = await Promise.all(workers().map(async (worker) => worker && orElse(worker.ready(), false)));
@@ -43,7 +48,8 @@ export function createClusterStatus(workers: () => (Worker | undefined)[], watch
       return AggregatorRegistry.aggregate([
         ...lastSeen.values(),
         ...retired,
-        await watcher.registry.getMetricsAsJSON(),
+        await policies.registry.getMetricsAsJSON(),
+        await configs.registry.getMetricsAsJSON(),
       ]).metrics();
     },
   };

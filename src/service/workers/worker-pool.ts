@@ -1,19 +1,22 @@
 import cluster from "node:cluster";
 import { once } from "node:events";
 import { fileURLToPath } from "node:url";
+import type { Counter } from "prom-client";
 import { InputError, messageOf } from "../../core/base/errors.js";
 import type { Assignment } from "../decide/service.js";
 import type { ClusterStatus } from "../http/routes.js";
 import type { Logger } from "../../core/runtime/logger.js";
 import { connect } from "./channel.js";
+import { watchPulse } from "./watchdog.js";
 import type { Primary } from "./worker-process.js";
 import type { Worker } from "./worker.js";
 
 /** Between attempts to replace a worker that cannot start. */
 const RETRY_MS = 500;
 const KILL_AFTER_MS = 15_000;
+const LONGEST_START_MS = 120_000;
 
-/** Runs workers as processes that share one port, and replaces any that dies. */
+/** Runs workers as processes that share one port, and replaces any that dies or is stuck. */
 export class WorkerPool {
   /** By slot; undefined until the slot's process is listening. */
   readonly workers: (Worker | undefined)[];
@@ -23,6 +26,9 @@ export class WorkerPool {
     count: number,
     private readonly assign: (slot: number) => Assignment,
     private readonly status: ClusterStatus,
+    /** Runs work while no edit is being put in force. */
+    private readonly inTurn: (work: () => Promise<void>) => Promise<void>,
+    private readonly replaced: Counter,
     private readonly logger: Logger,
   ) {
     this.workers = Array.from({ length: count }, () => undefined);
@@ -59,6 +65,19 @@ export class WorkerPool {
     return new Promise((resolve, reject) => {
       const child = cluster.fork();
       let given: Assignment | undefined;
+      /** One that waits for a mount may not die for a long time, so its slot is given away at once. */
+      const abandon = (cause: object, what: string): void => {
+        clearTimeout(slowStart);
+        child.process.kill("SIGKILL");
+        reject(new InputError(`a worker ${what} as it started (${JSON.stringify(cause)})`));
+        if (this.workers[slot] !== worker) return;
+        this.workers[slot] = undefined;
+        if (this.#stopping) return;
+        this.replaced.inc();
+        this.logger.error({ slot, ...cause }, `a worker ${what}, and is being replaced`);
+        this.#replace(slot);
+      };
+      const slowStart = setTimeout(abandon, LONGEST_START_MS, {}, "was stuck").unref();
       const worker: Worker = connect<Worker, Primary>(child, {
         ...this.status,
         assignment: () => {
@@ -66,10 +85,21 @@ export class WorkerPool {
           return Promise.resolve(given);
         },
         started: async (url) => {
-          this.workers[slot] = worker;
-          // An edit may have been accepted while it was starting.
-          const { bundle } = this.assign(slot);
-          if (bundle !== given?.bundle) await worker.install(bundle);
+          await this.inTurn(async () => {
+            // An edit may have been accepted while it was starting.
+            const { config, bundle } = this.assign(slot);
+            if (config !== given?.config) await worker.stage(config, bundle).then(() => worker.settle(true));
+            else if (bundle !== given.bundle) await worker.install(bundle);
+            if (!child.isDead()) this.workers[slot] = worker;
+          });
+          clearTimeout(slowStart);
+          child.on(
+            "exit",
+            watchPulse(
+              () => worker.pulse(),
+              () => abandon({}, "was stuck"),
+            ),
+          );
           resolve(url);
         },
         failed: (cause) => {
@@ -77,15 +107,7 @@ export class WorkerPool {
           return Promise.resolve();
         },
       });
-      child
-        .on("error", () => undefined)
-        .on("exit", (code, signal) => {
-          reject(new InputError(`a worker exited as it started (${signal || code})`));
-          if (!this.workers[slot]) return;
-          this.workers[slot] = undefined;
-          if (!this.#stopping) this.logger.error({ slot, code, signal }, "a worker died, and is being replaced");
-          this.#replace(slot);
-        });
+      child.on("error", () => undefined).on("exit", (code, signal) => abandon({ code, signal }, "died"));
     });
   }
 

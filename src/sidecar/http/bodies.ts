@@ -14,6 +14,7 @@ export function jsonBodies(maxBytes: number): RequestHandler {
   return (request, response, next) =>
     reader.read(
       request,
+      "any caller",
       async (body) => {
         request.body = body;
         // That parser leaves a request alone once it has ended.

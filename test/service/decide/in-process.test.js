@@ -21,7 +21,7 @@ async function openInProcess() {
   const files = new Service({}, remote.issuer);
   const config = loadConfig(files.configFile);
   const store = await identifyStore(config, false, logger);
-  const service = await openService({ config, store, slot: 0, bundle: builtInBundle() }, logger);
+  const service = await openService({ config, store, slot: 0, workers: 1, bundle: builtInBundle() }, logger);
   afterThisTest(() => service.close());
   return { files, service };
 }

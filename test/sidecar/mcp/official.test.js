@@ -210,7 +210,7 @@ test("over HTTP with a session, headers are sent, lists change, a call is cancel
       : response.writeHead(401).end(),
   );
   const setUp = { chain: service.chain.grant(["jobs.wait"]), tools: { tools: TOOLS }, server: url };
-  await expect(connect(DOORS["the proxy"](SDKS[1], setUp), SDKS[1].newClient())).rejects.toThrow(/401.*--headers-file/);
+  await expect(connect(DOORS["the proxy"](SDKS[1], setUp), SDKS[1].newClient())).rejects.toThrow(/401.*headers file/);
 
   const options = ["--headers-file", join(scratch({ headers: "Authorization: Bearer upstream\r\n" }), "headers")];
   const client = await connect(DOORS["the proxy"](SDKS[1], { ...setUp, options }), SDKS[1].newClient());
