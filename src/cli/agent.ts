@@ -60,7 +60,7 @@ export async function add(options: ConfigOption & { name?: string; key?: string 
       printable(
         `Added ${id} to ${options.config}. Give that agent, and no other, ${(given ? [paths.token] : [paths.key, paths.token]).map(at).join(" and ")}.`,
       ),
-      "A running service reads the change when it is restarted.",
+      "A running service reads the change by itself.",
     ],
   };
 }

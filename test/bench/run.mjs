@@ -8,6 +8,7 @@ const PARTS = {
   mcp: "./mcp.js",
   sidecar: "./sidecar.js",
   log: "./big-log.js",
+  shipping: "./shipping.js",
   memory: "./memory.js",
   soak: "./soak.js",
 };

@@ -1,5 +1,6 @@
 import { expect, test } from "@jest/globals";
 import { runCampaign } from "./campaign.js";
+import { besideEachAbuse } from "./noisy-neighbour.js";
 
 (process.platform === "linux" ? test : test.skip).each(["embedded", "postgres"])(
   "the %s store keeps its promises through kills and outages",
@@ -9,4 +10,12 @@ import { runCampaign } from "./campaign.js";
     expect(Math.min(decisions, unanswered, revocations, budgets - 1, limits - 1, marks, approvals)).toBeGreaterThan(0);
   },
   180_000,
+);
+
+(process.platform === "linux" ? test : test.skip)(
+  "beside each kind of abuse, another client is answered and an admin revokes",
+  async () => {
+    expect(Object.keys(await besideEachAbuse(1))).toHaveLength(8);
+  },
+  120_000,
 );

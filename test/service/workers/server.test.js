@@ -91,18 +91,28 @@ test("a new TLS certificate is served without a restart, and a broken one is not
   expect(await served()).toBe(second.der.toString("hex"));
 });
 
-test("overload is a 503 at once, and passes when the load does", async () => {
+test("overload is a 503 at once for the client that causes it, and passes when the load does", async () => {
   const service = await startService();
-  const request = service.chain.grant(["crm.read"]).act();
+  const request = service.chain.grant(["crm.read"]).act("crm.read", { args: { text: "x".repeat(900_000) } });
   const hogs = Array.from({ length: 32 }, () =>
     connect(Number(new URL(service.url).port), "127.0.0.1").on("error", () => undefined),
   );
   afterThisTest(() => hogs.forEach((socket) => socket.destroy()));
-  for (const socket of hogs)
-    socket.write(
-      `POST /v1/decide HTTP/1.1\r\nhost: x\r\nauthorization: Bearer ${TOKENS.runtime}\r\ncontent-length: ${1 << 20}\r\n\r\n{`,
-    );
-  await eventually(async () => expect((await service.post(request)).body.detail).toMatch(/overloaded/));
+  const head = `POST /v1/decide HTTP/1.1\r\nhost: x\r\nauthorization: Bearer ${TOKENS.runtime}\r\ncontent-length: ${1 << 20}`;
+  for (const socket of hogs) socket.write(`${head}\r\n\r\n${" ".repeat((1 << 20) - 1)}`);
+  // A request that is refused gives back what it held, so the hogs get there first.
+  await sleep(1500);
+  expect((await service.post(request)).body.detail).toMatch(/overloaded/);
+  expect((await service.post(request, TOKENS.gateway)).status).toBe(200);
   for (const socket of hogs) socket.destroy();
   await eventually(async () => expect(await service.outcome(request)).toBe("allow"));
+});
+
+test("a worker that is stuck is replaced", async () => {
+  const service = await startService({ workers: 2 });
+  const [frozen] = service.workerPids();
+  process.kill(frozen, "SIGSTOP");
+  await eventually(() => expect(service.workerPids()).toEqual(expect.not.arrayContaining([frozen])), 40);
+  await eventually(async () => expect((await service.call("GET", "/readyz")).status).toBe(200));
+  expect(await service.metric("hopgate_workers_replaced_total")).toBe(1);
 });
