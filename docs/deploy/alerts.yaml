@@ -23,6 +23,40 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} rejected or cannot fetch its policy, and runs an older one; see /console"
 
+      - alert: HopgateConfigurationRejected
+        expr: hopgate_config_rejected == 1
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} rejected its configuration, so a removed client or token still works; see /console"
+
+      # The backlog has not once shrunk.
+      - alert: HopgateLogNotShipped
+        expr: hopgate_log_unshipped_bytes > 0 and resets(hopgate_log_unshipped_bytes[10m]) == 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} is falling behind with its log to the {{ $labels.destination }}, and keeps it on disk"
+
+      - alert: HopgateLogInterrupted
+        expr: increase(hopgate_log_interruptions_total[15m]) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "A log file of {{ $labels.instance }} was moved, changed or could not be written; run hopgate audit verify"
+
+      - alert: HopgateWorkerReplaced
+        expr: increase(hopgate_workers_replaced_total[15m]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "A worker of {{ $labels.instance }} died or was stuck; its own log has the cause"
+
+      - alert: HopgateClientOverItsRate
+        expr: rate(hopgate_http_errors_total{status="429"}[5m]) > 0.1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} keeps turning a client away for its rate or a quota"
+
       - alert: HopgatePoliciesDiffer
         expr: count(count by (revision) (hopgate_policy_info)) > 1
         for: 10m

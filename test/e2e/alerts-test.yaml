@@ -6,6 +6,11 @@ tests:
       - { series: 'up{job="hopgate",instance="a"}', values: 1x30 }
       - { series: 'hopgate_workers_ready{instance="a"}', values: 2x30 }
       - { series: 'hopgate_policy_rejected{instance="a"}', values: 0x30 }
+      - { series: 'hopgate_config_rejected{instance="a"}', values: 0x30 }
+      - { series: 'hopgate_log_unshipped_bytes{instance="a",destination="sink"}', values: 9000-100x30 }
+      - { series: 'hopgate_log_unshipped_bytes{instance="a",destination="store"}', values: 0x30 }
+      - { series: 'hopgate_log_interruptions_total{instance="a"}', values: 1x30 }
+      - { series: 'hopgate_workers_replaced_total{instance="a"}', values: 1x30 }
       - { series: 'hopgate_policy_info{instance="a",revision="1"}', values: 1x30 }
       - { series: 'hopgate_policy_info{instance="b",revision="1"}', values: 1x30 }
       - { series: 'hopgate_decisions_total{decision="allow"}', values: 0+100x30 }
@@ -19,6 +24,11 @@ tests:
       - { series: 'hopgate_workers_ready{instance="a"}', values: 0x30 }
       - { series: 'hopgate_http_errors_total{instance="a",status="503"}', values: 0+60x30 }
       - { series: 'hopgate_policy_rejected{instance="a"}', values: 1x30 }
+      - { series: 'hopgate_config_rejected{instance="a"}', values: 1x30 }
+      - { series: 'hopgate_log_unshipped_bytes{instance="a",destination="sink"}', values: 100+100x30 }
+      - { series: 'hopgate_log_interruptions_total{instance="a"}', values: 0x20 1x10 }
+      - { series: 'hopgate_workers_replaced_total{instance="a"}', values: 0x20 1x10 }
+      - { series: 'hopgate_http_errors_total{instance="a",status="429"}', values: 0+60x30 }
       - { series: 'hopgate_policy_info{instance="a",revision="1"}', values: 1x30 }
       - { series: 'hopgate_policy_info{instance="b",revision="2"}', values: 1x30 }
       - { series: 'hopgate_decisions_total{decision="allow"}', values: 0+10x30 }
@@ -34,6 +44,11 @@ tests:
           - { labels: '{alertname="HopgateCannotDecide"}', value: 1 }
           - { labels: '{alertname="HopgateFailingRequests"}', value: 1 }
           - { labels: '{alertname="HopgatePolicyRejected"}', value: 1 }
+          - { labels: '{alertname="HopgateConfigurationRejected"}', value: 1 }
+          - { labels: '{alertname="HopgateLogNotShipped"}', value: 1 }
+          - { labels: '{alertname="HopgateLogInterrupted"}', value: 1 }
+          - { labels: '{alertname="HopgateWorkerReplaced"}', value: 1 }
+          - { labels: '{alertname="HopgateClientOverItsRate"}', value: 1 }
           - { labels: '{alertname="HopgatePoliciesDiffer"}', value: 1 }
           - { labels: '{alertname="HopgatePolicyErrors"}', value: 1 }
           - { labels: '{alertname="HopgateManyDenials"}', value: 1 }

@@ -20,6 +20,7 @@ const ALERTS = join(ROOT, "docs/deploy/alerts.yaml");
     const waive = ["card_unsigned", "certificate_untrusted", "host_mismatch", "principal_unattested"];
     const service = await startService({
       workers: 2,
+      decision_log: { sink: { url: `http://127.0.0.1:${await freePort()}` } },
       endpoint_exceptions: [{ principal: "saas", url, expires: "2999-01-01", waive, reason: "r" }],
     });
     const chain = service.chain.grant(["crm.read"], { to: { ...service.issuer, id: "saas" }, card: { url } });

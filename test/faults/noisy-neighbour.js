@@ -46,7 +46,7 @@ const ABUSES = {
 };
 
 /** The 99th percentile of another client's waits, in ms, beside each abuse. It asks a hundred times a second. */
-export async function besideEachAbuse(seconds) {
+export async function besideEachAbuse(seconds, names = Object.keys(ABUSES)) {
   const data = scratch(Object.fromEntries(times(10_000, (n) => [String(n), ""])));
   const service = new Service({ filesystem_roots: [data] });
   service.configure({ clients: [...service.config.clients, client("noisy", { acts_for: [noisy.id] })] });
@@ -65,9 +65,9 @@ export async function besideEachAbuse(seconds) {
   };
   const p99s = {};
   try {
-    for (const [name, prepare] of Object.entries(ABUSES)) {
+    for (const name of names) {
       const chain = service.chain.grant(["crm.read"]);
-      const abuse = await prepare({ service, own, data });
+      const abuse = await ABUSES[name]({ service, own, data });
       await ask(chain);
       const abuser = fork(new URL("abuser.mjs", import.meta.url), { execArgv: [] });
       try {

@@ -61,6 +61,15 @@ export class Connections {
   }
 }
 
+/** What tells llhttp, at the end of a request's headers, that the rest is not HTTP. */
+const STOP_PARSING = 2;
+
+/** Node goes on through what it has read, a thousand requests or more, and has no public way to stop it. */
+function cut(socket: Socket & { parser?: { onIncoming: () => number } }): void {
+  if (socket.parser) socket.parser.onIncoming = () => STOP_PARSING;
+  socket.destroy();
+}
+
 const pipelined = new WeakMap<Socket, number>();
 
 /** Closes a connection with too many requests waiting for their answers, and then says so. Node would take any number. */
@@ -68,7 +77,7 @@ export function cutIfFlooded(socket: Socket, response: ServerResponse): boolean 
   // A response has its socket unless an earlier one is not yet sent.
   if (response.socket !== null) return false;
   const count = (change: number): void => void pipelined.set(socket, (pipelined.get(socket) ?? 0) + change);
-  if ((pipelined.get(socket) ?? 0) >= MAX_PIPELINED) socket.destroy();
+  if ((pipelined.get(socket) ?? 0) >= MAX_PIPELINED) cut(socket);
   if (socket.destroyed) return true;
   count(1);
   response.once("socket", () => count(-1));

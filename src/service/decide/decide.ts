@@ -57,7 +57,7 @@ export async function decide(
     return log.append({ time, question, chain, verdict: policy.refuse(outOfDate, chain.profile) }, configured);
 
   const target =
-    phase === "send" && request.target ? await endpoints.inspect(request.target, chain.profile) : undefined;
+    phase === "send" && request.target ? await endpoints.inspect(request.target, chain.profile, client.id) : undefined;
   const status = chain.tokens.some((token) => token.status !== undefined) ? await statuses.check(chain) : undefined;
   const listed = agents.namedIn(chain) ? await agents.check(chain) : undefined;
   const proof = request.proof && (await checkProof(request.proof, chain, phase, now()));

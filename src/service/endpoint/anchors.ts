@@ -31,7 +31,7 @@ export class Anchors {
     this.#configuredRoots = files.flatMap(readCertificates);
   }
 
-  async trustOf(chain: readonly X509Certificate[], purpose: Purpose): Promise<Trust> {
+  async trustOf(chain: readonly X509Certificate[], purpose: Purpose, client: string): Promise<Trust> {
     const startedAt = now();
     const involved = [...chain];
     let problem: string | undefined;
@@ -48,7 +48,7 @@ export class Anchors {
       // A CA file may hold an intermediate with its root; web roots are too many to pass along.
       const given = anchors.length <= 32 ? anchors : issuers;
       involved.push(...given);
-      const fault = await findPathFault(chain, given, purpose);
+      const fault = await findPathFault(chain, given, purpose, client);
       problem ??= fault;
       return fault === undefined;
     };

@@ -10,7 +10,7 @@ import type { CardFact } from "../../core/facts/schemas.js";
 import { decodeJws, type DecodedJws } from "../../core/keys/jws.js";
 import { findSigner } from "../../core/keys/verify-signature.js";
 import { ASYMMETRIC_ALGORITHMS, toPresentedKey, type VerifyingKey } from "../../core/keys/verifying-key.js";
-import type { Anchors } from "./anchors.js";
+import type { Trust } from "./anchors.js";
 import { uriNamesOf } from "./certificates.js";
 
 export interface CardSigner {
@@ -31,7 +31,7 @@ export interface CheckedSignatures {
 export async function checkSignatures(
   card: Card,
   signers: readonly CardSigner[],
-  anchors: Anchors,
+  trustOf: (chain: X509Certificate[]) => Promise<Trust>,
 ): Promise<CheckedSignatures> {
   const checked: CheckedSignatures = { signatures: [], keys: [], problem: undefined, until: Infinity };
   const forms = await signedForms(card);
@@ -92,7 +92,7 @@ export async function checkSignatures(
     const { chain, signer } = certifiedSigner(x5c);
     const verified = await verifyUnder(jws, signer);
     if (!verified) throw new InputError(altered);
-    const { problem, federated, until } = await anchors.trustOf(chain, "signer");
+    const { problem, federated, until } = await trustOf(chain);
     checked.until = Math.min(checked.until, until);
     if (problem !== undefined) throw new InputError(`its x5c is not trusted: ${problem}`);
     accept(signer, verified, federated);

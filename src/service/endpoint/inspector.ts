@@ -61,12 +61,13 @@ export class EndpointInspector {
     return new EndpointInspector(signers, new Anchors(config), config.clock_tolerance_s);
   }
 
-  async inspect(target: Target, profile: Profile): Promise<TargetFact> {
+  /** Any work counts against the share of `client`. */
+  async inspect(target: Target, profile: Profile, client = ""): Promise<TargetFact> {
     if (this.signers.some(({ keys }, index) => keys.current() !== this.#signerKeys[index])) {
       this.#signerKeys = this.signers.map(({ keys }) => keys.current());
       this.#known.clear();
     }
-    return (await this.#remember(`target ${profile}`, target, () => this.#inspect(target, profile))).fact;
+    return (await this.#remember(`target ${profile}`, target, () => this.#inspect(target, profile, client))).fact;
   }
 
   close(): void {
@@ -94,13 +95,16 @@ export class EndpointInspector {
   async #inspect(
     { card = {}, url: given, certificates = [], attestation }: Target,
     profile: Profile,
+    client: string,
   ): Promise<Dated & { fact: TargetFact }> {
     const parsed = given === undefined ? null : URL.parse(given);
     const url = parsed?.href ?? given ?? null;
     const host = parsed && hasClearHost(parsed, given ?? "") ? hostOf(parsed) : undefined;
     const [checkedCard, path] = await Promise.all([
-      this.#remember(`card ${profile}`, card, () => this.#checkCard(card, profile)),
-      certificates.length > 0 ? this.#remember("path", certificates, () => this.#checkPath(certificates)) : undefined,
+      this.#remember(`card ${profile}`, card, () => this.#checkCard(card, profile, client)),
+      certificates.length > 0
+        ? this.#remember("path", certificates, () => this.#checkPath(certificates, client))
+        : undefined,
     ]);
     const connection = { url, leafDigest: path?.leaf && sha256(path.leaf.raw) };
     const attested =
@@ -119,7 +123,7 @@ export class EndpointInspector {
     };
   }
 
-  async #checkCard(card: Card, profile: Profile): Promise<CheckedCard> {
+  async #checkCard(card: Card, profile: Profile, client: string): Promise<CheckedCard> {
     const { signatures: given = [] } = card;
     const signed = given !== null && !(Array.isArray(given) && given.length === 0);
     const fact: CardFact = {
@@ -135,16 +139,18 @@ export class EndpointInspector {
       return { fact: { ...fact, signed: true, problem: ambiguity }, keys: [], until: Infinity };
     if (!signed) return { fact, keys: [], until: Infinity };
     const signers = this.signers.map(({ principal }, index) => ({ principal, keys: this.#signerKeys[index] ?? [] }));
-    const { signatures, keys, problem, until } = await checkSignatures(card, signers, this.anchors);
+    const { signatures, keys, problem, until } = await checkSignatures(card, signers, (chain) =>
+      this.anchors.trustOf(chain, "signer", client),
+    );
     return { fact: { ...fact, signatures, problem }, keys, until };
   }
 
-  async #checkPath(pems: string[]): Promise<CheckedPath> {
+  async #checkPath(pems: string[], client: string): Promise<CheckedPath> {
     try {
       if (pems.join().split("-----BEGIN").length > MAX_CERTIFICATES + 1)
         throw new InputError(`there are more than ${MAX_CERTIFICATES} certificates`);
       const chain = pems.flatMap(parseCertificates);
-      return { ...(await this.anchors.trustOf(chain, "server")), leaf: chain[0] };
+      return { ...(await this.anchors.trustOf(chain, "server", client)), leaf: chain[0] };
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       return { problem: error.message, federated: [], until: Infinity };

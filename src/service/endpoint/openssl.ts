@@ -4,16 +4,19 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import pLimit from "p-limit";
+import pLimit, { type LimitFunction } from "p-limit";
 import { codeOf, InputError, Unavailable } from "../../core/base/errors.js";
+import { FairShare } from "../../core/base/fair-share.js";
 
 // OpenSSL validates certificate paths. Node does not expose its validator, and pkijs, the JavaScript one, ignores path
 // lengths and a root's name constraints, and accepts a certificate if any one of its names is permitted.
 
 export type Purpose = "server" | "signer";
 
-const MAX_WAITING = 64;
+const waiting = new FairShare(64, 16);
 const fourAtOnce = pLimit(4);
+/** A path waits behind its own client's backlog, and behind only a few of each other's. */
+const lanes = new Map<string, LimitFunction>();
 /** Level 2 refuses SHA-1 and short RSA keys. A partial chain lets an intermediate CA be an anchor. */
 const VERIFY = ["verify", "-auth_level", "2", "-partial_chain"];
 const SHOW_KEY_USAGE = ["x509", "-noout", "-ext", "keyUsage"];
@@ -50,10 +53,13 @@ export async function findPathFault(
   chain: readonly X509Certificate[],
   anchors: readonly X509Certificate[],
   purpose: Purpose,
+  client: string,
 ): Promise<string | undefined> {
-  if (fourAtOnce.activeCount + fourAtOnce.pendingCount >= MAX_WAITING)
+  if (!waiting.take(client, 1))
     throw new Unavailable("Too many certificate paths are waiting to be checked; try again shortly");
-  return fourAtOnce(() => validate(chain, anchors, purpose));
+  const lane = lanes.get(client) ?? pLimit(3);
+  lanes.set(client, lane);
+  return lane(() => fourAtOnce(() => validate(chain, anchors, purpose))).finally(() => waiting.release(client, 1));
 }
 
 async function validate(

@@ -5,7 +5,7 @@ import { expect, test } from "@jest/globals";
 import { agentCard, attestation, CA, certificate, server, signCard } from "../../kit/endpoints.js";
 import { serviceForAll } from "../../kit/lifecycle.js";
 import { eventually, run, scratch } from "../../kit/machine.js";
-import { outcomeOf } from "../../kit/service.js";
+import { outcomeOf, TOKENS } from "../../kit/service.js";
 import { jcs, newKey, now } from "../../kit/tokens.js";
 
 const [UNIT, SIBLING, SAAS, ROTATING] = [
@@ -276,3 +276,13 @@ test.each(["http://127.0.0.1\\@other.example/", "http://user@127.0.0.1/", "not a
     );
   },
 );
+
+test("one client's backlog of certificate paths is a 503 for that client alone", async () => {
+  // White space makes each a path that has not been checked.
+  const unseen = (n) => request({ path: [{ cert: own.cert + "\n".repeat(n) }] });
+  const [mine, ...theirs] = Array.from({ length: 201 }, (_, n) => unseen(n + 1));
+  const flood = theirs.map((asked) => service.post(asked));
+  await Promise.any(flood.map(async (answer) => expect((await answer).status).toBe(503)));
+  expect((await service.decide(mine, TOKENS.gateway)).gates.endpoint).toBe("pass");
+  await Promise.all(flood);
+});
