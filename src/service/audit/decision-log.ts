@@ -9,6 +9,7 @@ import { listLogFiles, logDirectory, type EventRecord, type LogEvent, type LogFi
 import { openLogKey } from "./log-key.js";
 import { LogWriter, type NextFile } from "./log-writer.js";
 import type { Masker } from "./mask.js";
+import type { RecentDecisions } from "./recent-decisions.js";
 import { addDecision, type Answer, type Entry } from "./record.js";
 import { resumePoint } from "./resume.js";
 
@@ -28,6 +29,8 @@ export class DecisionLog {
   #writer: LogWriter | undefined;
   /** Whether everything that ships the log has all of a file. Retention keeps it until then. */
   isShipped: (file: LogFile) => boolean = () => false;
+  /** Given by whatever indexes the log. */
+  recent: RecentDecisions | undefined;
   /** How often a file has had to be given up. */
   interruptions = 0;
   /** Then only events are written, in the room that the reserve has given up. */
@@ -85,7 +88,7 @@ export class DecisionLog {
 
   async append(entry: Entry, { policy, masker }: { policy: { settings: Settings }; masker: Masker }): Promise<Answer> {
     if (policy.settings !== this.next.settings) this.#startFileUnder(policy.settings);
-    const answer = addDecision(this.requireWritable(), entry, masker);
+    const answer = addDecision(this.requireWritable(), entry, masker, this.recent);
     // The decisions that were judged together resume one after another before this runs, so they share one write.
     this.#batch ??= Promise.resolve().then(() => this.#writeBatch());
     await this.#batch;

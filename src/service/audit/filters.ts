@@ -4,6 +4,7 @@ import type { DecisionRecord } from "./format.js";
 import { linesOf, type Block } from "./lines.js";
 import { parseRecord } from "./read.js";
 import type { Filters } from "./reader.js";
+import type { DecisionSummary } from "./recent-decisions.js";
 
 /** In the year 5138. As milliseconds it is in 1973. */
 const LATEST_TIME_S = 1e11;
@@ -54,13 +55,13 @@ export function matcherOf(filters: Filters): Matcher {
   };
 }
 
-export function outcomesOf({ allow, enforced }: DecisionRecord): NonNullable<Filters["decision"]>[] {
+export function outcomesOf({ allow, enforced }: DecisionSummary): NonNullable<Filters["decision"]>[] {
   if (allow) return ["allow"];
   return enforced === false ? ["deny", "observed"] : ["deny"];
 }
 
 /** Each reason's code, alone and with its gate. */
-export const codesOf = ({ reasons }: DecisionRecord): string[] =>
+export const codesOf = ({ reasons }: DecisionSummary): string[] =>
   reasons.flatMap(({ gate, code }) => [code, `${gate}/${code}`]);
 
 export interface FoundLine {

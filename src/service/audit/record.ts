@@ -6,6 +6,7 @@ import { fitRecord, MAX_RECORD_BYTES } from "./fit.js";
 import { decisionId, HASH_SUFFIX_LENGTH, type DecisionRecord, type TokenRecord } from "./format.js";
 import type { LogWriter } from "./log-writer.js";
 import type { Judged, Masker } from "./mask.js";
+import type { RecentDecisions } from "./recent-decisions.js";
 
 const MAX_JSON_BYTES = MAX_RECORD_BYTES - HASH_SUFFIX_LENGTH;
 
@@ -22,7 +23,7 @@ export interface Answer {
 }
 
 /** Adds a decision to a log file, after any of its tokens that the file does not have yet. */
-export function addDecision(writer: LogWriter, entry: Entry, masker: Masker): Answer {
+export function addDecision(writer: LogWriter, entry: Entry, masker: Masker, recent?: RecentDecisions): Answer {
   const { time, chain } = entry;
   const verified = "tokens" in chain ? chain : undefined;
   const { question, verdict, facts } = masker.mask(entry, verified?.tokens ?? []);
@@ -53,9 +54,21 @@ export function addDecision(writer: LogWriter, entry: Entry, masker: Masker): An
       approval: facts.approval,
     },
   };
-  const record = `{"type":"decision",${json.slice(1, -1)},${aboutChain},${JSON.stringify(rest).slice(1)}`;
+  const record = `{"type":"decision",${json.slice(1, -1)},${aboutChain.json},${JSON.stringify(rest).slice(1)}`;
   // UTF-8 takes three bytes for a code unit at most, so a short record need not be measured.
   const fits = 3 * record.length <= MAX_JSON_BYTES || Buffer.byteLength(record) <= MAX_JSON_BYTES;
+  recent?.add(writer.file.name, writer.size, record.length, {
+    time,
+    allow: verdict.allow,
+    enforced: verdict.enforced,
+    reasons: verdict.reasons,
+    warnings: verdict.warnings,
+    principal: aboutChain.members.principal,
+    agents: aboutChain.members.agents,
+    chain: aboutChain.members.chain,
+    trace_id: question.trace_id,
+    task: { id: question.task.id },
+  });
   writer.add(fits ? record : fitRecord(record, MAX_JSON_BYTES));
   if (verdict === entry.verdict) return { decision, json };
   // The tool needs the real paths, and the next hop the real bounds.
@@ -65,23 +78,29 @@ export function addDecision(writer: LogWriter, entry: Entry, masker: Masker): An
 
 type ChainMembers = Pick<DecisionRecord, "principal" | "agents" | "root" | "chain" | "chain_at">;
 
-const asMembers = (members: ChainMembers): string => JSON.stringify(members).slice(1, -1);
+interface AboutChain {
+  members: ChainMembers;
+  /** The same without braces. */
+  json: string;
+}
+
+const about = (members: ChainMembers): AboutChain => ({ members, json: JSON.stringify(members).slice(1, -1) });
 
 /** Text that did not verify could be anything, someone's bearer token included, so only its hash is kept. */
-function hashesOf(texts: readonly string[]): string {
+function hashesOf(texts: readonly string[]): AboutChain {
   const chain = texts.map((text) => sha256(text.split(".").length === 3 ? text.slice(0, text.lastIndexOf(".")) : text));
-  return asMembers({ root: chain[0], chain });
+  return about({ root: chain[0], chain });
 }
 
 /** What each record of a chain says about it in one file. A chain that comes back is the same object. */
-const described = new WeakMap<VerifiedChain, { file: string; members: string }>();
+const described = new WeakMap<VerifiedChain, { file: string; members: AboutChain }>();
 
 /** Adds the tokens that the file does not have yet, and returns a record's members about them. */
-function addChain(writer: LogWriter, chain: VerifiedChain): string {
+function addChain(writer: LogWriter, chain: VerifiedChain): AboutChain {
   const known = described.get(chain);
   if (known?.file === writer.file.name) return known.members;
   const comesBack = writer.tokenOffsets.has(chain.last.id);
-  const members = asMembers({
+  const members = about({
     principal: chain.root.sub,
     agents: chain.tokens.map(({ holder }) => holder),
     root: chain.root.id,

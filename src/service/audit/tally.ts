@@ -1,6 +1,6 @@
 import type { Overview } from "../../core/api/types.js";
 import { now } from "../../core/base/time.js";
-import type { DecisionRecord } from "./format.js";
+import type { DecisionSummary } from "./recent-decisions.js";
 
 export const TALLIED_MINUTES = 1440;
 /** Requests choose the names, so a minute keeps only its most frequent of each kind. */
@@ -21,7 +21,7 @@ const mostFrequent = (counts: Counts | undefined, limit: number): [string, numbe
 export class Tally {
   readonly #counts = new Map<Kind, Counts>();
 
-  count({ allow, enforced, reasons, warnings, agents, principal }: DecisionRecord): void {
+  count({ allow, enforced, reasons, warnings, agents, principal }: DecisionSummary): void {
     const holder = agents?.at(-1);
     this.#add("outcomes", allow ? "allow" : "deny");
     this.#add("agents", holder);

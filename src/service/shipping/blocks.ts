@@ -2,6 +2,7 @@ import { promisify } from "node:util";
 import { brotliCompress, brotliDecompress, constants } from "node:zlib";
 import { linesOf, type Block } from "../audit/lines.js";
 import { parseRecord } from "../audit/read.js";
+import type { DecisionSummary } from "../audit/recent-decisions.js";
 import { minuteOf, type Tallies } from "../audit/tally.js";
 import { addTerms } from "./terms.js";
 
@@ -10,7 +11,7 @@ const BLOCK_BYTES = 256 << 10;
 /** The most that two decisions of one block are apart, so that a range of times is a range of the index. */
 export const BLOCK_SPAN_S = 60;
 
-const TOKEN_START = Buffer.from('{"type":"token"');
+const DECISION_START = Buffer.from('{"type":"decision"');
 
 /** Whole lines of one file, as the shared log keeps them. */
 export interface IndexedBlock extends Block {
@@ -20,13 +21,25 @@ export interface IndexedBlock extends Block {
   terms: Set<number>;
 }
 
+const FASTEST = { [constants.BROTLI_PARAM_QUALITY]: 0, [constants.BROTLI_PARAM_LGWIN]: Math.log2(BLOCK_BYTES) };
+
 export const compress = (bytes: Buffer): Promise<Buffer> =>
-  promisify(brotliCompress)(bytes, { chunkSize: BLOCK_BYTES, params: { [constants.BROTLI_PARAM_QUALITY]: 0 } });
+  promisify(brotliCompress)(bytes, { chunkSize: BLOCK_BYTES / 4, params: FASTEST });
 export const decompress = (bytes: Buffer): Promise<Buffer> =>
   promisify(brotliDecompress)(bytes, { chunkSize: BLOCK_BYTES });
 
+function parseDecision(line: Buffer): DecisionSummary | undefined {
+  const isDecision = DECISION_START.equals(line.subarray(0, DECISION_START.length));
+  const record = isDecision ? parseRecord(line) : undefined;
+  return record?.type === "decision" ? record : undefined;
+}
+
 /** Cuts lines into blocks, and counts their decisions into `tallies`. */
-export function* indexBlocks(whole: Block, tallies: Tallies): Generator<IndexedBlock> {
+export function* indexBlocks(
+  whole: Block,
+  tallies: Tallies,
+  knownAt: (offset: number) => DecisionSummary | undefined,
+): Generator<IndexedBlock> {
   const begin = (offset: number): Omit<IndexedBlock, "bytes"> => ({
     offset,
     firstTime: Infinity,
@@ -39,9 +52,7 @@ export function* indexBlocks(whole: Block, tallies: Tallies): Generator<IndexedB
     bytes: whole.bytes.subarray(block.offset - whole.offset, end - whole.offset),
   });
   for (const { bytes, offset } of linesOf(whole)) {
-    const record =
-      TOKEN_START.compare(bytes, 0, Math.min(bytes.length, TOKEN_START.length)) === 0 ? undefined : parseRecord(bytes);
-    const decision = record?.type === "decision" ? record : undefined;
+    const decision = knownAt(offset) ?? parseDecision(bytes);
     const isApart =
       decision && (decision.time - block.firstTime > BLOCK_SPAN_S || block.lastTime - decision.time > BLOCK_SPAN_S);
     if (isApart || offset - block.offset >= BLOCK_BYTES) {

@@ -4,6 +4,7 @@ import { Unavailable } from "../../core/base/errors.js";
 import { now } from "../../core/base/time.js";
 import type { LogFile } from "../audit/format.js";
 import type { Block } from "../audit/lines.js";
+import { RecentDecisions } from "../audit/recent-decisions.js";
 import { Tallies, type Tally } from "../audit/tally.js";
 import { connectionOptions } from "../state/postgres-schema.js";
 import { compress, indexBlocks } from "./blocks.js";
@@ -38,6 +39,7 @@ const finiteOrNull = (time: number): number | null => (Number.isFinite(time) ? t
 export class SharedLog implements Destination {
   readonly name = "store";
   readonly chunkBytes = 4 << 20;
+  readonly recent = new RecentDecisions();
 
   private constructor(private readonly pool: pg.Pool) {
     pool.on("error", () => undefined).on("connect", (client) => client.on("error", () => undefined));
@@ -65,7 +67,8 @@ export class SharedLog implements Destination {
   async deliver({ name, path }: LogFile, whole: Block): Promise<void> {
     const tallies = new Tallies();
     const rows: unknown[][] = [];
-    for (const { offset, firstTime, lastTime, terms, bytes } of indexBlocks(whole, tallies))
+    const blocks = indexBlocks(whole, tallies, (offset) => this.recent.take(name, offset));
+    for (const { offset, firstTime, lastTime, terms, bytes } of blocks)
       rows.push([
         name,
         offset,

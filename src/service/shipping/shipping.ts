@@ -79,6 +79,7 @@ export class Shipping {
     };
     const timer = setInterval(sweep, SWEEP_MS).unref();
     sweep();
+    this.log.recent = shared.recent;
     this.#toStore = shipper;
     this.records = new SharedRecords(shared, this.records, () => shipper.flush(SEARCH_FLUSH_MS));
     this.#closeStore = () => {

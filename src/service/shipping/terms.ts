@@ -2,8 +2,8 @@
 // the blocks that may have a match. A collision costs a block that is read for nothing.
 import { crc32 } from "node:zlib";
 import { codesOf, outcomesOf } from "../audit/filters.js";
-import type { DecisionRecord } from "../audit/format.js";
 import type { Filters } from "../audit/reader.js";
+import type { DecisionSummary } from "../audit/recent-decisions.js";
 
 /** These numbers are stored, and must not change. */
 const SEEDS = { decision: 1, code: 2, warning: 3, principal: 4, agent: 5, task: 6, root: 7, trace: 8 };
@@ -15,7 +15,7 @@ const termOf = (name: Name, value: string): number => crc32(value, SEEDS[name]) 
 /** Two values can each be in every block and never in one decision, so the pairs that are usually asked for are listed too. */
 const pairOf = (one: number, other: number): number => (Math.imul(one, 0x9e3779b1) + other) | 0;
 
-export function addTerms(record: DecisionRecord, terms: Set<number>): void {
+export function addTerms(record: DecisionSummary, terms: Set<number>): void {
   const { allow, principal, agents = [], task, chain, trace_id: trace, warnings = [] } = record;
   if (task.id !== undefined) terms.add(termOf("task", task.id));
   if (trace !== undefined) terms.add(termOf("trace", trace));
