@@ -1,8 +1,9 @@
 // Generates the API's types, compiles the source, and adds what the compiler does not emit.
 import { execFileSync } from "node:child_process";
-import { chmodSync, cpSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
+import { build } from "esbuild";
 import openapiTS, { astToString } from "openapi-typescript";
 
 const copy = (from, to, wanted) =>
@@ -21,8 +22,18 @@ try {
   process.exit(1);
 }
 chmodSync("dist/cli/main.js", 0o755);
-copy("src/console", "dist/console", /\.(html|css|svg)$/);
 copy("src/sdk/mcp/maps", "dist/sdk/mcp/maps", /\.yaml$/);
+
+// The console is one script, so that replicas of two versions cannot each serve a part of it.
+rmSync("dist/console", { recursive: true });
+await build({
+  entryPoints: ["src/console/main.tsx", { in: "src/console/styles/console.css", out: "console" }],
+  outdir: "dist/console",
+  bundle: true,
+  format: "esm",
+  banner: { js: `/*! This file includes Preact.\n\n${readFileSync("node_modules/preact/LICENSE", "utf8")}*/` },
+});
+for (const name of ["index.html", "icon.svg"]) cpSync(`src/console/${name}`, `dist/console/${name}`);
 
 // CommonJS projects load the same modules through require(); TypeScript wants their declarations marked as CommonJS.
 for (const folder of ["sdk", "core"]) copy(`dist/${folder}`, `dist/commonjs-types/${folder}`, /\.d\.ts$/);

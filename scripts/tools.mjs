@@ -30,6 +30,7 @@ const TOOLS = {
   },
   prometheus: { program: "promtool", install: "Prometheus with promtool (apt-get install prometheus)" },
   chromium: { program: "chromium", install: "Chromium (apt-get install chromium)" },
+  nginx: { program: "nginx", elsewhere: ["/usr/sbin"], install: "nginx (apt-get install nginx-light)" },
 };
 
 function holds(directory, { program, version }) {

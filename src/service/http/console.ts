@@ -20,9 +20,14 @@ export function consoleRoutes(): Routes {
       response.set(HEADERS).type(extname(path)).end(readFileSync(path));
     };
   const directory = packagePath("dist/console");
+  const servePage = serve(`${directory}/index.html`);
   const assets = readdirSync(directory).filter((name) => /\.(js|css|svg)$/.test(name));
   return {
-    "/console": { get: serve(`${directory}/index.html`) },
+    "/console": {
+      // The page's URLs are relative, so that a proxy may add a prefix. A trailing slash would change their base.
+      get: (request, response, next) =>
+        request.path.endsWith("/") ? response.redirect("../console") : servePage(request, response, next),
+    },
     ...Object.fromEntries(assets.map((name) => [`/console/${name}`, { get: serve(`${directory}/${name}`) }])),
   };
 }
