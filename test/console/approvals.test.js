@@ -52,7 +52,12 @@ describeInChromium("the console's approvals, on a phone with an approver's token
       page
         .locator("article")
         .evaluateAll((cards) =>
-          cards.slice(0, 3).map((card) => [card.querySelector("pre").textContent, card.offsetTop]),
+          cards
+            .slice(0, 3)
+            .map((card) => [
+              card.querySelector("pre").textContent,
+              card.getBoundingClientRect().top + card.ownerDocument.defaultView.scrollY,
+            ]),
         );
     const before = await places();
 

@@ -55,7 +55,7 @@ export async function afterPolls(locator, state = "visible") {
   const page = locator.page();
   for (const deadline = Date.now() + 25_000; ; await page.clock.fastForward(1000)) {
     try {
-      return await locator.waitFor({ state, timeout: 100 });
+      return await locator.waitFor({ state, timeout: 250 });
     } catch (error) {
       if (Date.now() > deadline) throw error;
     }

@@ -86,6 +86,7 @@ describeInChromium("revoking in the console", () => {
     await button(page, "Lift").click();
     await page.getByText("0 in force").waitFor();
     await shoot(page, "phone-revocations");
+    expect(await page.getByText("Revoked").count()).toBe(0);
     expect(await service.outcome(read(planner))).toBe("allow");
   });
 

@@ -53,7 +53,7 @@ export function ApprovalsPage(): VNode {
       ) : (
         <WhenLoaded loaded={loaded}>{() => null}</WhenLoaded>
       )}
-      <div class={loaded.failure && "stale"}>
+      <div class={loaded.failure && "unsure"}>
         {cards.map((approval) => (
           <ApprovalCard
             key={approval.id}

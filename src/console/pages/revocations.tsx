@@ -8,7 +8,8 @@ import { go, linkTo } from "../data/visit.js";
 import { Button, Field, Form } from "../parts/controls.js";
 import { Table, Title } from "../parts/layout.js";
 import { ChangeFailure, Refresh, WhenListed } from "../parts/loading.js";
-import { labelled, SELECTOR_LABELS } from "../parts/revoke.js";
+import { RevokeForm } from "../parts/revoke-form.js";
+import { labelled } from "../parts/revoke.js";
 import { count, Text, utc, visible } from "../parts/text.js";
 
 const PAGE_SIZE = 100;
@@ -17,45 +18,6 @@ interface RevocationsAnswer {
   revocations: Revocation[];
   total: number;
   next?: string;
-}
-
-function RevokeForm({ onRevoked }: { onRevoked: () => void }): VNode {
-  const { busy, failure, run } = useAction();
-  const [made, setMade] = useState<Revocation>();
-  const revoke = ({ allow_reissue: spare, exact, ...members }: Record<string, string>, form: HTMLFormElement): void => {
-    if (Object.keys(members).length === 0) return;
-    run(async () => {
-      setMade(undefined);
-      const body = { ...members, allow_reissue: spare !== undefined, exact: exact !== undefined };
-      setMade(await api("POST", "revocations", { body }));
-      form.reset();
-      onRevoked();
-    });
-  };
-  return (
-    <details class="panel new-revocation">
-      <summary>New revocation</summary>
-      <p class="muted">
-        It stops each token, at any hop, that matches every field you fill in. A name that ends in * is a prefix.
-      </p>
-      <Form onSubmit={revoke}>
-        {Object.entries({ ...SELECTOR_LABELS, reason: "Reason" }).map(([name, label]) => (
-          <Field label={label} name={name} />
-        ))}
-        <Field label="Spare tokens issued from now on" name="allow_reissue" type="checkbox" />
-        <Field label="Exact names, as written" name="exact" type="checkbox" />
-        <Button look="danger" inactive={busy}>
-          {busy ? "Revoking…" : "Revoke"}
-        </Button>
-      </Form>
-      <ChangeFailure failure={failure} />
-      {made && (
-        <p class="success" role="status">
-          Revoked, as {made.id}.
-        </p>
-      )}
-    </details>
-  );
 }
 
 /** A lifted one keeps its row, so that the list keeps its pages and its place. */
@@ -108,13 +70,19 @@ function Row({
   );
 }
 
-function Listing({ pages, searched }: { pages: RevocationsAnswer[]; searched: boolean }): VNode {
-  const [lifted, setLifted] = useState<string[]>([]);
+interface ListingProps {
+  pages: RevocationsAnswer[];
+  searched: boolean;
+  lifted: string[];
+  onLifted: (id: string) => void;
+}
+
+function Listing({ pages, searched, lifted, onLifted }: ListingProps): VNode {
   const revocations = pages.flatMap((page) => page.revocations.toReversed());
   return (
     <>
       <p class="muted" role="status">
-        {count((pages[0]?.total ?? 0) - lifted.length)} in force.
+        {count((pages[0]?.total ?? 0) - revocations.filter(({ id }) => lifted.includes(id)).length)} in force.
         {searched && revocations.length === 0 && " None matches."}
       </p>
       {revocations.length > 0 && (
@@ -124,7 +92,7 @@ function Listing({ pages, searched }: { pages: RevocationsAnswer[]; searched: bo
               key={revocation.id}
               revocation={revocation}
               lifted={lifted.includes(revocation.id)}
-              onLifted={() => setLifted((ids) => [...ids, revocation.id])}
+              onLifted={() => onLifted(revocation.id)}
             />
           ))}
         </Table>
@@ -136,17 +104,21 @@ function Listing({ pages, searched }: { pages: RevocationsAnswer[]; searched: bo
 export function RevocationsPage({ query: { q } }: { query: Record<string, string> }): VNode {
   // Not kept for Back, which would show as in force what has been lifted since.
   const paged = usePages<RevocationsAnswer>("revocations", () => ({ q, limit: PAGE_SIZE }));
+  const [lifted, setLifted] = useState<string[]>([]);
+  const noteLifted = (id: string): void => setLifted((ids) => [...ids, id]);
   return (
     <>
       <Title text="Revocations">
         <Refresh paged={paged} />
       </Title>
-      <RevokeForm onRevoked={paged.refresh} />
+      <RevokeForm lifted={lifted} onRevoked={paged.refresh} />
       <Form search onSubmit={(values) => go(linkTo.revocations(values.q))}>
         <Field label="Search by id, name, scope or reason" name="q" type="search" initial={q} />
         <Button look="primary">Search</Button>
       </Form>
-      <WhenListed paged={paged}>{(pages) => <Listing pages={pages} searched={q !== undefined} />}</WhenListed>
+      <WhenListed paged={paged}>
+        {(pages) => <Listing pages={pages} searched={q !== undefined} lifted={lifted} onLifted={noteLifted} />}
+      </WhenListed>
     </>
   );
 }
