@@ -1,7 +1,7 @@
 // With SCREENSHOTS=<directory>, the tests also save the pages that they look at.
 import { afterAll, afterEach, beforeAll, describe, expect } from "@jest/globals";
 import { chromium } from "playwright-core";
-import { onPath } from "../kit/machine.js";
+import { eventually, onPath } from "../kit/machine.js";
 import { TOKENS } from "../kit/service.js";
 
 export const DESKTOP = { width: 1280, height: 860 };
@@ -62,9 +62,8 @@ export async function afterPolls(locator, state = "visible") {
   }
 }
 
-export async function expectRows(page, count) {
-  await page.waitForFunction(`document.querySelectorAll("tbody tr").length === ${count}`);
-}
+export const expectRows = (page, count) =>
+  eventually(async () => expect(await page.locator("tbody tr").count()).toBe(count));
 
 /** The text of each element that sticks out of the window, or whose own content sticks out of it. */
 export const overflowing = (page) =>

@@ -71,6 +71,24 @@ describeInChromium("the console's decisions", () => {
     expect(await page.locator(":focus").getAttribute("href")).toBe(decisionAt(body.decisions[80]));
   });
 
+  test("Back also finds the place in the overview, and in a request's opened list", async () => {
+    const { body: record } = await service.call("GET", `/v1/decisions/${widened.decision_id}`);
+    const page = await open(service.url, "", { viewport: PHONE });
+    const followAndReturn = async (target, heading) => {
+      await target.scrollIntoViewIfNeeded();
+      const place = await target.boundingBox();
+      await target.click();
+      await page.getByRole("heading", { name: heading }).waitFor();
+      await page.goBack();
+      expect(await target.boundingBox()).toEqual(place);
+    };
+    await followAndReturn(page.getByRole("region", { name: "Busiest agents" }).getByRole("link").first(), "Decisions");
+    await page.goto(`${service.url}/console#/requests/${record.root}`);
+    await page.getByRole("button", { name: /^Show all/ }).click();
+    await button(page, "Revoke the whole request").waitFor();
+    await followAndReturn(page.locator("td.time a").nth(60), "Actions");
+  });
+
   test("filters suggest full names, take gate/code, and have recent ranges", async () => {
     const page = await open(service.url, "#/decisions");
     await page.locator(`#code-suggestions option[value="attenuation/not_narrower"]`).waitFor({ state: "attached" });

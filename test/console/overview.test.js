@@ -36,7 +36,7 @@ describeInChromium("the console's overview", () => {
     for (const scope of ["crm.export", "crm.export", "crm.erase"]) await service.decide(chain.act(scope));
     await service.decide(chain.act("pay.send"), "trial-token-0123456789");
 
-    for (const total of ["Allowed 3", "Denied 3", "Observed, not enforced 1", "Pending approvals 1"])
+    for (const total of ["Allowed 3", "Denied 4", "Denied, only observed 1", "Pending approvals 1"])
       await afterPolls(link(page, total));
     const ranking = (name) => page.getByRole("region", { name }).getByRole("link");
     expect(await ranking("Top reasons").first().textContent()).toBe("site/frozen 2");
@@ -54,7 +54,7 @@ describeInChromium("the console's overview", () => {
       [bar, inBar],
       [ranking("Top site rules").first(), 2],
       [ranking("Warnings"), 1],
-      [link(page, "Denied 3"), 4],
+      [link(page, "Denied 4"), 4],
     ]) {
       await target.click();
       await expectRows(page, rows);

@@ -52,6 +52,27 @@ describeInChromium("revoking in the console", () => {
     expect(await button(page, "Revoke this agent").count()).toBe(0);
   });
 
+  test("the keyboard alone leads from the overview to a revocation", async () => {
+    await service.decide(read(executor));
+    const page = await open(service.url);
+    const activate = async (target) => {
+      for (let presses = 0; !(await target.evaluate((element) => element.matches(":focus"))); presses++) {
+        expect(presses).toBeLessThan(60);
+        await page.keyboard.press("Tab");
+      }
+      await page.keyboard.press("Enter");
+    };
+    await activate(link(page, /^Allowed/));
+    await activate(page.locator("td.time a").first());
+    await activate(button(page, "Revoke this token").last());
+    await page.getByRole("dialog").waitFor();
+    await page.keyboard.type("Leaked\n\n");
+    await page.getByText("Revoked, as").waitFor();
+    await page.keyboard.press("Escape");
+    await page.getByRole("dialog").waitFor({ state: "detached" });
+    expect(await inForce()).toMatchObject([{ ...tokenOf(executor), reason: "Leaked" }]);
+  });
+
   test("only the service's own answer counts as revoked", async () => {
     const page = await openDecision(executor);
     await button(page, "Revoke this agent").last().click();

@@ -45,13 +45,14 @@ describeInChromium("the console's connection to the service", () => {
 
   test("it says that it is loading, and then that an answer is overdue", async () => {
     const page = await open(service.url, "#/policy");
-    await page.route("**/v1/overview*", () => undefined, { times: 1 });
+    await page.route("**/v1/overview*", () => undefined);
     const asked = page.waitForRequest("**/v1/overview*");
     await link(page, "Overview").click();
     await page.getByRole("status").getByText("Loading…").waitFor();
     await asked;
     await page.clock.fastForward(10_000);
     await alert(page, "did not answer in time").waitFor();
+    await page.unrouteAll();
     await afterPolls(page.locator(".chart"));
   });
 

@@ -9,7 +9,7 @@ export interface Visit {
   section: string;
   item?: string;
   query: Record<string, string>;
-  left?: { scrollY: number; link: string | null };
+  left?: { scrollY: number; height: number; link: string | null };
 }
 
 const visits = new Map<string, Visit>();
@@ -62,10 +62,13 @@ export function useVisit(): Visit {
     const links = [...document.querySelectorAll<HTMLElement>("main a")];
     const followed = links.find((link) => link.getAttribute("href") === visit.left?.link);
     (followed ?? document.querySelector("h1"))?.focus({ preventScroll: true });
+    // A page that is loading again would be too short to scroll.
+    document.body.style.minHeight = `${visit.left?.height ?? 0}px`;
     scrollTo(0, visit.left?.scrollY ?? 0);
 
     const leave = (): void => {
-      visit.left = { scrollY, link: document.activeElement?.getAttribute("href") ?? null };
+      const link = document.activeElement?.getAttribute("href") ?? null;
+      visit.left = { scrollY, height: document.body.offsetHeight, link };
       setVisit(currentVisit());
     };
     addEventListener("popstate", leave);

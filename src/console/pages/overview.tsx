@@ -48,8 +48,8 @@ function Totals({ overview: { buckets, pending_approvals: pending }, minutes }: 
   const link = (decision: string): string => linkTo.decisions({ decision, minutes });
   const totals = [
     { label: "Allowed", number: sum("allow"), colour: "allow", href: link("allow") },
-    { label: "Denied", number: sum("deny") - sum("observed"), colour: "deny", href: link("deny") },
-    { label: "Observed, not enforced", number: sum("observed"), colour: "observed", href: link("observed") },
+    { label: "Denied", number: sum("deny"), colour: "deny", href: link("deny") },
+    { label: "Denied, only observed", number: sum("observed"), colour: "observed", href: link("observed") },
     { label: "Pending approvals", number: pending, colour: "plain", href: "#/approvals" },
   ];
   return (

@@ -13,20 +13,26 @@ import { count, Text } from "../parts/text.js";
 import type { DecisionsAnswer } from "./decisions.js";
 
 const PAGE_SIZE = 500;
-const FIRST_SHOWN = 5;
+const FIRST_SHOWN = 3;
+
+/** The newest record of each list that was opened in full. Back brings the same records, and so finds it open. */
+const opened = new WeakSet<LoggedDecision>();
 
 /** At first, the earliest few that were allowed and the earliest few that were not. */
 function SomeDecisions({ decisions }: { decisions: LoggedDecision[] }): VNode {
-  const [all, setAll] = useState(false);
+  const newest = decisions.at(-1) as LoggedDecision;
+  const [all, setAll] = useState(opened.has(newest));
+  const showAll = (): void => {
+    opened.add(newest);
+    setAll(true);
+  };
   const byOutcome = Map.groupBy(decisions, ({ allow }) => allow);
   const first = new Set([...byOutcome.values()].flatMap((alike) => alike.slice(0, FIRST_SHOWN)));
   const shown = decisions.filter((decision) => all || first.has(decision));
   return (
     <>
       <DecisionTable decisions={shown} withAgent={false} />
-      {shown.length < decisions.length && (
-        <Button onPress={() => setAll(true)}>Show all {count(decisions.length)}</Button>
-      )}
+      {shown.length < decisions.length && <Button onPress={showAll}>Show all {count(decisions.length)}</Button>}
     </>
   );
 }
