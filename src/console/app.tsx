@@ -39,11 +39,12 @@ function SignedIn({ session, onChange }: { session: Session; onChange: (next?: S
   const status = useStatus(session.role);
   const { failure } = status;
   const section = session.role === "approver" ? "approvals" : visit.section;
+  const tab = section === "requests" ? "decisions" : section;
   const nav = (
     <>
       <nav aria-label="Sections">
         {SECTIONS[session.role].map((name) => (
-          <a href={`#/${name.toLowerCase()}`} aria-current={name.toLowerCase() === section ? "page" : undefined}>
+          <a href={`#/${name.toLowerCase()}`} aria-current={name.toLowerCase() === tab ? "page" : undefined}>
             {name}
           </a>
         ))}

@@ -80,6 +80,7 @@ describeInChromium("the console's decisions", () => {
       await target.click();
       await page.getByRole("heading", { name: heading }).waitFor();
       await page.goBack();
+      await target.waitFor();
       expect(await target.boundingBox()).toEqual(place);
     };
     await followAndReturn(page.getByRole("region", { name: "Busiest agents" }).getByRole("link").first(), "Decisions");

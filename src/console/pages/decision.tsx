@@ -69,8 +69,7 @@ function Details({ decision }: Props): VNode {
 }
 
 function Explanation({ decision }: Props): VNode {
-  const { gates, chain, task, reasons } = decision;
-  const general = reasons.filter(({ hop = -1, action = -1 }) => !chain[hop] && !task.actions[action]);
+  const { gates, task, reasons } = decision;
   return (
     <>
       {decision.enforced === false && <p class="notice">This denial was only observed: the call went ahead.</p>}
@@ -79,10 +78,10 @@ function Explanation({ decision }: Props): VNode {
           <li class={`badge ${status}`}>{`${GATE_MARKS[status]} ${gate}`}</li>
         ))}
       </ul>
-      {general.length > 0 && (
+      {reasons.length > 0 && (
         <Section heading="Reasons">
           <div class="panel blamed">
-            {general.map((reason) => (
+            {reasons.map((reason) => (
               <ReasonLine reason={reason} decision={decision} />
             ))}
           </div>

@@ -95,7 +95,9 @@ function Request({ decisions, partial }: { decisions: LoggedDecision[]; partial:
             </>
           )}
         </span>
-        {newest && <RevokeRequest key={newest.decision_id} decisionId={newest.decision_id} />}
+        <div class="late-button">
+          {newest && <RevokeRequest key={newest.decision_id} decisionId={newest.decision_id} />}
+        </div>
       </div>
       <Branches decisions={verified} depth={0} />
       {unverified.length > 0 && (

@@ -4,7 +4,7 @@ import { useAction } from "../data/action.js";
 import { api, Failure } from "../data/api.js";
 import type { Session } from "../data/session.js";
 import { Button, Field, Form } from "../parts/controls.js";
-import { Text } from "../parts/text.js";
+import { Sentence } from "../parts/text.js";
 
 async function roleOf(token: string): Promise<Session["role"]> {
   // A header cannot carry anything else, and the browser's refusal would look like an outage.
@@ -37,7 +37,7 @@ export function SignInPage({ onSignIn, refusal }: { onSignIn: (session: Session)
       </Form>
       {problem && (
         <p class="error" role="alert">
-          <Text value={problem} />.
+          <Sentence value={problem} />
         </p>
       )}
     </div>

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { Failure } from "../data/api.js";
 import type { Status } from "../data/status.js";
-import { Text, utc } from "./text.js";
+import { Sentence, utc } from "./text.js";
 
 export function RejectionBanners({ rejected }: Pick<Status, "rejected">): VNode {
   return (
@@ -24,7 +24,7 @@ export function OutageBanner({ failure }: { failure: Failure }): VNode {
   return (
     <p class="outage" role="alert">
       <strong>
-        <Text value={failure.message} />.
+        <Sentence value={failure.message} />
       </strong>{" "}
       What you see may be out of date. Trying again…
     </p>

@@ -3,13 +3,14 @@ import type { Failure } from "../data/api.js";
 import type { Loaded } from "../data/load.js";
 import type { Paged } from "../data/paging.js";
 import { Button } from "./controls.js";
-import { Text, timeOfDay } from "./text.js";
+import { Sentence, timeOfDay } from "./text.js";
 
 function LoadFailure({ failure, since }: { failure: Failure; since?: number }): VNode {
   return (
     <p class="error" role="alert">
       {since !== undefined && <strong>Not current: this is from {timeOfDay(since)}. </strong>}
-      <Text value={failure.message} />.{failure.isTransient && " Trying again…"}
+      <Sentence value={failure.message} />
+      {failure.isTransient && " Trying again…"}
     </p>
   );
 }
@@ -75,7 +76,8 @@ export function ChangeFailure({ failure }: { failure?: Failure }): VNode | null 
   return (
     <p class="error" role="alert">
       <strong>{failure.isTransient ? "Not confirmed. " : "Refused. "}</strong>
-      <Text value={failure.message} />.{failure.isTransient && " It may or may not have taken effect."}
+      <Sentence value={failure.message} />
+      {failure.isTransient && " It may or may not have taken effect."}
     </p>
   );
 }

@@ -26,6 +26,11 @@ export function Text({ value, brief }: { value: string; brief?: boolean }): VNod
   );
 }
 
+/** The service's messages have no full stop, though some end in a question mark. */
+export function Sentence({ value }: { value: string }): VNode {
+  return <Text value={/[.?]$/.test(value) ? value : `${value}.`} />;
+}
+
 export function Lines({ value }: { value: string }): VNode {
   return <pre>{value.replaceAll("\t", "  ").split("\n").map(visible).join("\n")}</pre>;
 }
