@@ -54,6 +54,20 @@ import { decisionAt, delegations, read } from "./traffic.js";
     for (const replica of replicas) expect(await replica.outcome(read(executor))).toBe("freshness/revoked");
   });
 
+  test("an edit that one replica rejected stays shown while the other answers", async () => {
+    replicas[1].configure({ isuers: [] });
+    replicas[1].process.kill("SIGHUP");
+    const page = await open(proxy.url, "#/policy");
+    await afterPolls(alert(page, "isuers"));
+    for (let cleanAnswers = 0; cleanAnswers < 2;) {
+      const answered = page.waitForResponse("**/v1/policy");
+      await page.clock.fastForward(2000);
+      if (!(await (await answered).json()).configuration.error) cleanAnswers++;
+      await page.clock.runFor(100);
+      expect(await alert(page, "isuers").count()).toBe(1);
+    }
+  });
+
   test("it outlives one replica, says when both are gone, and recovers", async () => {
     await first.stop();
     const page = await open(proxy.url, decisionAt(decisions[0]));
