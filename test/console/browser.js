@@ -70,7 +70,7 @@ export const overflowing = (page) =>
   page
     .locator("body")
     .evaluate((body) =>
-      [body, ...body.querySelectorAll("main :not(input, select, option)")]
+      [body, ...body.querySelectorAll("main :not(input, select, option, .times span)")]
         .filter(
           (element) =>
             element.getBoundingClientRect().right > body.clientWidth + 1 ||

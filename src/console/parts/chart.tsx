@@ -3,6 +3,8 @@ import type { Overview } from "../../core/api/types.js";
 import { linkTo } from "../data/visit.js";
 import { count, timeOfDay } from "./text.js";
 
+const TIMES_SHOWN = 5;
+
 type Bucket = Overview["buckets"][number];
 
 const minuteOf = (seconds: number): string => timeOfDay(seconds).slice(0, 5);
@@ -10,7 +12,7 @@ const minuteOf = (seconds: number): string => timeOfDay(seconds).slice(0, 5);
 /** The least round number that is `highest` or more, and has a whole half. */
 function scaleFor(highest: number): number {
   const power = 10 ** Math.floor(Math.log10(Math.max(highest, 1)));
-  return [2, 4, 6, 8, 10].map((factor) => factor * power).find((top) => top >= highest) ?? highest;
+  return [2, 3, 4, 6, 8, 10].map((factor) => factor * power).find((top) => top >= highest && top % 2 === 0) ?? highest;
 }
 
 function Bar({ bucket, step, top }: { bucket: Bucket; step: number; top: number }): VNode {
@@ -35,7 +37,7 @@ function Bar({ bucket, step, top }: { bucket: Bucket; step: number; top: number 
 /** Stacked bars, with denials at the foot, where they are easiest to compare. Each leads to its decisions. */
 export function Chart({ buckets, step_s: step }: Pick<Overview, "buckets" | "step_s">): VNode {
   const top = scaleFor(Math.max(0, ...buckets.map(({ allow, deny }) => allow + deny)));
-  const ticks = new Set([0, 0.25, 0.5, 0.75, 1].map((share) => buckets[Math.round(share * (buckets.length - 1))]));
+  const barsPerLabel = Math.ceil(buckets.length / TIMES_SHOWN);
   return (
     <figure class="panel chart">
       <figcaption>
@@ -55,7 +57,9 @@ export function Chart({ buckets, step_s: step }: Pick<Overview, "buckets" | "ste
         ))}
       </div>
       <div class="times" aria-hidden="true">
-        {[...ticks].map((bucket) => bucket && <span>{minuteOf(bucket.time)}</span>)}
+        {buckets.map(({ time }, index) => (
+          <span>{index % barsPerLabel === Math.floor(barsPerLabel / 2) && minuteOf(time)}</span>
+        ))}
       </div>
     </figure>
   );
