@@ -1,7 +1,7 @@
 // What shipping the log costs, a search of a million decisions in PostgreSQL, and a reconnection with a million revocations.
 import assert from "node:assert/strict";
 import { createServer } from "node:http";
-import { eventually, listening, sleep } from "../kit/machine.js";
+import { eventually, listening, run, sleep } from "../kit/machine.js";
 import { newDatabase, query, startPostgres } from "../kit/postgres.js";
 import {
   ask,
@@ -20,6 +20,9 @@ import {
 
 const chains = times(1000, (n) => extend(parentOf(n), n));
 const requests = requestFile(times(10_000, (n) => ask("act", chains[n % 1000], n)));
+// The database and the sink stand for other machines, so they keep off the server's core.
+const keepToCores = (cores) => run("taskset", ["-apc", cores, String(process.pid)]);
+await keepToCores("1");
 const postgres = await startPostgres();
 const sink = createServer((request, response) => request.resume().on("end", () => response.end()));
 const store = await newDatabase(postgres.url);
@@ -107,4 +110,5 @@ try {
 } finally {
   await Promise.all(Object.values(services).map((service) => service.stop()));
   await postgres.remove();
+  await keepToCores("0,1");
 }

@@ -13,17 +13,20 @@ export interface Line {
 /** Whole lines, with the last one's newline. */
 export type Block = Line;
 
-/** Reads a file in blocks, from `start` to `end`. What follows the last newline is not given: it is torn, or still being written. */
+/**
+ * Reads a file in blocks, from `start` to `end`. What follows the last newline is not given: it is torn, or still being written.
+ * With `into`, blocks are read into that buffer, and each lasts only until the next is asked for.
+ */
 export async function* blocksForward(
   path: string,
-  { start = 0, end: limit = Infinity, chunk = CHUNK } = {},
+  { start = 0, end: limit = Infinity, into }: { start?: number; end?: number; into?: Buffer } = {},
 ): AsyncGenerator<Block> {
+  const chunk = into?.length ?? CHUNK;
   const file = await open(path);
   try {
     for (let offset = start, length = chunk; offset < limit;) {
-      const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(Math.min(length, limit - offset)), {
-        position: offset,
-      });
+      const buffer = into?.length === length ? into : Buffer.allocUnsafe(length);
+      const { bytesRead } = await file.read(buffer, 0, Math.min(length, limit - offset), offset);
       const end = buffer.subarray(0, bytesRead).lastIndexOf(NEWLINE) + 1;
       if (end > 0) yield { bytes: buffer.subarray(0, end), offset };
       if (bytesRead < length) return;

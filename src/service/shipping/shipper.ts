@@ -15,6 +15,7 @@ export interface Destination {
   readonly chunkBytes: number;
   /** How many bytes of each file it has. It is asked at the start, and after a failure. */
   received(files: readonly LogFile[]): Promise<Map<string, number>>;
+  /** The block's bytes are overwritten once this has settled. */
   deliver(file: LogFile, block: Block): Promise<void>;
 }
 
@@ -33,12 +34,15 @@ export class Shipper {
   #round: Promise<boolean> | undefined;
   #isFailing = false;
   #isStopped = false;
+  /** A new one for each read would cause a full garbage collection every second. */
+  readonly #buffer: Buffer;
 
   constructor(
     readonly destination: Destination,
     private readonly source: LogSource,
     private readonly logger: Logger,
   ) {
+    this.#buffer = Buffer.allocUnsafeSlow(destination.chunkBytes);
     void this.#run();
   }
 
@@ -98,7 +102,7 @@ export class Shipper {
   async #shipFile(file: LogFile, offsets: Map<string, number>): Promise<void> {
     const open = this.source.position();
     const end = open?.file === file.name ? open.size : Infinity;
-    const blocks = blocksForward(file.path, { start: offsets.get(file.name), end, chunk: this.destination.chunkBytes });
+    const blocks = blocksForward(file.path, { start: offsets.get(file.name), end, into: this.#buffer });
     try {
       for await (const block of blocks) {
         if (this.#isStopped) throw new Error("it has been stopped");
