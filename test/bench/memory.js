@@ -1,12 +1,16 @@
 // The server's peak memory over a million distinct chains. Each is asked about twice, since only then is it cached.
+// Then `audit verify` over the log that they made.
 import assert from "node:assert/strict";
 import { Pool } from "undici";
+import { cli } from "../kit/machine.js";
 import { TOKENS } from "../kit/service.js";
 import { ask, extend, memoryMb, newService, parentOf, times, withService } from "./harness.js";
 
 const CHAINS = Number(process.env.CHAINS ?? 1_000_000);
 
-await withService(newService(), async (service) => {
+const service = newService();
+
+await withService(service, async () => {
   const pool = new Pool(service.url);
   const parents = times(1000, (n) => parentOf(n));
   let next = 0;
@@ -34,3 +38,8 @@ await withService(newService(), async (service) => {
   );
   await pool.close();
 });
+
+const startedAt = performance.now();
+const { status, stdout } = await cli(["audit", "verify", "--config", service.configFile], { timeout: 1_800_000 });
+assert.equal(status, 0);
+console.log(`audit verify: ${((performance.now() - startedAt) / 1000).toFixed(0)} s. ${stdout.split("\n")[0]}`);

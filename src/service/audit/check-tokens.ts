@@ -21,8 +21,8 @@ export interface TokenCheck {
 export class TokenChecker {
   /** The issuers' keys that were met, by thumbprint, each with its issuer. */
   readonly issuerKeys = new Map<string, string>();
-  /** Tokens whose signature no public key can check: those signed with a shared secret, and bearer tokens, which are logged without it. */
-  unchecked = 0;
+  /** The ids of tokens whose signature no public key can check: those signed with a shared secret, and bearer tokens, which are logged without it. */
+  readonly unchecked: string[] = [];
   readonly #memory = new ChainMemory();
   readonly #hops = new HopJudge(new Engine(new WebAssembly.Module(builtInBundle().wasm), NO_SETTINGS), this.#memory);
 
@@ -38,7 +38,7 @@ export class TokenChecker {
       const digest = digestOf(token);
       if (this.#memory.signerOf(digest) !== undefined) continue;
       let signer: VerifyingKey | undefined;
-      if (PROFILES[chain.profile].bearer || token.alg === "HS256") this.unchecked++;
+      if (PROFILES[chain.profile].bearer || token.alg === "HS256") this.unchecked.push(token.id);
       else {
         const issuers: VerifyingKey[] =
           record.key && token.header.signedBy === "issuer"

@@ -78,7 +78,7 @@ async function checkTokens(found: StoredDecision | undefined, issuers: HopInquir
   const { fault, underivable } = await checker.check(logged);
   const problem = fault ?? underivable;
   if (problem !== undefined) return { check, status: "fail", detail: problem };
-  if (checker.unchecked > 0)
+  if (checker.unchecked.length > 0)
     return { check, status: "not_checked", detail: "no public key can check these tokens' signatures" };
   const stranger = [...checker.issuerKeys].find(([thumbprint, iss]) => !hasKey(issuers.get(iss)?.keys, thumbprint));
   if (stranger)

@@ -16,6 +16,7 @@ import { verifyCheckpoint } from "./log-key.js";
 import { TokenReader } from "./read.js";
 import { signedEndOf } from "./resume.js";
 import { verifyFile, type FileReport } from "./verify-file.js";
+import { verifyFiles } from "./verify-files.js";
 
 export interface LogReport {
   /** The log's key signed every record, and no file is missing. */
@@ -59,9 +60,12 @@ export async function verifyLogs(
   logs: readonly Log[],
   { checkpoints = [], onProgress }: LogCheck = {},
 ): Promise<LogReport> {
-  const checker = new TokenChecker();
+  const listings = logs.map((log) => ({ log, listed: listLogFiles(log.directory) }));
+  const tasks = listings.flatMap(({ log, listed }) => listed.map((file) => ({ file, keys: log.keys })));
+  const verified = await verifyFiles(tasks, onProgress);
+  const reports = new Map(tasks.map(({ file }, index) => [file, verified[index]?.report]));
   const checked: CheckedLog[] = [];
-  for (const log of logs) checked.push(await checkLog(log, checker, onProgress));
+  for (const { log, listed } of listings) checked.push(await checkLog(log, listed, reports));
 
   const problems = checked.flatMap((log) =>
     log.problems.map((problem) => (logs.length > 1 ? `${log.directory}: ${problem}` : problem)),
@@ -81,8 +85,11 @@ export async function verifyLogs(
     set_aside: files
       .filter(([{ path }]) => existsSync(path + SET_ASIDE_SUFFIX))
       .map(([{ name }]) => `${name}.jsonl${SET_ASIDE_SUFFIX}`),
-    unchecked_tokens: checker.unchecked,
-    issuer_keys: [...checker.issuerKeys].map(([thumbprint, iss]) => ({ iss, thumbprint })),
+    unchecked_tokens: new Set(verified.flatMap(({ unchecked }) => unchecked)).size,
+    issuer_keys: [...new Map(verified.flatMap(({ issuerKeys }) => issuerKeys))].map(([thumbprint, iss]) => ({
+      iss,
+      thumbprint,
+    })),
   };
 }
 
@@ -97,20 +104,16 @@ export async function findTampering(log: Log, id: string): Promise<string | unde
   return (await verifyLogs([log])).valid ? undefined : `${id} is unsigned, so anyone could have written it`;
 }
 
+/** Checks what no one file shows. */
 async function checkLog(
   { directory, keys }: Log,
-  checker: TokenChecker,
-  onProgress: LogCheck["onProgress"],
+  listed: LogFile[],
+  verified: Map<LogFile, FileReport | undefined>,
 ): Promise<CheckedLog> {
   const log: CheckedLog = { directory, keys, reports: new Map(), keptFrom: new Map(), problems: [], unsigned: 0 };
   const { reports, keptFrom, problems } = log;
-  const verifying = { keys, checker, tokens: new TokenReader(), onProgress };
-  const listed = listLogFiles(directory);
   for (const file of listed) {
-    // Retention may remove a file at any moment.
-    const report = await verifyFile(file, verifying).catch((error: unknown) => {
-      if (codeOf(error) !== "ENOENT") throw error;
-    });
+    const report = verified.get(file);
     if (report && (report.problem === undefined || existsSync(file.path))) reports.set(file, report);
     else if (!(await isRetired(log, file))) problems.push(`${file.name}.jsonl was removed`);
   }
