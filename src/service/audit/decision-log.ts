@@ -27,8 +27,7 @@ function isOlderThan(days: number, { path }: LogFile): boolean {
 /** One worker's chain of log files. A decision is written and signed before it is answered, and synced within a second. */
 export class DecisionLog {
   #writer: LogWriter | undefined;
-  /** Whether everything that ships the log has all of a file. Retention keeps it until then. */
-  isShipped: (file: LogFile) => boolean = () => false;
+  #isShipped: (file: LogFile) => boolean = () => false;
   /** Given by whatever indexes the log. */
   recent: RecentDecisions | undefined;
   /** How often a file has had to be given up. */
@@ -72,6 +71,14 @@ export class DecisionLog {
     log.#startFile();
     for (const event of events) log.record(event);
     return log;
+  }
+
+  /** Retention removes nothing before this, and then only files of which everything that ships the log has all. */
+  startRetention(isShipped: (file: LogFile) => boolean): void {
+    this.#isShipped = isShipped;
+    this.#guarded(() => this.#prune());
+    // Shipping has yet to find out what was delivered, so the next tick looks again.
+    this.#prunedAt = 0;
   }
 
   /** Throws unless a decision could be written now. */
@@ -213,7 +220,7 @@ export class DecisionLog {
     this.#prunedAt = Date.now();
     const files = listLogFiles(this.next.directory).filter(({ worker }) => worker === this.next.worker);
     const kept = files.find(
-      (file) => file.name === writer.file.name || !isOlderThan(days, file) || !this.isShipped(file),
+      (file) => file.name === writer.file.name || !isOlderThan(days, file) || !this.#isShipped(file),
     );
     const expired = files.filter(({ number }) => number < (kept?.number ?? 0));
     if (!kept || expired.length === 0) return;

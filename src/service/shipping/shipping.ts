@@ -46,7 +46,7 @@ export class Shipping {
     if (url !== undefined)
       await shipping.#shareThrough(await reachingPostgres((await import("./shared-log.js")).SharedLog.open(url)));
     shipping.sinkTo(sink);
-    log.isShipped = (file) => shipping.shippers.every((shipper) => shipper.has(file));
+    log.startRetention((file) => shipping.shippers.every((shipper) => shipper.has(file)));
     return shipping;
   }
 
