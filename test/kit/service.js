@@ -51,9 +51,9 @@ export class Service {
     writeFileSync(this.configFile, JSON.stringify(this.config));
   }
 
-  /** `launcher` is a command to run it under, such as taskset. */
-  async start({ launcher = [], env } = {}) {
-    const [command, ...args] = [...launcher, process.execPath, MAIN, "serve", "--config", this.configFile];
+  /** `launcher` is a command to run it under, such as taskset. `main` may be another version's. */
+  async start({ launcher = [], env, main = MAIN } = {}) {
+    const [command, ...args] = [...launcher, process.execPath, main, "serve", "--config", this.configFile];
     const child = (this.process = spawn(command, args, {
       detached: true,
       stdio: ["ignore", "ignore", "pipe"],
