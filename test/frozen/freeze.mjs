@@ -40,7 +40,7 @@ try {
     const used = await use(service).finally(() => service.stop());
     const directory = join(ROOT, "test/frozen", `version-${version}`, kind);
     mkdirSync(directory, { recursive: true });
-    const filter = (path) => !/^(reserve-|\.gitignore$)/.test(basename(path));
+    const filter = (path) => !/^reserve-|^\.gitignore$|-shm$/.test(basename(path));
     cpSync(service.stateDir, join(directory, "state"), { recursive: true, filter });
     const config = { ...service.config, store: undefined };
     writeFileSync(join(directory, "use.json"), `${JSON.stringify({ config, ...used }, null, 2)}\n`);
