@@ -4,7 +4,7 @@ package hopgate.lib.prefixes
 
 # Trying every prefix is quickest for a few. Many are put in a set, in which each of their lengths takes one look-up.
 index(prefixes) := {"set": {prefix | some prefix in prefixes}, "lengths": lengths} if {
-	count(prefixes) > 24
+	count(prefixes) > 48
 	lengths := {count(prefix) | some prefix in prefixes}
 	count(lengths) * 12 < count(prefixes)
 } else := prefixes

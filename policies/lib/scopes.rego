@@ -36,8 +36,12 @@ covers_all(held, wanted) if {
 
 uncovered(held, wanted) := [scope | some scope, form in wanted; not covers(held, scope, form)]
 
-# Each scope of one side that the other covers.
-meet(left, right) := object.union(_covered(index(left), right), _covered(index(right), left))
+# Each scope of one side that the other covers. Where a grant only narrows, that is the grant, and nothing is built.
+meet(left, right) := right if {
+	covers_all(index(left), right)
+	held := index(right)
+	[scope | some scope, form in left; not right[scope]; covers(held, scope, form)] == []
+} else := object.union(_covered(index(left), right), _covered(index(right), left))
 
 # "net:egress:db.acme.example" is ["net:egress:", "db.acme.example"].
 network_parts(scope) := [action, trim_prefix(scope, action)] if {

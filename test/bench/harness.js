@@ -41,6 +41,22 @@ export const ask = (phase, chain, n, rest) =>
     { context: { tenant: "acme" }, ...rest },
   );
 
+const WIDE_SCOPES = times(29, (n) => (n % 3 === 0 ? `app${n}.*` : `fs:${n % 2 ? "read" : "write"}:${data}/team-${n}`));
+const mixedAgents = times(60, (n) => newAgent(n % 2 ? "ES256" : "Ed25519"));
+
+/** Six hops of 30 scopes or more, signed with Ed25519 and ES256 in turn. */
+export const wideChain = (n) =>
+  times(6, (depth) => depth).reduce((chain, depth) => {
+    const scopes = [...WIDE_SCOPES, `fs:read:${data}/reports`, ...(depth < 5 ? ["task:delegate"] : [])];
+    const header = chain.holder?.key.alg === "ES256" ? {} : { alg: "EdDSA" };
+    return chain.grant(scopes, hop(n, 9000 - depth, [], { to: mixedAgents[(n + depth) % 60], header }));
+  }, new Chain(issuer));
+export const askWide = (chain, n) =>
+  chain.request(
+    "act",
+    times(5, (action) => ask("act", chain, n + action).task.actions[0]),
+  );
+
 export const newService = (config) =>
   new Service({ filesystem_roots: [data], zones: { internal: ["*.corp.example"] }, ...config }, issuer);
 

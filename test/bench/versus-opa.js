@@ -5,6 +5,7 @@ import { once } from "node:events";
 import { eventually, freePort, scratch } from "../kit/machine.js";
 import {
   ask,
+  askWide,
   extend,
   here,
   issuer,
@@ -16,6 +17,7 @@ import {
   ROUNDS,
   SERVER_CORE,
   times,
+  wideChain,
   withService,
 } from "./harness.js";
 
@@ -69,10 +71,12 @@ const sides = { opa: withOpa, hopgate: withHopgate(), "with ten site rules": wit
 
 const parents = times(1000, (n) => parentOf(n));
 const chains = parents.map((parent, n) => extend(parent, n));
+const wideChains = times(500, wideChain);
 const workloads = {
   "tool-call": { mode: "cycle", count: 10_000, request: (n) => ask("act", chains[n % 1000], n) },
   "new-hop": { mode: "once", count: 45_000, request: (n) => ask("send", extend(parents[n % 1000], n), n) },
   "new-chain": { mode: "once", count: 24_000, request: (n) => ask("send", extend(parentOf(n), n), n) },
+  "wide-call": { mode: "cycle", count: 2500, request: (n) => askWide(wideChains[n % 500], n) },
 };
 
 for (const [name, { mode, count, request }] of Object.entries(workloads)) {

@@ -11,6 +11,8 @@ export async function findSigner(
   algorithms: readonly string[],
 ): Promise<VerifyingKey | undefined> {
   if (!algorithms.includes(jws.alg)) return undefined;
+  // Requests that came together then check their signatures in a row, which keeps that code in the processor's caches.
+  await Promise.resolve();
   for (const key of keys) {
     if (!key.algorithms.includes(jws.alg)) continue;
     if (key.jwk.kty === "OKP" ? verifyEd25519(jws, key) : await verifyWithJose(jws, key)) return key;

@@ -48,6 +48,24 @@ export function openDirectory(real: string): Dir {
   return opendirSync(real, { bufferSize: 512 });
 }
 
+/** The usual case, in few system calls: an existing file with no symlink on the way. One serves one request. */
+export class PlainFiles {
+  /** The files of a request are mostly neighbours. */
+  #lastDirectory: string | undefined;
+
+  has(path: string): boolean {
+    try {
+      if (lstatSync(path, { throwIfNoEntry: false })?.isFile() !== true) return false;
+      const directory = posix.dirname(path);
+      if (directory !== this.#lastDirectory && realpathSync.native(directory) !== directory) return false;
+      this.#lastDirectory = directory;
+      return true;
+    } catch {
+      return false;
+    }
+  }
+}
+
 /** One request's view of the disk. Nothing is remembered from one request to the next. */
 export class Disk {
   readonly #directories = new Set<string>();

@@ -1,10 +1,9 @@
-import { realpathSync, statSync } from "node:fs";
 import type { Action, Context, Task } from "../api/types.js";
 import { InputError, quote } from "../base/errors.js";
 import type { Resolution } from "../facts/resolution.js";
 import { isNormalPath, isWithin } from "../grant/path.js";
 import { actionForm, type ScopeForm } from "../grant/scope.js";
-import { Disk, diskFault } from "./disk.js";
+import { Disk, diskFault, PlainFiles } from "./disk.js";
 import { Expansion } from "./expansion.js";
 import { resolveHost } from "./host.js";
 import { hasSpecialCharacter, isLiteral, parseNamedPath, type NamedPath } from "./pattern.js";
@@ -53,12 +52,13 @@ export class Resolver {
       literal ??= [...grants.paths(), ...this.#roots].filter(hasSpecialCharacter);
       return literal;
     };
-    const named = actions.map((action) => this.#name(action, context, literalPaths));
+    const plainFiles = new PlainFiles();
+    const named = actions.map((action) => this.#name(action, context, literalPaths, plainFiles));
     const found = named.some(({ unexpanded }) => unexpanded) ? await this.#expandAll(actions, named, grants) : named;
     return { resolutions: found.map(({ resolution }) => resolution), opens: found.map(({ opens }) => opens) };
   }
 
-  #name(action: Action, context: Context | undefined, literalPaths: () => string[]): Found {
+  #name(action: Action, context: Context | undefined, literalPaths: () => string[], plainFiles: PlainFiles): Found {
     const form = actionForm(action.scope);
     if (action.resource === undefined) return nothing(form, null);
     try {
@@ -69,7 +69,7 @@ export class Resolver {
       }
       const named = parseNamedPath(resource, action, literalPaths);
       if (action.resolved) return asGiven(named, action.resolved);
-      if (!this.roots || this.#isPlainFile(named)) return plainFile(named.base);
+      if (!this.roots || (this.#namesOnePath(named) && plainFiles.has(named.base))) return plainFile(named.base);
       return { ...plainFile(named.base), unexpanded: named };
     } catch (error) {
       return nothing(form, wordProblem(action, error));
@@ -97,18 +97,9 @@ export class Resolver {
     }
   }
 
-  /** The usual case, in two system calls: an existing file under a root, with no symlink on the way. */
-  #isPlainFile({ base, pattern }: NamedPath): boolean {
-    try {
-      return (
-        pattern.length === 0 &&
-        this.#roots.some((root) => isWithin(base, root)) &&
-        statSync(base, { throwIfNoEntry: false })?.isFile() === true &&
-        realpathSync.native(base) === base
-      );
-    } catch {
-      return false;
-    }
+  /** Under a root, and no pattern. */
+  #namesOnePath({ base, pattern }: NamedPath): boolean {
+    return pattern.length === 0 && this.#roots.some((root) => isWithin(base, root));
   }
 }
 
