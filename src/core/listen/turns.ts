@@ -1,4 +1,5 @@
-import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import { nextTurn } from "../base/turn.js";
 
 /** What one owner may start in a turn of the event loop, by itself and beside others. */
 const ALONE = { requests: 64, bytes: 512 << 10 };

@@ -1,3 +1,4 @@
+import { afterTheOthers } from "../../core/base/turn.js";
 import { accountsOf, Settlement, type LiveState, type Outcome, type StateNeeds } from "./settlement.js";
 import type { Changes, Expiring, LockedState, Store } from "./store.js";
 
@@ -38,7 +39,7 @@ export class Ledger {
   }
 
   #schedule(): void {
-    if (!this.#scheduled) setImmediate(this.#flush);
+    if (!this.#scheduled) afterTheOthers(this.#flush);
     this.#scheduled = true;
   }
 
