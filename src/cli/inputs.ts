@@ -13,9 +13,14 @@ export interface ConfigOption {
   config: string;
 }
 
-export async function requireConfig({ config: path }: ConfigOption): Promise<Config> {
+export function requireConfigPath({ config: path }: ConfigOption): string {
   if (path !== "-" && !existsSync(path))
     throw new InputError(`there is no configuration at ${path}; name one with --config, or make one with hopgate init`);
+  return path;
+}
+
+export async function requireConfig(options: ConfigOption): Promise<Config> {
+  const path = requireConfigPath(options);
   return (await import("../service/config/load.js")).loadConfig(path);
 }
 

@@ -4,7 +4,6 @@ import { AgentClient } from "../sdk/client/agent-client.js";
 import { HttpDecider } from "../sdk/client/http-decider.js";
 import { ToolGuard } from "../sdk/guard/tool.js";
 import { loadToolMap } from "../sdk/mcp/tool-map.js";
-import type { Config } from "../service/config/schema.js";
 import { startChildServer, withoutCredentials } from "../sidecar/mcp/child-server.js";
 import { draftMap, formatDraft, readServerTools } from "../sidecar/mcp/draft-map.js";
 import { HttpServer } from "../sidecar/mcp/http-server.js";
@@ -38,10 +37,6 @@ const report = (text: string): void => void process.stderr.write(`hopgate: ${pri
 
 const timeoutMsOf = ({ timeout }: ServerOptions): number => 1000 * Math.min(timeout, MAX_TIMEOUT_S);
 
-function environmentFor({ token, config }: { token?: string; config?: Config }): NodeJS.ProcessEnv {
-  return withoutCredentials(token, [config?.store_env, ...(config?.clients.map((client) => client.token_env) ?? [])]);
-}
-
 function upstreamOf({ upstream, headersFile }: ServerOptions, command: string[], env: NodeJS.ProcessEnv): OpenUpstream {
   if ((upstream === undefined) === (command.length === 0))
     throw new InputError("give the server's command after --, or its URL with --upstream, and not both");
@@ -61,7 +56,7 @@ export async function proxy(options: ProxyOptions, ...command: string[]): Promis
   const map = loadToolMap(options.tools);
   const chain = new ChainFile(options.chain, parsePairs("--context", options.context));
   const service = await findService(options, "decide");
-  const openUpstream = upstreamOf(options, command, environmentFor(service));
+  const openUpstream = upstreamOf(options, command, withoutCredentials(service.token, service.secretVariables));
   const tools = new ToolGuard(
     new AgentClient(new HttpDecider({ ...service, timeoutMs: DECISION_TIMEOUT_MS }), undefined),
     {

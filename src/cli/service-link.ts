@@ -1,10 +1,9 @@
 import { InputError } from "../core/base/errors.js";
 import { readText } from "../core/base/files.js";
 import { Connection, type ConnectionOptions } from "../sdk/client/connection.js";
-import type { Config } from "../service/config/schema.js";
 import { parseListen, urlOf } from "../core/listen/address.js";
 import type { Role } from "../service/trust/clients.js";
-import { requireConfig, type ConfigOption } from "./inputs.js";
+import { requireConfigPath, type ConfigOption } from "./inputs.js";
 
 export interface ServiceOptions extends ConfigOption {
   url?: string;
@@ -16,20 +15,22 @@ export interface ServiceOptions extends ConfigOption {
 export async function findService(
   options: ServiceOptions,
   role: Role,
-): Promise<ConnectionOptions & { config?: Config }> {
+): Promise<ConnectionOptions & { secretVariables?: string[] }> {
   const given = options.tokenFile === undefined ? process.env.HOPGATE_TOKEN : readText(options.tokenFile);
-  const config = options.url === undefined || given === undefined ? await requireConfig(options) : undefined;
-  const file = config?.clients.find(
-    (client) => client.roles.includes(role) && client.token_file !== undefined,
-  )?.token_file;
+  const access =
+    options.url === undefined || given === undefined
+      ? (await import("./service-access.js")).readServiceAccess(requireConfigPath(options))
+      : undefined;
+  const file = access?.tokenFiles.find(({ roles }) => roles.includes(role))?.path;
   const token = given ?? (file === undefined ? undefined : readText(file));
   if (token === undefined)
     throw new InputError(
       `this needs the token of a client with the role ${role}; give --token-file, or set HOPGATE_TOKEN`,
     );
   const url =
-    options.url ?? urlOf(parseListen(process.env.HOPGATE_LISTEN ?? config?.listen ?? ""), config?.tls !== undefined);
-  return { url, token, timeoutMs: 15_000, ca: options.ca === undefined ? undefined : readText(options.ca), config };
+    options.url ?? urlOf(parseListen(process.env.HOPGATE_LISTEN ?? access?.listen ?? ""), access?.hasTls === true);
+  const ca = options.ca === undefined ? undefined : readText(options.ca);
+  return { url, token, timeoutMs: 15_000, ca, secretVariables: access?.secretVariables };
 }
 
 /** One request to the service. */

@@ -152,6 +152,22 @@ test("decide and revoke give 0 for yes, 1 for no and 2 when they could not run",
   });
 });
 
+test("revoke finds the service in a configuration that has a fault elsewhere", async () => {
+  const service = await startService();
+  const reaching = `listen: ${new URL(service.url).host}\nclients: [{ id: admin, roles: [admin], token_file: admin }]\n`;
+  const revoke = (text) =>
+    cli(["revoke", "--grantee", "agent", "--config", `${scratch({ "a.yaml": text, admin: TOKENS.admin })}/a.yaml`]);
+  expect(await revoke(`${reaching}issuers: [{ jwks_file: gone.json }]\nmispelt: 1\n`)).toMatchObject({ status: 0 });
+  for (const [text, cause] of [
+    ["listen: 8181\nclients: []", "listen must be host:port"],
+    ["clients: [admin]", "clients must list the clients"],
+    ["- a list", "clients must list the clients"],
+    ["clients: [{ roles: admin, token_file: admin }]", "needs the token of a client with the role admin"],
+    [`${reaching}listen: 127.0.0.1:1`, "a.yaml:3: Map keys must be unique"],
+  ])
+    expect(await revoke(text)).toMatchObject({ status: 2, stderr: expect.stringContaining(cause) });
+});
+
 test("revoke does not say Revoked on the word of something that is not hopgate", async () => {
   const stranger = createServer(({ method }, response) => response.end(method === "DELETE" ? "" : "{}"));
   const url = `http://127.0.0.1:${await listening(stranger)}`;

@@ -15,6 +15,8 @@ export class Unavailable extends Error {
   override name = "Unavailable";
 }
 
+export const badCursor = (): InputError => new InputError("cursor is not the next of an earlier page");
+
 /** opa-wasm throws strings and plain objects, and fetch hides the useful part in `cause`. */
 export function messageOf(error: unknown): string {
   if (typeof error !== "object" || error === null) return String(error);

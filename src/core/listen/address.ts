@@ -1,5 +1,7 @@
 import { InputError, quote } from "../base/errors.js";
 
+export const DEFAULT_LISTEN = "127.0.0.1:8181";
+
 export interface Address {
   host: string;
   port: number;

@@ -2,10 +2,10 @@ import type { Static } from "@sinclair/typebox";
 import { closed, object, optional, text } from "../base/schema.js";
 import type { Checks } from "../runtime/config-checks.js";
 import { filePath } from "../runtime/config-types.js";
-import { parseListen } from "./address.js";
+import { DEFAULT_LISTEN, parseListen } from "./address.js";
 
 export const ListenSection = object({
-  listen: text({ default: "127.0.0.1:8181" }),
+  listen: text({ default: DEFAULT_LISTEN }),
   tls: optional(object({ cert_file: filePath(), key_file: filePath() }, closed)),
 });
 

@@ -9,3 +9,8 @@ export function readSecret(file: string | undefined, variable: string | undefine
   if (!value) throw new InputError(`the environment variable ${variable} is not set`);
   return value;
 }
+
+/** A client's secret has a token on each line, so that an old one and a new one can overlap. */
+export function tokensIn(secret: string): string[] {
+  return secret.trim().split(/\s*\n\s*/);
+}

@@ -5,6 +5,7 @@ import { Pool, type Dispatcher } from "undici";
 import { codeOf, messageOf } from "../../core/base/errors.js";
 import { readText } from "../../core/base/files.js";
 import { isRecord } from "../../core/base/json.js";
+import { tokensIn } from "../../core/runtime/secret.js";
 import { DecisionUnavailable } from "./errors.js";
 
 export interface ConnectionOptions {
@@ -58,10 +59,7 @@ export class Connection {
       connect: { ca: withRoots(ca), timeout: timeoutMs },
     });
     this.#headers = {
-      authorization: `Bearer ${token
-        .trim()
-        .split(/\s*\n\s*/)
-        .at(-1)}`,
+      authorization: `Bearer ${tokensIn(token).at(-1)}`,
       "content-type": "application/json",
     };
     this.timeoutMs = timeoutMs;

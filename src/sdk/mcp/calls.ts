@@ -81,8 +81,7 @@ export class Calls {
     if (allowed) this.#interrupted.delete(key as string);
     try {
       requireOneSpelling(tool, args);
-      const scopes = scopesOf(tool);
-      if (allowed && (await this.usable(tasks, scopes)).length === scopes.length) return allowed;
+      if (allowed && (await this.areUsable(tasks, scopesOf(tool)))) return allowed;
     } catch (error) {
       return this.tools.deny(tool.name, error);
     }
@@ -93,6 +92,10 @@ export class Calls {
   async usable(tasks: GuardedTask[], scopes: string[]): Promise<string[]> {
     const each = await Promise.all(tasks.map((task) => this.tools.usable(task, scopes)));
     return scopes.filter((scope) => each.every((usable) => usable.includes(scope)));
+  }
+
+  async areUsable(tasks: GuardedTask[], scopes: string[]): Promise<boolean> {
+    return (await this.usable(tasks, scopes)).length === scopes.length;
   }
 
   /** Lets one further round through without a second debit. A file may have become a link by then, so it is judged anew. */

@@ -175,7 +175,7 @@ export class McpGuard {
     if (!tool) throw refusedCall("unknown_task", "No call of this task's has that taskId");
     // Stopping work needs no authority. Reading or steering it needs what starting it did.
     const scopes = request.method === "tasks/cancel" ? [] : scopesOf(tool);
-    if (scopes.length > 0 && (await this.#calls.usable(tasks, scopes)).length < scopes.length)
+    if (scopes.length > 0 && !(await this.#calls.areUsable(tasks, scopes)))
       throw refusedCall("scope_not_granted", `${tool.name} is no longer granted`);
     return { send: request, revise: uncached };
   }

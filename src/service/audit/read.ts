@@ -39,16 +39,27 @@ export class TokenReader {
     sizeCalculation: ({ record }) => 4 * record.jws.length + 600,
   });
 
-  tokensOf(file: LogFile, { chain, chain_at: offsets = [] }: DecisionRecord): LoggedToken[] {
-    return offsets.map((offset, hop) => {
+  tokensOf(file: LogFile, decision: DecisionRecord): LoggedToken[] {
+    return tokensAt(decision, (offset) => {
       const key = `${file.name} ${offset}`;
       const logged = this.#known.get(key) ?? toLoggedToken(lineAt(file.path, offset));
-      if (!logged || logged.token.id !== chain[hop])
-        throw new InputError(`token ${hop} of its chain is not where its record says`);
-      this.#known.set(key, logged);
+      if (logged) this.#known.set(key, logged);
       return logged;
     });
   }
+}
+
+/** The tokens of a decision's chain, given how to read what is at an offset of its file. */
+export function tokensAt(
+  { chain, chain_at: offsets = [] }: DecisionRecord,
+  read: (offset: number) => LoggedToken | undefined,
+): LoggedToken[] {
+  return offsets.map((offset, hop) => {
+    const logged = read(offset);
+    if (!logged || logged.token.id !== chain[hop])
+      throw new InputError(`token ${hop} of its chain is not where its record says`);
+    return logged;
+  });
 }
 
 export function toLoggedToken(line: Buffer | undefined): LoggedToken | undefined {

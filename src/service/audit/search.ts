@@ -1,6 +1,6 @@
 import { stat } from "node:fs/promises";
 import type { LoggedDecision } from "../../core/api/types.js";
-import { codeOf, InputError } from "../../core/base/errors.js";
+import { badCursor, codeOf } from "../../core/base/errors.js";
 import { decisionsIn, matcherOf, type FoundLine, type Matcher } from "./filters.js";
 import { decisionId, listLogFiles, locateDecision, type LogFile } from "./format.js";
 import { blocksBackward } from "./lines.js";
@@ -42,7 +42,7 @@ function streamsAt(cursor: string, directories: readonly string[]): Stream[] {
   const streams = streamsOf(directories);
   return [...new Set(cursor.split("."))].flatMap((place) => {
     const before = locateDecision("", place);
-    if (!before) throw new InputError("cursor is not the next of an earlier page");
+    if (!before) throw badCursor();
     // If retention has removed that file, it has removed the older ones too.
     const stream = streams.find(({ files }) => files.some(({ name }) => name === before.file.name));
     return stream

@@ -1,10 +1,10 @@
 import pLimit from "p-limit";
 import type { LoggedDecision } from "../../core/api/types.js";
-import { InputError } from "../../core/base/errors.js";
+import { badCursor } from "../../core/base/errors.js";
 import { decisionsIn, matcherOf, type FoundLine, type Matcher } from "../audit/filters.js";
 import { locateDecision, type DecisionRecord } from "../audit/format.js";
-import { linesOf } from "../audit/lines.js";
-import { parseRecord, toLoggedToken } from "../audit/read.js";
+import { linesOf, type Line } from "../audit/lines.js";
+import { parseRecord, tokensAt, toLoggedToken } from "../audit/read.js";
 import {
   DEFAULT_PAGE_SIZE,
   MAX_PAGE_BYTES,
@@ -46,7 +46,7 @@ const newestFirst = (a: Place, b: Place): number =>
 
 function readCursor(cursor: string): Place {
   const [, time, id] = /^(\d+(?:\.\d+)?)_(.+)$/.exec(cursor) ?? [];
-  if (id === undefined || !locateDecision("", id)) throw new InputError("cursor is not the next of an earlier page");
+  if (id === undefined || !locateDecision("", id)) throw badCursor();
   return { time: Number(time), decision_id: id };
 }
 
@@ -67,15 +67,16 @@ export class SharedRecords implements Records {
     const own = await this.own.find(id);
     const location = locateDecision("", id);
     if (own || !location) return own;
-    const record = parseRecord(await this.#lineAt(location.file.name, location.offset));
+    const lines = new Map<number, Buffer>();
+    const load = async (offset: number): Promise<void> => {
+      if (lines.has(offset)) return;
+      for (const line of await this.#blockAt(location.file.name, offset)) lines.set(line.offset, line.bytes);
+    };
+    await load(location.offset);
+    const record = parseRecord(lines.get(location.offset));
     if (record?.type !== "decision" || record.decision_id !== id) return undefined;
-    const lines = await Promise.all((record.chain_at ?? []).map((offset) => this.#lineAt(location.file.name, offset)));
-    const tokens = lines.map((line, hop) => {
-      const logged = toLoggedToken(line);
-      if (!logged || logged.token.id !== record.chain[hop])
-        throw new InputError(`token ${hop} of its chain is not where its record says`);
-      return logged;
-    });
+    for (const offset of record.chain_at ?? []) await load(offset);
+    const tokens = tokensAt(record, (offset) => toLoggedToken(lines.get(offset)));
     return { record, tokens: () => tokens };
   }
 
@@ -133,11 +134,8 @@ export class SharedRecords implements Records {
     }
   }
 
-  async #lineAt(file: string, offset: number): Promise<Buffer | undefined> {
+  async #blockAt(file: string, offset: number): Promise<Line[]> {
     const [row] = await this.shared.query<Pick<BlockRow, "start" | "body">>(BLOCK_AT, [file, offset]);
-    return (
-      row &&
-      linesOf({ bytes: await decompress(row.body), offset: row.start }).find((line) => line.offset === offset)?.bytes
-    );
+    return row ? linesOf({ bytes: await decompress(row.body), offset: row.start }) : [];
   }
 }

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Revocation } from "../../core/api/types.js";
-import { InputError } from "../../core/base/errors.js";
+import { badCursor } from "../../core/base/errors.js";
 import type { RevocationView } from "./revocation-view.js";
 
 const DEFAULT_PAGE_SIZE = 1000;
@@ -23,8 +23,7 @@ export async function pageOfRevocations(
   view: RevocationView,
   { limit = DEFAULT_PAGE_SIZE, q = "", cursor }: { limit?: number; q?: string; cursor?: string },
 ): Promise<RevocationPage> {
-  if (cursor !== undefined && !/^\d{1,15}$/.test(cursor))
-    throw new InputError("cursor is not the next of an earlier page");
+  if (cursor !== undefined && !/^\d{1,15}$/.test(cursor)) throw badCursor();
   const text = q.trim().toLowerCase();
   const found: Revocation[] = [];
   let next: string | undefined;

@@ -2,12 +2,12 @@ import { hash } from "node:crypto";
 import type { Static } from "@sinclair/typebox";
 import { InputError } from "../../core/base/errors.js";
 import { closed, flag, list, object, oneOf, optional, raw, whole } from "../../core/base/schema.js";
-import { parseTime } from "../../core/base/time.js";
+import { parseIsoTime } from "../../core/base/time.js";
 import { parseNarrow } from "../../core/grant/narrow.js";
 import type { Checks } from "../../core/runtime/config-checks.js";
 import { RateLimit } from "./rate-limit.js";
 import { filePath, name, NarrowSchema, optionalName, Pattern } from "../../core/runtime/config-types.js";
-import { readSecret } from "../../core/runtime/secret.js";
+import { readSecret, tokensIn } from "../../core/runtime/secret.js";
 
 const Digest = { type: "string", pattern: "^[0-9a-fA-F]{64}$", description: "the token's SHA-256 as 64 hex digits" };
 
@@ -48,17 +48,12 @@ export function checkClients({ clients = [] }: Partial<Static<typeof ClientsSect
         ["clients", index, "acts_for", pattern],
         "is a pattern, which only a client with enforcer: true may have; name the agent exactly",
       );
+    // Not Unix seconds: milliseconds that were taken for them would leave a client unenforced for ever.
     if (client.observe_until !== undefined)
-      checks.attempt(["clients", index, "observe_until"], () => requireIsoTime(client.observe_until as string));
+      checks.attempt(["clients", index, "observe_until"], () => parseIsoTime(client.observe_until as string));
     if (client.narrow)
       checks.attempt(["clients", index, "narrow"], () => parseNarrow(client.narrow ?? {}, "intersect-v1"));
   }
-}
-
-/** Milliseconds that were taken for seconds would leave a client unenforced for ever. */
-function requireIsoTime(text: string): void {
-  if (/^[\d.]+$/.test(text)) throw new InputError("it must be a time such as 2027-06-30T12:00:00Z");
-  parseTime(text);
 }
 
 const MIN_TOKEN_LENGTH = 16;
@@ -67,14 +62,13 @@ export function hashToken(token: string): string {
   return hash("sha256", token, "hex");
 }
 
-/** A file has a token on each line, so that an old one and a new one can overlap. */
 export function tokenHashesOf({
   token_sha256: digests,
   token_file: file,
   token_env: variable,
 }: ClientConfig): string[] {
   if (digests !== undefined) return [digests].flat().map((digest) => digest.toLowerCase());
-  return (readSecret(file, variable) ?? "").split(/\s*\n\s*/).map((token) => {
+  return tokensIn(readSecret(file, variable) ?? "").map((token) => {
     if (token.length < MIN_TOKEN_LENGTH || !/^[!-~]+$/.test(token))
       throw new InputError(`the token must be at least ${MIN_TOKEN_LENGTH} printable ASCII characters, with no space`);
     return hashToken(token);

@@ -9,7 +9,7 @@ const STOP_WAIT_MS = 1000;
 const LAST_OUTPUT_MS = 500;
 
 /** The environment for a server. With the client's token, it could ask for decisions in the agent's name. */
-export function withoutCredentials(token: string | undefined, named: (string | undefined)[] = []): NodeJS.ProcessEnv {
+export function withoutCredentials(token: string | undefined, named: string[] = []): NodeJS.ProcessEnv {
   const isCredential = (name: string, value = ""): boolean =>
     /^HOPGATE_/i.test(name) || named.includes(name) || (!!token?.trim() && value.includes(token.trim()));
   return Object.fromEntries(Object.entries(process.env).filter(([name, value]) => !isCredential(name, value)));
