@@ -2,7 +2,7 @@ import type { Action, ExplainedDecision, Hop, LoggedDecision, Reason } from "../
 import { messageOf } from "../core/base/errors.js";
 import { isRecord } from "../core/base/json.js";
 import { isoTime } from "../core/base/time.js";
-import { isDecision } from "../sdk/client/http-decider.js";
+import { isDecision } from "../sdk/client/connection.js";
 import { FileLogReader } from "../service/audit/file-reader.js";
 import { Masker } from "../service/audit/mask.js";
 import { explain, type Page, type Search } from "../service/audit/reader.js";

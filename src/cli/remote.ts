@@ -11,7 +11,7 @@ import { readJson } from "../core/base/files.js";
 import { isRecord } from "../core/base/json.js";
 import { isoTime } from "../core/base/time.js";
 import { parseWithoutVerifying } from "../core/chain/chain.js";
-import { isDecision } from "../sdk/client/http-decider.js";
+import { isDecision } from "../sdk/client/connection.js";
 import type { RevocationPage } from "../service/state/revocation-pages.js";
 import { asChain, parseObject, parsePairs } from "./inputs.js";
 import { count, decisionWord, printable, verdictLines, type Outcome } from "./output.js";

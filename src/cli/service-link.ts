@@ -4,6 +4,7 @@ import { Connection, type ConnectionOptions } from "../sdk/client/connection.js"
 import { parseListen, urlOf } from "../core/listen/address.js";
 import type { Role } from "../service/trust/clients.js";
 import { requireConfigPath, type ConfigOption } from "./inputs.js";
+import { OneShotHttp } from "./one-shot-http.js";
 
 export interface ServiceOptions extends ConfigOption {
   url?: string;
@@ -41,8 +42,7 @@ export async function call<T>(
   ...request: Parameters<Connection["call"]>
 ): Promise<T> {
   const service = await findService(options, role);
-  const connection = new Connection(service);
-  const answer = await connection.call(...request).finally(() => connection.close());
+  const answer = await new Connection(service, OneShotHttp).call(...request);
   // Whatever else listens at a wrong URL may well answer 200.
   if (!isAnswer(answer)) throw new InputError(`${service.url} did not answer as hopgate does; check --url`);
   return answer as T;

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import type { Jwk } from "../core/api/types.js";
 import { packagePath } from "../core/base/files.js";
 import { Connection } from "../sdk/client/connection.js";
+import { PooledHttp } from "../sdk/client/pooled-http.js";
 import { generateKey, Hopgate, issue, publicKey } from "../sdk/index.js";
 import { loadConfig } from "../service/config/load.js";
 import { createLogger } from "../core/runtime/logger.js";
@@ -92,7 +93,7 @@ export async function buildStage(): Promise<Stage> {
       }),
     ]),
   ) as Stage["gates"];
-  const admin = new Connection({ url: service.url, token: adminToken });
+  const admin = new Connection({ url: service.url, token: adminToken }, PooledHttp);
   return {
     directory,
     data,

@@ -168,6 +168,20 @@ test("revoke finds the service in a configuration that has a fault elsewhere", a
     expect(await revoke(text)).toMatchObject({ status: 2, stderr: expect.stringContaining(cause) });
 });
 
+test("an answer that breaks off, however it starts, is no answer", async () => {
+  const stranger = createServer((request, response) => {
+    response.writeHead(200, { "content-length": 500 });
+    response.write('{"allow":true,"decision_id":"a","reasons":[]}', () => request.socket.resetAndDestroy());
+  });
+  const url = `http://127.0.0.1:${await listening(stranger)}`;
+  afterThisTest(() => stranger.close());
+  const options = { cwd: scratch({ "request.json": {} }), env: { HOPGATE_TOKEN: "t" } };
+  expect(await cli(["decide", "request.json", "--url", url], options)).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/^hopgate: hopgate at .* gave no answer: .*\n$/),
+  });
+});
+
 test("revoke does not say Revoked on the word of something that is not hopgate", async () => {
   const stranger = createServer(({ method }, response) => response.end(method === "DELETE" ? "" : "{}"));
   const url = `http://127.0.0.1:${await listening(stranger)}`;

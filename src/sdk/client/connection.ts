@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { rootCertificates } from "node:tls";
-import { Pool, type Dispatcher } from "undici";
+import type { Decision } from "../../core/api/types.js";
 import { codeOf, messageOf } from "../../core/base/errors.js";
 import { readText } from "../../core/base/files.js";
 import { isRecord } from "../../core/base/json.js";
@@ -27,9 +27,36 @@ export function withRoots(ca: string | string[] | undefined): string[] | undefin
   return [...rootCertificates, ...(extra && existsSync(extra) ? [readText(extra)] : []), ...[ca].flat()];
 }
 
-interface Reply {
+export interface HttpRequest {
+  method: string;
+  path: string;
+  headers: Record<string, string | undefined>;
+  body: string | undefined;
+  /** So that undici never sends it again by itself. */
+  idempotent: false;
+}
+
+export interface Reply {
   status: number;
   text: string;
+}
+
+export interface HttpClient {
+  exchange(request: HttpRequest, timeoutMs: number): Promise<Reply>;
+  close(): Promise<void>;
+}
+
+type HttpClientClass = new (origin: string, ca: string[] | undefined, timeoutMs: number) => HttpClient;
+
+export const tooLate = (timeoutMs: number): Error => new Error(`no answer within ${timeoutMs} ms`);
+
+export function isDecision(answer: unknown): answer is Decision {
+  return (
+    isRecord(answer) &&
+    typeof answer.allow === "boolean" &&
+    typeof answer.decision_id === "string" &&
+    Array.isArray(answer.reasons)
+  );
 }
 
 /** As when the service restarts. */
@@ -39,25 +66,20 @@ const LONGEST_PAUSE_MS = 250;
 /** Well within the time for which the service knows a key. */
 const MAX_REPEATING_MS = 30_000;
 
-/** Kept-alive connections to the service. */
+/** Calls the service's API. */
 export class Connection {
-  readonly #pool: Pool;
+  readonly #http: HttpClient;
   readonly #url: URL;
   readonly #headers: Record<string, string>;
   readonly timeoutMs: number;
 
-  constructor({ url, token, timeoutMs = 5000, ca }: ConnectionOptions) {
+  constructor({ url, token, timeoutMs = 5000, ca }: ConnectionOptions, Client: HttpClientClass) {
     const parsed = URL.parse(url);
     if (!parsed || !/^https?:$/.test(parsed.protocol))
       throw new TypeError("url must be the service's http or https URL");
     if (typeof token !== "string" || token.trim() === "") throw new TypeError("token must be a client's bearer token");
     this.#url = parsed;
-    this.#pool = new Pool(parsed.origin, {
-      connections: 64,
-      headersTimeout: 0,
-      bodyTimeout: 0,
-      connect: { ca: withRoots(ca), timeout: timeoutMs },
-    });
+    this.#http = new Client(parsed.origin, withRoots(ca), timeoutMs);
     this.#headers = {
       authorization: `Bearer ${tokensIn(token).at(-1)}`,
       "content-type": "application/json",
@@ -81,7 +103,7 @@ export class Connection {
       const headers = isForm
         ? { ...this.#headers, "content-type": "application/x-www-form-urlencoded" }
         : this.#headers;
-      const request = {
+      const request: HttpRequest = {
         method,
         path,
         headers,
@@ -89,7 +111,7 @@ export class Connection {
         idempotent: false,
       };
       const response = await (idempotencyKey === undefined
-        ? this.#exchange(request, this.timeoutMs)
+        ? this.#http.exchange(request, this.timeoutMs)
         : this.#repeat({ ...request, headers: { ...headers, "idempotency-key": idempotencyKey, traceparent } }));
       status = response.status;
       answer = status === 204 ? undefined : JSON.parse(response.text);
@@ -108,11 +130,11 @@ export class Connection {
     );
   }
 
-  async #repeat(request: Dispatcher.DispatchOptions): Promise<Reply> {
+  async #repeat(request: HttpRequest): Promise<Reply> {
     const startedAt = performance.now();
     for (let pauseMs = FIRST_PAUSE_MS, elapsedMs = 0; ; pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)) {
       try {
-        return await this.#exchange(request, this.timeoutMs - elapsedMs);
+        return await this.#http.exchange(request, this.timeoutMs - elapsedMs);
       } catch (error) {
         elapsedMs = Math.ceil(performance.now() - startedAt) + pauseMs;
         const hasTime = elapsedMs + pauseMs < Math.min(this.timeoutMs, MAX_REPEATING_MS);
@@ -122,43 +144,7 @@ export class Connection {
     }
   }
 
-  /** undici's `request` makes a stream and needs an AbortSignal, which together take as long as a decision. */
-  #exchange(request: Dispatcher.DispatchOptions, timeoutMs: number): Promise<Reply> {
-    return new Promise((resolve, reject) => {
-      const chunks: Buffer[] = [];
-      let status = 0;
-      let started: Dispatcher.DispatchController | undefined;
-      let lateness: Error | undefined;
-      const timer = setTimeout(() => {
-        lateness = new Error(`no answer within ${this.timeoutMs} ms`);
-        reject(lateness);
-        started?.abort(lateness);
-      }, timeoutMs);
-      this.#pool.dispatch(request, {
-        onRequestStart(controller) {
-          started = controller;
-          // It waited for a connection until its caller gave up, and must not spend anything now.
-          if (lateness) controller.abort(lateness);
-        },
-        onResponseStart(_, statusCode) {
-          status = statusCode;
-        },
-        onResponseData(_, chunk) {
-          chunks.push(chunk);
-        },
-        onResponseEnd() {
-          clearTimeout(timer);
-          resolve({ status, text: Buffer.concat(chunks).toString() });
-        },
-        onResponseError(_, error) {
-          clearTimeout(timer);
-          reject(error);
-        },
-      });
-    });
-  }
-
   close(): Promise<void> {
-    return this.#pool.close();
+    return this.#http.close();
   }
 }

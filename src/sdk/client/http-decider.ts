@@ -12,17 +12,9 @@ import type {
   UsableScopes,
 } from "../../core/api/types.js";
 import { isRecord, isStringArray } from "../../core/base/json.js";
-import { Connection, type ConnectionOptions } from "./connection.js";
+import { Connection, isDecision, type ConnectionOptions } from "./connection.js";
 import { DecisionUnavailable } from "./errors.js";
-
-export function isDecision(answer: unknown): answer is Decision {
-  return (
-    isRecord(answer) &&
-    typeof answer.allow === "boolean" &&
-    typeof answer.decision_id === "string" &&
-    Array.isArray(answer.reasons)
-  );
-}
+import { PooledHttp } from "./pooled-http.js";
 
 const notHopgate = (): Error => new DecisionUnavailable("The service's answer is not a decision; check url");
 
@@ -32,8 +24,8 @@ export class HttpDecider implements Decider {
   readonly #waiting: Connection;
 
   constructor(options: ConnectionOptions) {
-    this.#connection = new Connection(options);
-    this.#waiting = new Connection(options);
+    this.#connection = new Connection(options, PooledHttp);
+    this.#waiting = new Connection(options, PooledHttp);
   }
 
   async decide(request: DecideRequest, traceparent?: string): Promise<Decision> {

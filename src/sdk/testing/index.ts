@@ -11,6 +11,7 @@ import { hashToken } from "../../service/trust/clients.js";
 import { serve } from "../../service/workers/serve.js";
 import type { AgentIdentity } from "../client/agent-client.js";
 import { Connection } from "../client/connection.js";
+import { PooledHttp } from "../client/pooled-http.js";
 import { refuseUnknownOptions } from "../client/options.js";
 import type { GuardedTask } from "../client/task.js";
 import { Hopgate } from "../hopgate.js";
@@ -112,7 +113,7 @@ export async function startTestService(options: TestServiceOptions = {}): Promis
 
   const link = { url: server.url, token, agent };
   const gate = new Hopgate(link);
-  const admin = new Connection(link);
+  const admin = new Connection(link, PooledHttp);
   const unrevoked: string[] = [];
   const grant = async (wanted: TestGrant): Promise<GuardedTask> => {
     refuseUnknownOptions("a test's grant", wanted, ["scopes", "constraints", "ctx", "principal", "ttlSeconds"]);
