@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import type { IssuedRoot } from "../../core/api/types.js";
 import { InputError, messageOf, quote } from "../../core/base/errors.js";
 import { now } from "../../core/base/time.js";
@@ -53,7 +54,14 @@ function signRoot(
     ttl_s: grant.ttl_s,
     del_max_depth: MAX_DEPTH,
     claims: {
-      [LOGIN_CLAIM]: { id: subject.digest, iat: Math.floor(iat), until: Math.ceil(exp) + MAX_ROOT_TTL_S },
+      // Whoever has the person's token must not undo the revocation of a root by asking for another.
+      jti: subject.digest,
+      [LOGIN_CLAIM]: {
+        id: subject.digest,
+        iat: Math.floor(iat),
+        until: Math.ceil(exp) + MAX_ROOT_TTL_S,
+        nonce: randomUUID(),
+      },
       ...(Object.keys(claims).length > 0 && { principal_claims: claims }),
     },
   };

@@ -1,8 +1,11 @@
 import type { RevocationRequest } from "../../core/api/types.js";
 import { InputError, quote } from "../../core/base/errors.js";
 import type { Config } from "../config/schema.js";
+import { DEFAULT_PRINCIPAL } from "../login/mapping.js";
 
 // A revocation that names nobody succeeds and stops nothing, so the usual slips are refused.
+
+const NEAR_MISSES = { issuer: findNearMiss, grantee: findNearMiss, principal: findBareLogin, jti: undefined };
 
 export function checkNames(request: RevocationRequest, config: Config): void {
   for (const member of ["issuer", "grantee", "principal", "jti"] as const) {
@@ -11,8 +14,7 @@ export function checkNames(request: RevocationRequest, config: Config): void {
     if (/\p{Cc}|^\s|\s$/u.test(name))
       throw new InputError(`${member} ${quote(name)} has a control character or outer white space; remove it`);
     if (request.exact) continue;
-    const slip =
-      findStray(member, name) ?? (member === "issuer" || member === "grantee" ? findNearMiss(name, config) : undefined);
+    const slip = findStray(member, name) ?? NEAR_MISSES[member]?.(name, config);
     if (slip !== undefined)
       throw new InputError(`${member} ${quote(name)} ${slip}. To revoke it as it is written, set exact (--exact)`);
   }
@@ -54,4 +56,13 @@ function findNearMiss(given: string, config: Config): string | undefined {
     return parts.has(loose) || parts.has(loose.split(/[/:]/).at(-1) ?? "") || parts.has(loose.replace(/^\w+:\/\//, ""));
   });
   return meant.length > 0 ? `is not a configured name, but is like ${meant.slice(0, 5).join(" and ")}` : undefined;
+}
+
+/** A person's address or user name, where a login's principals have more around it. */
+function findBareLogin(name: string, { login }: Config): string | undefined {
+  if (name === "*") return undefined;
+  const templates = (login?.providers ?? []).map(({ principal = DEFAULT_PRINCIPAL }) => principal);
+  const hasScheme = (text: string): boolean => text === DEFAULT_PRINCIPAL || text.includes(":");
+  const isSlip = templates.length > 0 && templates.every(hasScheme) && !hasScheme(name);
+  return isSlip ? `is not like a login's principals, which are ${templates.join(" or ")}` : undefined;
 }

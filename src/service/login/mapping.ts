@@ -4,7 +4,7 @@ import type { GrantConfig } from "./config.js";
 import type { Subject } from "./providers.js";
 import { LoginRefused } from "./request.js";
 
-const DEFAULT_PRINCIPAL = "${iss}#${sub}";
+export const DEFAULT_PRINCIPAL = "${iss}#${sub}";
 
 /** Many providers let anyone write any address into a profile. */
 function claimOf({ claims }: Subject, name: string): unknown {

@@ -2,6 +2,7 @@ import { describe, expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { jcs as ownJcs } from "../../../dist/core/keys/jcs.js";
 import { serviceForAll, startService } from "../../kit/lifecycle.js";
+import { mutationsOf } from "../../kit/mutations.js";
 import { TOKENS } from "../../kit/service.js";
 import { jcs } from "../../kit/tokens.js";
 
@@ -10,25 +11,6 @@ const config = { filesystem_roots: [process.env.HOPGATE_TEST_DIR] };
 const service = serviceForAll(config);
 const root = service.chain.grant(["crm.read", "task:delegate"], { constraints: [{ key: "max_rows", max: 10 }] });
 const chain = root.grant(["crm.read"], { constraints: [{ key: "max_rows", max: 10 }] });
-const anything = fc.oneof(
-  fc.jsonValue({ maxDepth: 2, stringUnit: "binary" }),
-  fc.constantFrom(undefined, "", [], {}, -1, "__proto__", "a\0b"),
-);
-
-function pathsIn(value, path = []) {
-  return typeof value === "object" && value !== null
-    ? Object.entries(value).flatMap(([name, member]) => [[...path, name], ...pathsIn(member, [...path, name])])
-    : [];
-}
-
-function replaced(value, [name, ...rest], replacement) {
-  const member = rest.length > 0 ? replaced(value[name], rest, replacement) : replacement;
-  return Array.isArray(value) ? value.with(Number(name), member) : { ...value, [name]: member };
-}
-
-/** `value` with anything in the place of one of its members. */
-const mutationsOf = (value) =>
-  fc.tuple(fc.constantFrom(...pathsIn(value)), anything).map(([path, member]) => replaced(value, path, member));
 
 async function expectRefused(asked, body, token) {
   const answer = await asked.post(body, token);

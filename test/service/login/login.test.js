@@ -5,7 +5,8 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "@jest/globals";
 import express from "express";
-import { SignJWT } from "jose";
+import fc from "fast-check";
+import { CompactSign, SignJWT } from "jose";
 import Provider from "oidc-provider";
 import { AgentCard, Task } from "@a2a-js/sdk";
 import { AgentEvent, DefaultRequestHandler, InMemoryTaskStore } from "@a2a-js/sdk/server";
@@ -13,7 +14,8 @@ import { jsonRpcHandler, UserBuilder } from "@a2a-js/sdk/server/express";
 import { guardServer } from "../../../dist/sdk/a2a/index.js";
 import { generateKey, Hopgate, publicKey } from "../../../dist/sdk/index.js";
 import { afterThisTest } from "../../kit/lifecycle.js";
-import { listening, scratch, sleep } from "../../kit/machine.js";
+import { cli, listening, scratch, sleep } from "../../kit/machine.js";
+import { mutationsOf } from "../../kit/mutations.js";
 import { LARGE_PAYMENT } from "../../kit/rules.js";
 import { client, Service, TOKENS } from "../../kit/service.js";
 import { newIssuer, now } from "../../kit/tokens.js";
@@ -150,6 +152,50 @@ test("exchanging a token again escapes no budget, mark, rejection or revocation"
   });
   const later = await gate.login(await tokenWith({ email: "bo@acme.example" }));
   expect(await service.outcome(acting(later, "mail.send"))).toBe("allow");
+});
+
+test("a root that is revoked cannot be had again for the same token, and a new token starts afresh", async () => {
+  const token = await tokenWith({ email: "cy@acme.example" });
+  const [first, second] = [await gate.login(token), await gate.login(token)];
+  expect(second).not.toEqual(first);
+  const { decision_id: id } = await gate.require(acting(first, "crm.export"));
+  const env = { HOPGATE_URL: service.url, HOPGATE_TOKEN: TOKENS.admin };
+  expect((await cli(["revoke", "--decision", id], { env })).status).toBe(0);
+  expect(await service.outcome(acting(second, "crm.export"))).toBe("freshness/revoked");
+  await expect(gate.login(token)).rejects.toThrow(/revoked/);
+  const later = await gate.login(await tokenWith({ email: "cy@acme.example" }));
+  expect(await service.outcome(acting(later, "crm.export"))).toBe("allow");
+});
+
+test("revoking a person by their bare address is refused, since it would stop nobody", async () => {
+  const revoke = (body) => service.call("POST", "/v1/revocations", body);
+  expect((await revoke({ principal: "di@acme.example" })).body.detail).toContain("which are acct:${email}");
+  for (const body of [{ principal: "di@acme.example", exact: true }, { principal: "service:batch" }])
+    expect((await revoke(body)).status).toBe(201);
+});
+
+test("a provider's token with anything for a claim is exchanged or refused, and is never an error", async () => {
+  const claims = {
+    iss,
+    aud: "chat-app",
+    azp: "chat-app",
+    iat: now(),
+    nbf: now(),
+    exp: now() + 600,
+    ...profileOf("eve"),
+  };
+  await fc.assert(
+    fc.asyncProperty(mutationsOf(claims), async (mutated) => {
+      const header = { alg: signingKey.alg, kid: signingKey.kid };
+      const token = await new CompactSign(Buffer.from(JSON.stringify(mutated)))
+        .setProtectedHeader(header)
+        .sign({ ...signingKey });
+      const outcome = await gate.login(token).catch(({ codes }) => ({ codes }));
+      if (Array.isArray(outcome)) expect([mutated.iss, mutated.email_verified]).toEqual([iss, true]);
+      else expect(outcome.codes).toEqual(["login_refused"]);
+    }),
+    { seed: 8693, numRuns: 200 },
+  );
 });
 
 test.each([
