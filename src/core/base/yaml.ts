@@ -1,4 +1,4 @@
-import { isScalar, LineCounter, parseDocument, visit, type Document } from "yaml";
+import { isCollection, isScalar, LineCounter, parseDocument, visit, type Document } from "yaml";
 import { InputError, withSubject } from "./errors.js";
 import { findJsonFault, JSON_FAULTS } from "./json.js";
 import { INEXACT_INTEGER, isInexactInteger } from "./strict-json.js";
@@ -23,14 +23,11 @@ export function readYaml(name: string, text: string): ParsedYaml {
   if (document.errors.length > 0)
     throw new InputError(document.errors.map(({ pos, message }) => `${at(pos[0])}: ${message}`).join("\n"));
 
-  const value: unknown = withSubject(name, () => document.toJS({ maxAliasCount: 10_000 }) as unknown);
-  if (value === null) throw new InputError(`${name} is empty`);
-  const fault = findJsonFault(value, false);
-  if (fault) throw new InputError(`${name} ${JSON_FAULTS[fault]}`);
   visit(document, {
     Map(_, { items }) {
       const names = new Set<string>();
       for (const { key } of items) {
+        if (isCollection(key)) throw new InputError(`${at(key.range?.[0] ?? 0)}: a key cannot be a list or a map`);
         if (!isScalar(key) || key.source === "<<") continue;
         if (names.has(String(key.value))) throw new InputError(`${at(key.range?.[0] ?? 0)}: Map keys must be unique`);
         names.add(String(key.value));
@@ -41,6 +38,10 @@ export function readYaml(name: string, text: string): ParsedYaml {
         throw new InputError(`${at(range?.[0] ?? 0)}: ${source} ${INEXACT_INTEGER}`);
     },
   });
+  const value: unknown = withSubject(name, () => document.toJS({ maxAliasCount: 10_000 }) as unknown);
+  if (value === null) throw new InputError(`${name} is empty`);
+  const fault = findJsonFault(value, false);
+  if (fault) throw new InputError(`${name} ${JSON_FAULTS[fault]}`);
   return { document, value, at };
 }
 
