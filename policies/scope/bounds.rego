@@ -143,12 +143,14 @@ _out_of_bounds contains report.at_action(failure.position, "ceiling_exceeded", t
 	not is_set(failure.value)
 	constraint := failure.check.constraint
 	not _is_refused_for_its_sign(constraint, failure.value)
-	text := concat("", ["%s is %s, which %s does not admit (%s %s); ", _remedy(constraint.type)])
+	text := concat("", ["%s is %s, which %s does not admit (%s %s); ", _remedy(constraint, failure.value)])
 	values := [failure.name, json.marshal(failure.value), constraint.key, constraint.type, constraint.bound]
 }
 
-_remedy(type) := "give one plain address in such a domain, with no display name" if {
-	type == "email_domain"
+_remedy(constraint, value) := "give one value; for a list, the constraint needs an `at` that ends in /*" if {
+	is_array(value)
+} else := "give one plain address in such a domain, with no display name" if {
+	constraint.type == "email_domain"
 } else := "change the value"
 
 _is_refused_for_its_sign(constraint, value) if {

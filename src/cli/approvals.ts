@@ -37,7 +37,7 @@ export async function list(options: ServiceOptions): Promise<Outcome> {
   const isListing = (answer: unknown): boolean => isRecord(answer) && Array.isArray(answer.approvals);
   const listing = await call<{ approvals: Approval[]; total: number }>(
     options,
-    "approver",
+    ["approver", "admin"],
     isListing,
     "GET",
     "/v1/approvals",

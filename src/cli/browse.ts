@@ -124,6 +124,9 @@ export async function search(options: Source & Search): Promise<Outcome> {
   return {
     yes: page.decisions.length > 0,
     json: page,
-    lines: page.decisions.length > 0 ? [...page.decisions.map(summaryLine), ...more] : ["No decision matches."],
+    lines:
+      page.decisions.length > 0
+        ? [...page.decisions.map(summaryLine), ...more]
+        : ["No decision matches. A name or an id must be given in full."],
   };
 }

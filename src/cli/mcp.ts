@@ -55,7 +55,7 @@ export async function proxy(options: ProxyOptions, ...command: string[]): Promis
   if (options.tools === "-") throw new InputError("--tools must be a file, since standard input carries the messages");
   const map = loadToolMap(options.tools);
   const chain = new ChainFile(options.chain, parsePairs("--context", options.context));
-  const service = await findService(options, "decide");
+  const service = await findService(options, "decide", options.filesystemRoot ? undefined : chain.task().holder);
   const openUpstream = upstreamOf(options, command, withoutCredentials(service.token, service.secretVariables));
   const tools = new ToolGuard(
     new AgentClient(new HttpDecider({ ...service, timeoutMs: DECISION_TIMEOUT_MS }), undefined),

@@ -8,9 +8,10 @@ import { DEFAULT_LISTEN } from "../core/listen/address.js";
 /** What a configuration says of how to reach its service. */
 export interface ServiceAccess {
   listen: string;
-  hasTls: boolean;
+  /** Its certificate, if it has TLS. */
+  certificateFile: string | undefined;
   /** Of the clients that have one, in their order. */
-  tokenFiles: { path: string; roles: string[] }[];
+  tokenFiles: { path: string; roles: string[]; actsFor: unknown[] }[];
   /** The environment variables that hold its secrets. */
   secretVariables: string[];
 }
@@ -22,11 +23,14 @@ export function readServiceAccess(path: string): ServiceAccess {
   if (typeof listen !== "string") throw new InputError(`${path}: listen must be host:port`);
   if (!Array.isArray(clients) || !clients.every(isRecord))
     throw new InputError(`${path}: clients must list the clients`);
+  const certificate = isRecord(tls) ? tls.cert_file : undefined;
+  if (tls !== undefined && typeof certificate !== "string") throw new InputError(`${path}: tls needs a cert_file`);
+  const beside = (file: string): string => resolve(dirname(path), file);
   return {
     listen,
-    hasTls: tls !== undefined,
-    tokenFiles: clients.flatMap(({ token_file: file, roles }) =>
-      typeof file === "string" && isStringArray(roles) ? [{ path: resolve(dirname(path), file), roles }] : [],
+    certificateFile: typeof certificate === "string" ? beside(certificate) : undefined,
+    tokenFiles: clients.flatMap(({ token_file: file, roles, acts_for: names }) =>
+      typeof file === "string" && isStringArray(roles) ? [{ path: beside(file), roles, actsFor: [names].flat() }] : [],
     ),
     secretVariables: [storeVariable, ...clients.map((client) => client.token_env)].filter(
       (name) => typeof name === "string",

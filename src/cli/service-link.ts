@@ -15,29 +15,35 @@ export interface ServiceOptions extends ConfigOption {
 /** The service and a token for it, from the options, the environment or the configuration. That is read only if needed. */
 export async function findService(
   options: ServiceOptions,
-  role: Role,
+  role: Role | Role[],
+  /** A client of this agent's own comes before one that acts for many. */
+  agent?: string,
 ): Promise<ConnectionOptions & { secretVariables?: string[] }> {
   const given = options.tokenFile === undefined ? process.env.HOPGATE_TOKEN : readText(options.tokenFile);
   const access =
     options.url === undefined || given === undefined
       ? (await import("./service-access.js")).readServiceAccess(requireConfigPath(options))
       : undefined;
-  const file = access?.tokenFiles.find(({ roles }) => roles.includes(role))?.path;
+  const wanted = [role].flat();
+  const fit = wanted.flatMap((one) => access?.tokenFiles.filter(({ roles }) => roles.includes(one)) ?? []);
+  const file = (fit.find(({ actsFor }) => agent !== undefined && actsFor.includes(agent)) ?? fit[0])?.path;
   const token = given ?? (file === undefined ? undefined : readText(file));
   if (token === undefined)
     throw new InputError(
-      `this needs the token of a client with the role ${role}; give --token-file, or set HOPGATE_TOKEN`,
+      `this needs the token of a client with the role ${wanted.join(" or ")}; give --token-file, or set HOPGATE_TOKEN`,
     );
   const url =
-    options.url ?? urlOf(parseListen(process.env.HOPGATE_LISTEN ?? access?.listen ?? ""), access?.hasTls === true);
-  const ca = options.ca === undefined ? undefined : readText(options.ca);
+    options.url ??
+    urlOf(parseListen(process.env.HOPGATE_LISTEN ?? access?.listen ?? ""), access?.certificateFile !== undefined);
+  const caFile = options.ca ?? (options.url === undefined ? access?.certificateFile : undefined);
+  const ca = caFile === undefined ? undefined : readText(caFile);
   return { url, token, timeoutMs: 15_000, ca, secretVariables: access?.secretVariables };
 }
 
 /** One request to the service. */
 export async function call<T>(
   options: ServiceOptions,
-  role: Role,
+  role: Role | Role[],
   isAnswer: (answer: unknown) => boolean,
   ...request: Parameters<Connection["call"]>
 ): Promise<T> {

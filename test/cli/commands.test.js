@@ -3,8 +3,9 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { createProgram } from "../../dist/cli/program.js";
+import { certificate, server } from "../kit/endpoints.js";
 import { afterThisTest, startService } from "../kit/lifecycle.js";
-import { cli, listening, scratch } from "../kit/machine.js";
+import { cli, freePort, listening, scratch } from "../kit/machine.js";
 import { hex, Service, TOKENS } from "../kit/service.js";
 import { newKey } from "../kit/tokens.js";
 
@@ -166,6 +167,22 @@ test("revoke finds the service in a configuration that has a fault elsewhere", a
     [`${reaching}listen: 127.0.0.1:1`, "a.yaml:3: Map keys must be unique"],
   ])
     expect(await revoke(text)).toMatchObject({ status: 2, stderr: expect.stringContaining(cause) });
+});
+
+test("a command trusts the configuration's certificate, and an admin may list approvals", async () => {
+  const { certFile, key } = certificate(server("IP:127.0.0.1"));
+  const files = scratch({ key, admin: TOKENS.admin });
+  const service = await startService({
+    listen: `127.0.0.1:${await freePort()}`,
+    tls: { cert_file: certFile, key_file: `${files}/key` },
+    clients: [{ id: "admin", roles: ["admin"], token_file: `${files}/admin` }],
+  });
+  expect(await service.cli("approvals", "list", "--json")).toMatchObject({ status: 0, json: { total: 0 } });
+  expect(await service.cli("revoke", "--list", "--url", service.url)).toMatchObject({
+    status: 2,
+    stderr: `hopgate: hopgate at ${service.url} gave no answer: self-signed certificate\n`,
+  });
+  expect((await service.cli("revoke", "--list", "--url", service.url, "--ca", certFile)).status).toBe(0);
 });
 
 test("an answer that breaks off, however it starts, is no answer", async () => {

@@ -31,6 +31,13 @@ async function call(spec, args, { grant = GRANT, gate = gateWith() } = {}) {
   return gate.run(await service.grant(grant), () => gate.task.tool(spec, (given) => given)(args));
 }
 
+test("a list under a constraint that reads one value is explained, to the developer alone", async () => {
+  const grant = { scopes: ["mail.send"], constraints: [{ key: "to", email_domain: ["acme.example"] }] };
+  const { message } = await call(MAIL, { to: ["ana@acme.example"] }, { grant });
+  expect(message).toContain("; give one value. ");
+  expect(refusals.at(-1)).toContain("the constraint needs an `at` that ends in /*");
+});
+
 describe.each([
   ["by the service", {}],
   ["here", { filesystemRoots: [data] }],

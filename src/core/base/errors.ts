@@ -22,7 +22,8 @@ export function messageOf(error: unknown): string {
   if (typeof error !== "object" || error === null) return String(error);
   const { message, code, cause } = error as { message?: string; code?: string; cause?: unknown };
   const text = message || code || "unknown error";
-  return cause === undefined ? text : `${text}: ${messageOf(cause)}`;
+  const because = cause === undefined ? "" : messageOf(cause);
+  return text.endsWith(because) ? text : `${text}: ${because}`;
 }
 
 export function codeOf(error: unknown): string | undefined {

@@ -75,7 +75,7 @@ export function refusalFor(fault: string | undefined, message: string, details: 
 }
 
 export function refusalOf(fault: string | undefined, reasons: Cause[], decision?: Decision): Refusal {
-  return refusalFor(fault, reasons.map(({ message }) => message).join(". "), {
+  return refusalFor(fault, [...new Set(reasons.map(({ message }) => message))].join(". "), {
     decision,
     reasons,
     codes: [...new Set(reasons.map(({ code }) => code))],

@@ -23,7 +23,7 @@ interface Told {
 }
 
 /** A message is its cause and its remedies, between semicolons. One that names a setting or an option is an operator's. */
-const NAMES_SETTING = /`(arguments|scope|omit)`|filesystem_roots|as: "/;
+const NAMES_SETTING = /`(arguments|scope|at|omit)`|filesystem_roots|as: "/;
 
 const NOT_SET_UP = "This agent is not set up to act for this task";
 const ABOUT_AUTHORITY = new Map([

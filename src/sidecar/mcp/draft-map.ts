@@ -86,12 +86,20 @@ const asSegment = (name: string): string =>
     .join("_")
     .replace(/^(?![a-z])/, "x");
 
+/** The schemas of the strings that an argument may be, or be a list of. Python writes an optional one as `anyOf`. */
+function stringsIn(schema: unknown): Members[] {
+  if (!isRecord(schema)) return [];
+  const within = [schema.items, schema.anyOf, schema.oneOf].flat().flatMap(stringsIn);
+  return [schema.type].flat().includes("string") ? [schema, ...within] : within;
+}
+
 function guessResource(name: string, schema: unknown): ResourceSpec | undefined {
-  const value = isRecord(schema) && schema.type === "array" ? schema.items : schema;
-  if (!isRecord(value) || ![value.type].flat().includes("string")) return undefined;
+  const strings = stringsIn(schema);
+  if (strings.length === 0) return undefined;
   const word = wordsOf(name).at(-1) ?? "";
-  if (/^(url|endpoint)s?$/.test(word) || value.format === "uri") return "net:egress";
-  const isPath = /^(paths?|files?|filenames?|dirs?|directory|directories|folders?|source|destination|cwd)$/.test(word);
+  if (/^(url|endpoint)s?$/.test(word) || strings.some(({ format }) => format === "uri")) return "net:egress";
+  const isPath =
+    /^(paths?|files?|filenames?|dirs?|directory|directories|folders?|attachments?|source|destination|cwd)$/.test(word);
   return isPath ? ["fs:read", "fs:write"] : undefined;
 }
 

@@ -4,9 +4,11 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { describe, expect, test } from "@jest/globals";
+import { draftMap } from "../../../dist/sidecar/mcp/draft-map.js";
 import { afterThisTest, serviceForAll } from "../../kit/lifecycle.js";
 import { cli, eventually, freePort, listening, scratch } from "../../kit/machine.js";
 import { fileOf, proxyOf, RawClient, scriptedServer, textOf } from "../../kit/mcp.js";
+import { TOKENS } from "../../kit/service.js";
 
 const service = serviceForAll();
 const MAP = { tools: { run: { scope: "jobs.run" }, visit: { resources: { url: "net:egress" } } } };
@@ -201,6 +203,29 @@ test.each([
 ])("the proxy does not start with %j", async (setUp, cause) => {
   const { client } = start(setUp);
   expect([await client.exited, client.stderr, client.lines]).toEqual([2, expect.stringMatching(cause), []]);
+});
+
+test("a draft finds the paths and URLs among optional arguments, as Python declares them", () => {
+  const optional = (schema) => ({ anyOf: [schema, { type: "null" }] });
+  const properties = {
+    attachment: optional({ type: "string" }),
+    extra_files: optional({ type: "array", items: { type: "string" } }),
+    hook: optional({ type: "string", format: "uri" }),
+    max_files: optional({ type: "integer" }),
+  };
+  const { tools } = draftMap({ server: "a", definitions: [{ name: "share", inputSchema: { properties } }] });
+  const path = ["fs:read", "fs:write"];
+  expect(tools.share.resources).toEqual({ attachment: path, extra_files: path, hook: "net:egress" });
+});
+
+test("with no token given, the proxy asks as the holder's own client and not as an enforcer", async () => {
+  const chain = service.chain.grant(["jobs.run"]);
+  const clients = [
+    { id: "gateway", roles: ["decide"], acts_for: ["spiffe://*"], token_file: fileOf(TOKENS.gateway) },
+    { id: "own", roles: ["decide"], acts_for: [chain.holder.id], token_file: fileOf(TOKENS.runtime) },
+  ];
+  const { client } = start({ chain, env: { HOPGATE_TOKEN: undefined, HOPGATE_CONFIG: fileOf({ clients }) } });
+  expect(outcomeOf(await client.call("run"))).toBe("ran");
 });
 
 test("mcp map prints no map for a server that gives no list", async () => {
