@@ -48,7 +48,7 @@ for (const page of pages.filter((name) => /^```sh run$/m.test(read(name)))) {
     chmodSync(join(cwd, "bin/hopgate"), 0o755);
     mkdirSync(join(cwd, "node_modules"));
     symlinkSync(ROOT, join(cwd, "node_modules/hopgate"));
-    for (const name of [".bin", "@a2a-js", "@modelcontextprotocol", "ai", "express", "langchain", "zod"])
+    for (const name of [".bin", "@a2a-js", "@modelcontextprotocol", "ai", "express", "jose", "langchain", "zod"])
       symlinkSync(join(ROOT, "node_modules", name), join(cwd, "node_modules", name));
 
     const script = ["set -e", "trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT", ...fences.map(toShell)].join(
@@ -118,10 +118,11 @@ test("the configurations in the docs load", () => {
   expect(loadConfig(join(directory, "hopgate/hopgate.yaml")).endpoint_exceptions).toHaveLength(1);
 });
 
-test("so does the login", () => {
-  const [{ body }] = fencesOf(read("docs/login.md"));
-  const rest = "clients: []\nissuers: [{ iss: https://issuer.acme.example, jwks: { keys: [] } }]\n";
-  expect(loadConfig(join(scratch({ "a.yaml": rest + body }), "a.yaml")).login.grants).toHaveLength(1);
+test("each page for users opens with an example that runs", () => {
+  const forUsers = pages.filter((page) => /^docs\/(?!architecture|performance)/.test(page));
+  const opensWithExample = (text) =>
+    /^```sh run$/m.test(text) && text.slice(0, text.indexOf("```")).split("\n").length < 20;
+  expect(forUsers.filter((page) => !opensWithExample(read(page)))).toEqual([]);
 });
 
 test("Compose mounts the directory of the issuer's keys, so that a replaced file is seen", () => {

@@ -319,11 +319,11 @@ test("the log holds no client token, no proof and no token that its bearer could
   expect((await verify(service.stateDir)).json).toMatchObject({ valid: true, decisions: 3, unchecked_tokens: 1 });
 });
 
-test("a log in version 1 of the format, as first written, still verifies and replays", async () => {
-  const stateDir = join(ROOT, "test/service/audit/version-1");
-  expect((await verify(stateDir)).json).toMatchObject({ valid: true, decisions: 4 });
+test("a log in version 1 of the format, verifies and replays before any service has opened it", async () => {
+  const stateDir = join(ROOT, "test/frozen/version-1/embedded/state");
+  expect((await verify(stateDir)).json).toMatchObject({ valid: true, decisions: 2 });
   expect((await new Service().cli("audit", "replay", "--state-dir", stateDir, "--json")).json).toMatchObject({
-    replayed: 4,
+    replayed: 2,
     changed: [],
   });
 });
