@@ -1,10 +1,12 @@
 // Finds the programs that tests and benchmarks need, and fetches those that are missing.
-import { spawnSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { symlink } from "node:fs/promises";
 import { delimiter, join, resolve } from "node:path";
 
 const OPA_VERSION = "1.17.0";
+const CERBOS_VERSION = "0.51.0";
 // PostgreSQL will not run as root, and the user that it runs as may not be able to enter root's checkout.
 const CACHE = process.getuid?.() === 0 ? "/var/cache/hopgate-tools" : resolve(".cache/tools");
 const DEBIAN_POSTGRES = "/usr/lib/postgresql";
@@ -19,6 +21,7 @@ const TOOLS = {
     install: `OPA ${OPA_VERSION} (https://www.openpolicyagent.org/docs#running-opa)`,
   },
   regal: { program: "regal", conda: "regal=0.39.0", install: "Regal 0.39.0" },
+  cerbos: { program: "cerbos", download: downloadCerbos, install: `Cerbos ${CERBOS_VERSION}` },
   wrk: { program: "wrk", conda: "wrk", install: "wrk" },
   postgres: {
     program: "initdb",
@@ -65,6 +68,21 @@ export async function downloadOpa(
     throw new Error(`${asset} does not match its checksum`);
   mkdirSync(bin, { recursive: true });
   writeFileSync(join(bin, system === "windows" ? "opa.exe" : "opa"), program, { mode: 0o755 });
+}
+
+/** Its makers publish it on npm. At 90 MB, it is too large to be a dev dependency for one benchmark. */
+async function downloadCerbos(bin) {
+  const name = `cerbos-${process.platform}-${process.arch}`;
+  mkdirSync(bin, { recursive: true });
+  execFileSync("npm", [
+    "install",
+    "--silent",
+    "--ignore-scripts",
+    "--prefix",
+    bin,
+    `@cerbos/${name}@${CERBOS_VERSION}`,
+  ]);
+  await symlink(join(bin, "node_modules/@cerbos", name, name), join(bin, "cerbos"));
 }
 
 /** The directory that holds the tool. Throws, saying what to install, if it cannot be had. */

@@ -73,7 +73,7 @@ export function requestFile(bodies) {
 }
 
 /** 32 connections for `seconds`, or until each request has been sent `once`. Every answer must be an allow. */
-export async function load(url, { file }, seconds, mode = "cycle") {
+export async function load(url, { file }, seconds, mode = "cycle", allow = '"allow":true') {
   const { stdout } = await run("taskset", [
     "-c",
     "1",
@@ -88,6 +88,7 @@ export async function load(url, { file }, seconds, mode = "cycle") {
     file,
     TOKENS.runtime,
     mode,
+    allow,
   ]);
   const { answered, allowed, seconds: took, p99Ms } = JSON.parse(stdout.trim().split("\n").at(-1));
   assert.ok(answered > 0 && allowed === answered, `${url} allowed ${allowed} of ${answered}`);

@@ -1,6 +1,8 @@
 // npm run bench [-- PART...]. Linux, with two cores: the server runs on one and the load on the other.
 const PARTS = {
   opa: "./versus-opa.js",
+  cerbos: "./versus-cerbos.js",
+  workers: "./workers.js",
   features: "./features.js",
   rules: "./rules.js",
   sizes: "./sizes.js",
@@ -15,7 +17,7 @@ const PARTS = {
 const chosen =
   process.argv.length > 2
     ? process.argv.slice(2)
-    : ["opa", "features", "rules", "sizes", "interfaces", "mcp", "sidecar"];
+    : ["opa", "cerbos", "workers", "features", "rules", "sizes", "interfaces", "mcp", "sidecar"];
 const unknown = chosen.filter((part) => !(part in PARTS));
 if (unknown.length > 0) throw new Error(`No part is named ${unknown}; there are ${Object.keys(PARTS).join(", ")}`);
 for (const part of chosen) {

@@ -59,7 +59,7 @@ function scalarOf(json: string): Value {
 /** In the order in which Rego sorts them. */
 const TYPES = ["null", "boolean", "number", "string", "array", "object", "set"] as const;
 
-export function typeOf(value: Value): (typeof TYPES)[number] {
+function typeOf(value: Value): (typeof TYPES)[number] {
   if (value === null) return "null";
   if (typeof value === "boolean") return "boolean";
   if (typeof value === "string") return "string";

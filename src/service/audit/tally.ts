@@ -2,7 +2,7 @@ import type { Overview } from "../../core/api/types.js";
 import { now } from "../../core/base/time.js";
 import type { DecisionSummary } from "./recent-decisions.js";
 
-export const TALLIED_MINUTES = 1440;
+const TALLIED_MINUTES = 1440;
 /** Requests choose the names, so a minute keeps only its most frequent of each kind. */
 const NAMES_PER_MINUTE = 50;
 const MAX_NAME_LENGTH = 512;
