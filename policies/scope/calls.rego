@@ -11,9 +11,14 @@ import data.hopgate.lib.scopes
 positions := [position | some position, action in input.actions; not action.same_call]
 
 # How many values a pointer may lead to in each call. A request's calls and the pointers of `held` share 10,000.
-max_values(held) := floor(10000 / (count(positions) * max([1, count(to_lists)]))) if {
+max_values(held) := _share(count(to_lists)) if {
 	to_lists := {[constraint.key, constraint.target] | some constraint in held; "*" in constraint.target.steps}
 }
+
+# Division is slow in WASM, and most chains have no such pointer.
+_share(pointers_to_lists) := 0 if {
+	pointers_to_lists == 0
+} else := floor(10000 / (count(positions) * pointers_to_lists))
 
 actions(position) := _parts(input.actions, position)
 

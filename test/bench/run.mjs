@@ -6,6 +6,7 @@ const PARTS = {
   features: "./features.js",
   rules: "./rules.js",
   sizes: "./sizes.js",
+  tenfold: "./tenfold.js",
   interfaces: "./interfaces.js",
   mcp: "./mcp.js",
   sidecar: "./sidecar.js",
@@ -17,7 +18,7 @@ const PARTS = {
 const chosen =
   process.argv.length > 2
     ? process.argv.slice(2)
-    : ["opa", "cerbos", "workers", "features", "rules", "sizes", "interfaces", "mcp", "sidecar"];
+    : ["opa", "cerbos", "workers", "features", "rules", "sizes", "tenfold", "interfaces", "mcp", "sidecar"];
 const unknown = chosen.filter((part) => !(part in PARTS));
 if (unknown.length > 0) throw new Error(`No part is named ${unknown}; there are ${Object.keys(PARTS).join(", ")}`);
 for (const part of chosen) {
