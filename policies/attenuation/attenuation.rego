@@ -33,10 +33,12 @@ _parent := object.get(input.hop, "parent", input.hop.inherited)
 
 _parent_scopes := scopes.index(_parent.scopes)
 
-# The intersection has only what the grants above cover, so a grant that it leaves whole is not compared twice.
+# A scope survives the intersection only if the grants above cover it, so the usual hop is not compared twice.
 _scopes_kept if {
 	not input.hop.parent
-	authority.through_hop.scopes == input.hop.token.scopes
+	every scope, form in input.hop.token.scopes {
+		authority.through_hop.scopes[scope] == form
+	}
 } else if {
 	scopes.covers_all(_parent_scopes, input.hop.token.scopes)
 }

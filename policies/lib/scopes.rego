@@ -37,18 +37,23 @@ covers_all(held, wanted) if {
 uncovered(held, wanted) := [scope | some scope, form in wanted; not covers(held, scope, form)]
 
 # Each scope of one side that the other covers. Where a grant only narrows, that is the grant, and nothing is built.
-meet(left, right) := right if {
-	covers_all(index(left), right)
+meet(left, right) := _with(_covered(index(left), right), only_left) if {
 	held := index(right)
-	[scope | some scope, form in left; not right[scope]; covers(held, scope, form)] == []
-} else := object.union(_covered(index(left), right), _covered(index(right), left))
+	only_left := {scope: form | some scope, form in left; not right[scope]; covers(held, scope, form)}
+}
 
 # "net:egress:db.acme.example" is ["net:egress:", "db.acme.example"].
 network_parts(scope) := [action, trim_prefix(scope, action)] if {
 	action := concat("", ["net:", split(scope, ":")[1], ":"])
 }
 
-_covered(held, wanted) := {scope: form | some scope, form in wanted; covers(held, scope, form)}
+_covered(held, wanted) := wanted if {
+	covers_all(held, wanted)
+} else := {scope: form | some scope, form in wanted; covers(held, scope, form)}
+
+_with(scopes, more) := scopes if {
+	count(more) == 0
+} else := object.union(scopes, more)
 
 _in_held_zone(held, scope) if {
 	[action, host] := network_parts(scope)
