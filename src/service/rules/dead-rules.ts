@@ -7,14 +7,18 @@ import { inputReads } from "./input-reads.js";
 import { isOutcome, outcomeOf, SITE, type Outcome } from "./site-entry.js";
 import type { Files } from "./source.js";
 import {
+  fixedSteps,
   locate,
   locateRule,
   overlaps,
   reachableFrom,
   startsWith,
+  stepsOf,
+  termsOf,
   type Module,
   type Path,
   type Rule,
+  type Term,
 } from "./syntax.js";
 
 const LIBRARY = ["data", "hopgate", "lib"];
@@ -53,6 +57,32 @@ export function findBadReferences(files: Files, modules: Module[], rules: Rule[]
       return [`${at()}: ${dotted(path)} does not exist: there is no such ${source}`];
     }),
   );
+}
+
+/** The references that a rule looks into: with `in`, or with a step that is not fixed. */
+function searchedBy({ calls, tree }: Rule): Term[] {
+  const withIn = calls.filter(({ builtin }) => builtin.startsWith("internal.member_"));
+  const isIndexed = (term: Term): boolean => fixedSteps(stepsOf(term)).length < stepsOf(term).length;
+  return [...withIn.flatMap(({ args }) => args.slice(-1)), ...[...termsOf(tree)].filter(isIndexed)].filter(
+    ({ type }) => type === "ref" || type === "var",
+  );
+}
+
+/** In Rego nothing is in a string, so a list of one that was written without its brackets would match nobody. */
+export function findSearchesOfScalars(files: Files, modules: Module[], data: object): string[] {
+  return modules
+    .flatMap(({ rules }) => rules)
+    .flatMap((rule) =>
+      searchedBy(rule).flatMap((term) => {
+        const [root = "", ...rest] = fixedSteps(stepsOf(term));
+        const meaning = rule.names.get(root);
+        const path = meaning ? [...meaning, ...rest] : undefined;
+        const value = path && valueAt({ data }, path);
+        if (!path || value === undefined || isRecord(value) || Array.isArray(value)) return [];
+        const at = locate(files, rule.file, dotted([root, ...rest]), root);
+        return [`${at}: ${dotted(path)} is not a list or an object, so nothing is ever in it; write it as one`];
+      }),
+    );
 }
 
 export function findDataConflicts(files: Files, modules: Module[], data: object): string[] {

@@ -10,6 +10,7 @@ import {
   findBadUsesOfMarks,
   findDataConflicts,
   findMisplaced,
+  findSearchesOfScalars,
   findUnused,
 } from "./dead-rules.js";
 import { inputReads } from "./input-reads.js";
@@ -69,6 +70,7 @@ export async function compileSite(
   refuse([
     ...findBadCalls(sources, modules, AVAILABLE),
     ...findBadReferences(sources, modules, allRules, { ...data, settings: settingsOf(config) }),
+    ...findSearchesOfScalars(sources, modules, data),
     ...findDataConflicts(sources, modules, data),
   ]);
   // A misspelt reference leaves a rule unused too, and says more.

@@ -62,7 +62,7 @@ export function* termsOf(node: unknown): Generator<Term> {
   for (const child of Object.values(node)) yield* termsOf(child);
 }
 
-function fixedSteps([root, ...steps]: Term[]): Path {
+export function fixedSteps([root, ...steps]: Term[]): Path {
   const firstVariable = steps.findIndex(({ type }) => type !== "string");
   return [root, ...steps.slice(0, firstVariable < 0 ? undefined : firstVariable)].map((step) => String(step?.value));
 }

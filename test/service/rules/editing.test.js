@@ -159,6 +159,15 @@ test.each([
     },
     /site\/a.rego:4: data.lists.blokced does not/,
   ],
+  ...[
+    ["input.principal in data.lists.blocked", "acct:a"],
+    ["some name in data.lists.blocked; name == input.principal", null],
+    ["data.lists.blocked[input.principal]", 5],
+  ].map(([condition, blocked]) => [
+    `${condition} on ${blocked}`,
+    { "site/a.rego": rule(condition), "lists/data.json": { blocked } },
+    /site\/a.rego:4: data.lists.blocked is not a list or an object/,
+  ]),
   ["a zone that is not a setting", { "site/a.rego": rule("data.settings.zones.internal") }, /:4: .*no such setting/],
   ["a bad regex", { "site/a.rego": rule("regex.match(`(?!a)`, input.client)") }, /:4: regex.match would always fail/],
   ["a bad glob", { "site/a.rego": rule('glob.match("{a", null, input.client)') }, /:4: glob.match would always fail/],
