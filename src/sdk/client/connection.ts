@@ -30,7 +30,7 @@ export function withRoots(ca: string | string[] | undefined): string[] | undefin
 export interface HttpRequest {
   method: string;
   path: string;
-  headers: Record<string, string | undefined>;
+  headers: Record<string, string>;
   body: string | undefined;
   /** So that undici never sends it again by itself. */
   idempotent: false;
@@ -70,7 +70,8 @@ const MAX_REPEATING_MS = 30_000;
 export class Connection {
   readonly #http: HttpClient;
   readonly #url: URL;
-  readonly #headers: Record<string, string>;
+  readonly #authorization: string;
+  readonly #basePath: string;
   readonly timeoutMs: number;
 
   constructor({ url, token, timeoutMs = 5000, ca }: ConnectionOptions, Client: HttpClientClass) {
@@ -80,10 +81,8 @@ export class Connection {
     if (typeof token !== "string" || token.trim() === "") throw new TypeError("token must be a client's bearer token");
     this.#url = parsed;
     this.#http = new Client(parsed.origin, withRoots(ca), timeoutMs);
-    this.#headers = {
-      authorization: `Bearer ${tokensIn(token).at(-1)}`,
-      "content-type": "application/json",
-    };
+    this.#authorization = `Bearer ${tokensIn(token).at(-1)}`;
+    this.#basePath = parsed.pathname.replace(/\/$/, "");
     this.timeoutMs = timeoutMs;
   }
 
@@ -95,24 +94,26 @@ export class Connection {
     idempotencyKey?: string,
     traceparent?: string,
   ): Promise<unknown> {
-    const path = this.#url.pathname.replace(/\/$/, "") + route;
     let status: number | undefined;
     let answer: unknown;
     try {
       const isForm = body instanceof URLSearchParams;
-      const headers = isForm
-        ? { ...this.#headers, "content-type": "application/x-www-form-urlencoded" }
-        : this.#headers;
+      const headers: HttpRequest["headers"] = {
+        authorization: this.#authorization,
+        "content-type": isForm ? "application/x-www-form-urlencoded" : "application/json",
+      };
+      if (idempotencyKey !== undefined) headers["idempotency-key"] = idempotencyKey;
+      if (traceparent !== undefined) headers.traceparent = traceparent;
       const request: HttpRequest = {
         method,
-        path,
+        path: this.#basePath + route,
         headers,
         body: isForm ? body.toString() : body && JSON.stringify(body),
         idempotent: false,
       };
       const response = await (idempotencyKey === undefined
         ? this.#http.exchange(request, this.timeoutMs)
-        : this.#repeat({ ...request, headers: { ...headers, "idempotency-key": idempotencyKey, traceparent } }));
+        : this.#repeat(request));
       status = response.status;
       answer = status === 204 ? undefined : JSON.parse(response.text);
     } catch (error) {

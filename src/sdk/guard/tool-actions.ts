@@ -65,8 +65,11 @@ export function toolCallOf(tool: Tool, args: Args, omitted: string[]): ToolCall 
   if (parts.length > MAX_ACTIONS)
     throw new InputError(`The call needs ${parts.length} checks, and ${MAX_ACTIONS} is the most; name fewer resources`);
 
-  const shared = { args, omitted: omitted.length > 0 ? omitted : undefined };
-  const actions = parts.map((part, index) => ({ ...part, ...(index === 0 ? shared : { same_call: true }) }));
+  const actions = parts.map(({ scope, resource, as }, index): Action =>
+    index === 0
+      ? { scope, resource, as, args, omitted: omitted.length > 0 ? omitted : undefined }
+      : { scope, resource, as, same_call: true },
+  );
   return {
     actions,
     toOpen(resolved, context) {

@@ -50,7 +50,10 @@ export function readMessage(value: unknown): Message {
   if (method !== undefined) {
     if (typeof method !== "string" || (params !== undefined && !isRecord(params)) || (id !== undefined && !isId(id)))
       throw new InputError("its method must be a string, its params an object, and its id a string or an integer");
-    return { jsonrpc: "2.0", ...(id !== undefined && { id }), method, ...(params && { params }) };
+    const message: Notification | Request =
+      id === undefined ? { jsonrpc: "2.0", method } : { jsonrpc: "2.0", id, method };
+    if (params) message.params = params;
+    return message;
   }
   if (isId(id) && isRecord(result) && error === undefined) return { jsonrpc: "2.0", id, result };
   if (isRecord(error) && typeof error.message === "string" && result === undefined)

@@ -15,9 +15,11 @@ export interface Expectation {
   onTimeout?(): void;
 }
 
-interface Open extends Expectation {
+interface Open {
+  expectation: Expectation;
   progressToken: unknown;
-  timer?: NodeJS.Timeout;
+  timeoutMs: number | undefined;
+  timer: NodeJS.Timeout | undefined;
 }
 
 /** The requests that a server has been sent and has not answered. Each gets one response, its own or an error. */
@@ -34,9 +36,9 @@ export class OpenRequests {
   }
 
   expect(request: Request, expectation: Expectation): void {
-    const open: Open = { ...expectation, progressToken: metaOf(request).progressToken };
+    const { timeoutMs } = expectation;
+    const open: Open = { expectation, progressToken: metaOf(request).progressToken, timeoutMs, timer: undefined };
     this.#open.set(request.id, open);
-    const { timeoutMs } = open;
     if (timeoutMs !== undefined)
       this.#limit(request.id, open, timeoutMs, `gave no answer to ${request.method} within ${timeoutMs / 1000} s`);
   }
@@ -61,7 +63,7 @@ export class OpenRequests {
     const open = response.id === null ? undefined : this.#open.get(response.id);
     if (!open) return false;
     this.drop(response.id as Id);
-    open.onResponse(response, line);
+    open.expectation.onResponse(response, line);
     return true;
   }
 
@@ -93,9 +95,9 @@ export class OpenRequests {
     clearTimeout(open.timer);
     open.timeoutMs = timeoutMs;
     open.timer = setTimeout(() => {
-      if (open.isExcused?.()) return void open.timer?.refresh();
+      if (open.expectation.isExcused?.()) return void open.timer?.refresh();
       this.fail(id, cause);
-      open.onTimeout?.();
+      open.expectation.onTimeout?.();
     }, timeoutMs);
   }
 }
