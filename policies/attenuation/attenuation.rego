@@ -12,7 +12,7 @@ verdict := issuer.verdict if {
 	input.hop.index == 0
 } else := "pass" if {
 	_scopes_kept
-	constraints.implies_all(input.hop.token.constraints, _parent.constraints)
+	_bounds_kept
 	_depth_kept
 	_expiry_kept
 } else := reasons
@@ -33,14 +33,19 @@ _parent := object.get(input.hop, "parent", input.hop.inherited)
 
 _parent_scopes := scopes.index(_parent.scopes)
 
-# A scope survives the intersection only if the grants above cover it, so the usual hop is not compared twice.
+# The intersection leaves a grant as it is only if the grants above cover it, so the usual hop is not compared twice.
 _scopes_kept if {
 	not input.hop.parent
-	every scope, form in input.hop.token.scopes {
-		authority.through_hop.scopes[scope] == form
-	}
+	authority.through_hop.scopes == input.hop.token.scopes
 } else if {
 	scopes.covers_all(_parent_scopes, input.hop.token.scopes)
+}
+
+_bounds_kept if {
+	not input.hop.parent
+	authority.through_hop.constraints == input.hop.token.constraints
+} else if {
+	constraints.implies_all(input.hop.token.constraints, _parent.constraints)
 }
 
 _depth_kept if object.get(input.hop.token, "del_max_depth", 0) <= input.hop.inherited.max_depth

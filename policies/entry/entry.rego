@@ -29,8 +29,21 @@ hop := {
 	"intersection": derivation.verdict,
 	"depth": depth.verdict,
 	"attenuation": attenuation.verdict,
-	"authority": authority.through_hop,
+	"authority": {
+		"scopes": _unless_signed(through.scopes, input.hop.token.scopes),
+		"constraints": _unless_signed(through.constraints, input.hop.token.constraints),
+		"expires_at": through.expires_at,
+		"max_depth": through.max_depth,
+		"root_mins": through.root_mins,
+	},
+} if {
+	through := authority.through_hop
 }
+
+# Most hops only narrow, and the service has the token's own lists, so they are not written out again.
+_unless_signed(met, signed) := "as_signed" if {
+	met == signed
+} else := met
 
 # METADATA
 # description: Asked for every request, and never cached.

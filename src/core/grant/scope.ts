@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import type { Profile } from "../api/types.js";
 import { InputError, quote, withSubject } from "../base/errors.js";
 import { normalHostPattern } from "./host.js";
@@ -15,12 +16,19 @@ const OPAQUE = /^[!#-)+-[\]-~]+$/;
 const WITH_RESOURCE = /^(fs|net):([a-z][a-z0-9_-]*):(.+)$/s;
 const TAKES_RESOURCE = /^(fs|net):[^:]+$/;
 
+/** Most tokens repeat the same few paths and hosts, and checking a host takes the URL parser. */
+const resourceForms = new LRUCache<string, ScopeForm | false>({
+  maxSize: 1 << 20,
+  sizeCalculation: (_, scope) => 2 * scope.length + 100,
+  memoMethod: (scope) => resourceForm(scope) ?? false,
+});
+
 /** Undefined if the profile does not allow the scope. */
 export function formOf(scope: string, profile: Profile): ScopeForm | undefined {
   if (DOTTED.test(scope)) return scope.endsWith("*") ? "wildcard" : "literal";
   if (!PROFILES[profile].hasOpaqueScopes) return undefined;
   if (PROFILES[profile].hasResourceScopes && (scope.startsWith("fs:") || scope.startsWith("net:")))
-    return resourceForm(scope);
+    return resourceForms.memo(scope) || undefined;
   return OPAQUE.test(scope) ? "opaque" : undefined;
 }
 

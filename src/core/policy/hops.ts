@@ -40,10 +40,22 @@ export class HopJudge {
     const findings = new Findings();
     for (const gate of HOP_GATES) findings.addVerdict(gate, result[gate]);
     return {
-      authority: result.authority as Authority,
+      authority: authorityOf(result.authority, chain.tokens[index] as Token),
       reasons: [...(above?.reasons ?? []), ...findings.listReasons()],
     };
   }
+}
+
+/** The policy writes this for a list that the intersection leaves as the token has it. */
+const AS_SIGNED = "as_signed";
+
+function authorityOf(result: Record<string, unknown>, token: Token): Authority {
+  const { scopes, constraints } = result;
+  return {
+    ...result,
+    scopes: scopes === AS_SIGNED ? token.scopes : scopes,
+    constraints: constraints === AS_SIGNED ? token.constraints : constraints,
+  } as Authority;
 }
 
 function hopInput({ tokens, profile }: Chain, index: number, above: ChainVerdict | undefined): HopInput {

@@ -3,7 +3,7 @@ import { sha256 } from "../../core/base/encoding.js";
 import type { VerifiedChain } from "../../core/chain/chain.js";
 import { PROFILES } from "../../core/grant/profile.js";
 import { fitRecord, MAX_RECORD_BYTES } from "./fit.js";
-import { decisionId, HASH_SUFFIX_LENGTH, type DecisionRecord, type TokenRecord } from "./format.js";
+import { decisionId, HASH_SUFFIX_LENGTH, type DecisionRecord } from "./format.js";
 import type { LogWriter } from "./log-writer.js";
 import type { Judged, Masker } from "./mask.js";
 import type { RecentDecisions } from "./recent-decisions.js";
@@ -116,13 +116,13 @@ function addToken(writer: LogWriter, { tokens, signers, profile }: VerifiedChain
   let offset = writer.tokenOffsets.get(id);
   if (offset === undefined) {
     const key = header.signedBy === "issuer" ? signers[hop]?.jwk : undefined;
-    const record: Omit<TokenRecord, "jws"> = { type: "token", id, profile, key: key?.kty === "oct" ? undefined : key };
+    const keyMember = key && key.kty !== "oct" ? `"key":${JSON.stringify(key)},` : "";
     // Whoever has a bearer token's signature can use it.
     const jws = PROFILES[profile].bearer ? `${signingInput}.` : text;
     offset = writer.size;
     writer.tokenOffsets.set(id, offset);
-    // A token that parsed is base64url and dots, which need no escaping.
-    writer.add(`${JSON.stringify(record).slice(0, -1)},"jws":"${jws}"}`);
+    // A TokenRecord. A token that parsed, like its id, is base64url and dots, which need no escaping.
+    writer.add(`{"type":"token","id":"${id}","profile":"${profile}",${keyMember}"jws":"${jws}"}`);
   }
   return offset;
 }
