@@ -20,6 +20,7 @@ import data.hopgate.limits
 import data.hopgate.scope
 import data.hopgate.scope.budgets
 import data.hopgate.scope.coverage
+import data.hopgate.scope.decisive
 import data.settings
 
 # METADATA
@@ -84,6 +85,11 @@ matches_any if names.matches_any(input.patterns, input.name)
 # description: Asked before a request's first directory is read, with each resource as it was named.
 # entrypoint: true
 walkable := coverage.walkable
+
+# METADATA
+# description: Asked after a walk that found very many paths, with a slice of them at a time.
+# entrypoint: true
+decisive_paths := decisive.positions
 
 # METADATA
 # description: Asked for a list of tools, with actions that have no resources.

@@ -34,13 +34,16 @@ binds(constraint, position) if {
 	overlaps(scopes.index(constraint.target.scope), position)
 }
 
-# A directory stands for all beneath it, so it also overlaps a scope on a part of it.
 overlaps(selected, position) if {
 	some asked in _parts(_action_scopes, position)
+	overlap(selected, asked)
+}
+
+# A directory stands for all beneath it, so it also overlaps a scope on a part of it.
+overlap(selected, asked) if {
 	some scope, form in asked.scopes
 	scopes.covers(selected, scope, form)
 } else if {
-	some asked in _parts(_action_scopes, position)
 	some scope, form in selected.scopes
 	scopes.covers(asked, scope, form)
 }

@@ -56,7 +56,7 @@ _forms_without_resource := {"literal", "opaque"}
 
 _granted_as_named(action) if {
 	is_string(action.named)
-	_covers_resource(action, action.named)
+	covers_resource(action, action.named)
 	not _needs_own_grant(action)
 }
 
@@ -67,10 +67,10 @@ _needs_own_grant(action) if {
 	not scopes.covers(scopes.index(named), concat(":", [action.scope, action.named]), action.form)
 }
 
-# For each action, the paths that it leads to and may not. There can be 100,000 to try, so that is done once.
-_escapes := [[path | some path in action.reaches; not _covers_resource(action, path)] | some action in input.actions]
+# For each action, the paths that it leads to and may not. There can be many to try, so that is done once.
+_escapes := [[path | some path in action.reaches; not covers_resource(action, path)] | some action in input.actions]
 
-_covers_resource(action, resource) if _covers(concat(":", [action.scope, resource]), action.form)
+covers_resource(action, resource) if _covers(concat(":", [action.scope, resource]), action.form)
 
 _covers(scope, form) if {
 	scopes.covers(_chain, scope, form)
@@ -109,14 +109,14 @@ _name_unreadable contains report.at_action(position, "unresolvable", "%s", [acti
 _name_not_held contains report.at_action(position, "scope_not_granted", text, [action.scope, action.named, _held]) if {
 	some [position, action] in _refused
 	is_string(action.named)
-	not _covers_resource(action, action.named)
+	not covers_resource(action, action.named)
 	text := "%s:%s is not granted; the task may use: %s"
 }
 
 _address_not_named contains report.at_action(position, "scope_not_granted", text, [action.named, action.scope]) if {
 	some [position, action] in _refused
 	_needs_own_grant(action)
-	_covers_resource(action, action.named)
+	covers_resource(action, action.named)
 	text := "%s is a private address, which %s:* does not cover; it must be granted itself, or by a zone"
 }
 
@@ -150,7 +150,7 @@ _leads_outside contains report.at_action(position, "scope_not_granted", text, [a
 # Where links outside the grant lead is not the caller's to learn.
 _first_step_out(action, path) := steps[0] if {
 	trail := array.concat(object.get(action, ["via", path], []), [path])
-	steps := [step | some step in trail; not _covers_resource(action, step)]
+	steps := [step | some step in trail; not covers_resource(action, step)]
 }
 
 _cannot_be_resolved contains report.at_action(position, "unresolvable", "%s", [action.problem]) if {

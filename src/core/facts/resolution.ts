@@ -9,6 +9,8 @@ export interface Resolution {
   named: string | null;
   /** The other paths that it stands for. What lies beneath one of them, or beneath `named`, is left out. */
   reaches: string[];
+  /** Set if `reaches` has only the paths that decide the request: the size and SHA-256 of the JSON of them all. */
+  abridged?: { bytes: number; sha256: string };
   /** For a path in `reaches` that took several links, what it read as after each but the last. */
   via?: Record<string, string[]>;
   /** What else opening its paths may touch: where a link that is kept as named leads, and other spellings of a name. */

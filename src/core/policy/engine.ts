@@ -32,6 +32,7 @@ const ENTRYPOINTS = {
   approved: "hopgate/entry/approved",
   matches_any: "hopgate/entry/matches_any",
   walkable: "hopgate/entry/walkable",
+  decisive_paths: "hopgate/entry/decisive_paths",
   usable: "hopgate/entry/usable",
   freshness: "hopgate/entry/still_fresh",
   audience: "hopgate/entry/audience",

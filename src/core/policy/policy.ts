@@ -7,7 +7,6 @@ import { ChainMemory } from "../chain/memory.js";
 import type { Account, Charge } from "../facts/charge.js";
 import type { Facts, Question } from "../facts/question.js";
 import type { Resolution } from "../facts/resolution.js";
-import { parseNarrow, type ParsedNarrow } from "../grant/narrow.js";
 import type { ScopeSet } from "../grant/scope.js";
 import { APPROVAL_CODES } from "./approvals.js";
 import { balancesOf, chargesOf, remainingOf } from "./budgets.js";
@@ -15,10 +14,10 @@ import { builtInBundle, revisionOf, type Bundle } from "./bundle.js";
 import { Engine, EvaluationError } from "./engine.js";
 import { Findings, GATES, POLICY_ERROR } from "./gates.js";
 import { HOP_GATES, HopJudge, toEffective } from "./hops.js";
-import type { Authority, Balance, RequestInput } from "./input.js";
+import type { Authority, Balance } from "./input.js";
 import { drawsOf, remainingLimits, TOO_MANY_TOTALS, type Draw } from "./limits.js";
 import { rootAccountOf } from "./marks.js";
-import { actionInputs, chainInput } from "./request-input.js";
+import { actionInputs, chainInput, RequestInputs } from "./request-input.js";
 import type { Settings } from "./settings.js";
 import type { SiteFacts } from "./site-input.js";
 import { SiteRules, type SiteOutcome } from "./site.js";
@@ -42,10 +41,8 @@ export class Policy {
   /** Its reasons are added to the shipped gates', and nothing else of its answer is used. */
   readonly #edited: Policy | undefined;
   readonly #site: SiteRules | undefined;
-  readonly #inputName: string;
-  readonly #keyedInputName: string;
+  readonly #inputs: RequestInputs;
   readonly #literals: Set<string>;
-  readonly #clientNarrows = new Map<string, ParsedNarrow>();
 
   constructor(
     readonly bundle: Bundle,
@@ -56,8 +53,7 @@ export class Policy {
     const { wasm, site, edited_gates: edited } = bundle;
     this.revision = revisionOf(bundle);
     this.#memory = memory;
-    this.#inputName = `${name} input`;
-    this.#keyedInputName = `${name} input with keys`;
+    this.#inputs = new RequestInputs(settings, memory, name);
     this.#engine = new Engine(
       new WebAssembly.Module(wasm),
       settings,
@@ -140,7 +136,7 @@ export class Policy {
       asking = "scope";
       if (charges instanceof EvaluationError) throw charges;
       if (charges.length > 0) balances = balancesOf(charges, facts.spent ?? {});
-      const result = this.#engine.evaluate("request", this.#requestInput(chain, authority, question, facts, balances));
+      const result = this.#engine.evaluate("request", this.#inputs.of(chain, authority, question, facts, balances));
       if (!isRecord(result)) throw new EvaluationError("it gave no verdicts");
       waived = addRequestVerdicts(result, findings);
       effective = toEffective((result.narrowed as Authority | null) ?? authority, authority.expires_at);
@@ -177,6 +173,27 @@ export class Policy {
   /** The positions of the actions that directories may be read for. If the policy cannot say, there are none. */
   walkable(chain: Chain, question: Question, facts: Facts): number[] {
     return this.#select("walkable", chain, question, facts);
+  }
+
+  /** An edited gate could read every path that an action reaches, so it must be given them all. */
+  get needsEveryPath(): boolean {
+    return this.#edited !== undefined;
+  }
+
+  /** Those of `reaches` that can change the verdict on a file action, in their order. If the policy cannot say, all. */
+  decisivePaths(chain: Chain, question: Question, scope: string, reaches: string[]): string[] {
+    try {
+      const { authority } = this.#hops.judge(chain);
+      const result = this.#engine.evaluate("decisive_paths", {
+        chain: { authority },
+        narrow: this.#inputs.narrowsOf(question, chain.profile),
+        actions: [{ scope, form: "file", reaches }],
+      });
+      return Array.isArray(result) ? reaches.filter((_, position) => result.includes(position)) : reaches;
+    } catch (error) {
+      if (error instanceof EvaluationError) return reaches;
+      throw error;
+    }
   }
 
   /** The positions of the actions whose scopes are held on some resource. None, with the reasons, if the chain is refused. */
@@ -243,7 +260,7 @@ export class Policy {
     const { authority } = this.#hops.judge(chain);
     const isNarrowed = question.narrow ?? this.settings.clients[question.client]?.narrow;
     const narrowed =
-      isNarrowed && this.#engine.evaluate("narrowed", this.#requestInput(chain, authority, question, facts, []));
+      isNarrowed && this.#engine.evaluate("narrowed", this.#inputs.of(chain, authority, question, facts, []));
     const effective = toEffective((narrowed as Authority | undefined) ?? authority, authority.expires_at);
     return { chain, question, facts, effective, actsFor: this.actsFor };
   }
@@ -251,7 +268,7 @@ export class Policy {
   #select(entry: "walkable" | "usable", chain: Chain, question: Question, facts: Facts): number[] {
     try {
       const { authority } = this.#hops.judge(chain);
-      const result = this.#engine.evaluate(entry, this.#requestInput(chain, authority, question, facts, []));
+      const result = this.#engine.evaluate(entry, this.#inputs.of(chain, authority, question, facts, []));
       const positions = Array.isArray(result) ? (result as number[]) : [];
       const alsoByEdited = this.#edited ? this.#edited.#select(entry, chain, question, facts) : positions;
       return positions.filter((position) => alsoByEdited.includes(position));
@@ -267,49 +284,6 @@ export class Policy {
     for (const gate of HOP_GATES) findings.addVerdict(gate, "pass");
     for (const reason of reasons) findings.refuse(reason);
     return authority;
-  }
-
-  #requestInput(chain: Chain, authority: Authority, question: Question, facts: Facts, balances: Balance[]): string {
-    const withKeys = facts.proof !== undefined || facts.target !== undefined;
-    // Half of the input is about the chain, and is the same for each of its requests.
-    const aboutChain = this.#memory.derive(
-      chain.last,
-      withKeys ? this.#keyedInputName : this.#inputName,
-      this.#engine,
-      () => JSON.stringify(chainInput(chain, authority, withKeys)),
-    );
-    const rest: Omit<RequestInput, "chain"> = {
-      phase: question.phase,
-      now: facts.now,
-      client: question.client,
-      audience: question.audience,
-      context: question.task.context ?? {},
-      actions: actionInputs(question, facts.resolutions),
-      narrow: {
-        client: this.#clientNarrow(question.client, chain.profile),
-        request: question.narrow ? parseNarrow(question.narrow, chain.profile) : null,
-      },
-      proof: facts.proof ?? null,
-      caller: question.caller && {
-        user: question.caller.user,
-        principal: chain.root.sub,
-        logged_in: question.caller.login === true && chain.root.login !== undefined,
-      },
-      listed_agents: facts.listed_agents ?? [],
-      revocations: facts.revocations ?? [],
-      statuses: facts.statuses ?? [],
-      balances,
-      target: facts.target ?? null,
-    };
-    return `{"chain":${aboutChain},${JSON.stringify(rest).slice(1)}`;
-  }
-
-  #clientNarrow(client: string, profile: Profile): ParsedNarrow | null {
-    const narrow = this.settings.clients[client]?.narrow;
-    if (!narrow) return null;
-    const parsed = this.#clientNarrows.get(`${profile} ${client}`) ?? parseNarrow(narrow, profile);
-    this.#clientNarrows.set(`${profile} ${client}`, parsed);
-    return parsed;
   }
 }
 

@@ -3,6 +3,7 @@ import { InputError, quote } from "../base/errors.js";
 import type { Resolution } from "../facts/resolution.js";
 import { isNormalPath, isWithin } from "../grant/path.js";
 import { actionForm, type ScopeForm } from "../grant/scope.js";
+import { Abridger } from "./abridge.js";
 import { Disk, diskFault, PlainFiles } from "./disk.js";
 import { Expansion } from "./expansion.js";
 import { resolveHost } from "./host.js";
@@ -24,6 +25,8 @@ export interface Grants {
   paths(): readonly string[];
   /** The positions of the actions that directories may be read for, given each as it was named. */
   walkable(named: Resolution[]): readonly number[] | Promise<readonly number[]>;
+  /** Those of an action's paths that can change its verdict. Without this, a resolution has every path that it reaches. */
+  decisive?: (scope: string, reaches: string[]) => string[];
 }
 
 interface Found {
@@ -79,6 +82,7 @@ export class Resolver {
   async #expandAll(actions: readonly Action[], named: Found[], grants: Grants): Promise<Found[]> {
     const disk = new Disk(this.#roots);
     const limits = new WalkLimits(grants.client ?? "");
+    const abridger = new Abridger(grants.decisive, limits);
     let walkable: ReturnType<Grants["walkable"]> | undefined;
     const mayWalk = async (index: number): Promise<boolean> => {
       walkable ??= grants.walkable(named.map(({ resolution }) => resolution));
@@ -89,7 +93,7 @@ export class Resolver {
     try {
       for (const [index, one] of named.entries()) {
         const expansion = one.unexpanded && new Expansion(one.unexpanded, disk, limits, () => mayWalk(index));
-        found.push(expansion ? await expand(actions[index] as Action, expansion) : one);
+        found.push(expansion ? await expand(actions[index] as Action, expansion, abridger) : one);
       }
       return found;
     } finally {
@@ -119,7 +123,7 @@ function asGiven({ base }: NamedPath, paths: string[]): Found {
   return { resolution: { form: "file", named: base, reaches, problem: null }, opens: paths };
 }
 
-async function expand(action: Action, expansion: Expansion): Promise<Found> {
+async function expand(action: Action, expansion: Expansion, abridger: Abridger): Promise<Found> {
   let problem: string | null = null;
   try {
     await expansion.run();
@@ -127,13 +131,17 @@ async function expand(action: Action, expansion: Expansion): Promise<Found> {
   } catch (error) {
     problem = wordProblem(action, diskFault(error));
   }
-  const { named, opens, reaches, aliases } = expansion;
-  const indirect = [...reaches].filter(([, trail]) => trail.length > 0);
+  const { named, opens, aliases } = expansion;
+  const { reaches, abridged } = await abridger.abridge(action.scope, [...expansion.reaches.keys()]);
+  const indirect = reaches
+    .map((path) => [path, expansion.reaches.get(path) as string[]] as const)
+    .filter(([, trail]) => trail.length > 0);
   return {
     resolution: {
       form: "file",
       named: named.base,
-      reaches: [...reaches.keys()],
+      reaches,
+      abridged,
       via: indirect.length > 0 ? Object.fromEntries(indirect) : undefined,
       aliases: problem === null && aliases.size > 0 ? [...aliases.keys()] : undefined,
       kinds: problem === null ? [...opens.values(), ...aliases.values()] : undefined,

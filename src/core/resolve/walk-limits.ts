@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import { InputError, Unavailable } from "../base/errors.js";
 import { FairShare } from "../base/fair-share.js";
 
@@ -47,7 +47,12 @@ export class WalkLimits {
         throw new Unavailable("Too many large directory walks are under way; try again shortly");
       this.#long = true;
     }
-    const turn = Promise.resolve(lastTurns.get(this.owner)).then(() => nextTurn());
+    await this.yieldTurn();
+  }
+
+  /** For work that comes to an end by itself, and so is not refused. */
+  async yieldTurn(): Promise<void> {
+    const turn = Promise.resolve(lastTurns.get(this.owner)).then(() => setImmediate());
     lastTurns.set(this.owner, turn);
     await turn;
     this.#sliceStart = performance.now();

@@ -21,7 +21,7 @@ export type ShownCall = Pick<
 export function approvalNeedOf(chain: Chain, question: Question, facts: Facts, ttlSeconds: number): ApprovalNeed {
   const { phase, client, task } = question;
   const { holder, holderKey, scopes, constraints } = chain.last;
-  const touched = facts.resolutions.map(({ reaches, aliases }) => [reaches, aliases]);
+  const touched = facts.resolutions.map(({ reaches, abridged, aliases }) => [abridged ?? reaches, aliases]);
   // A hand-over is minted anew each time, so it is known by what it grants and not by its token.
   const grant = phase === "send" ? [scopes, constraints] : null;
   const call = jcs([

@@ -24,26 +24,28 @@ interface Part {
   replace(note: string): void;
 }
 
-const bytesOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value) ?? "");
+const noteOf = (text: string): string => `${CUT_PREFIX}${Buffer.byteLength(text)}:${sha256(text)}]`;
 
-function noteOf(value: unknown): string {
-  const text = typeof value === "string" ? value : JSON.stringify(value);
-  return `${CUT_PREFIX}${Buffer.byteLength(text)}:${sha256(text)}]`;
+function measure(part: Part): { part: Part; json: string; bytes: number } {
+  const json = JSON.stringify(part.value) ?? "";
+  return { part, json, bytes: Buffer.byteLength(json) };
 }
 
 /** Replaces the largest parts of a record until its JSON has `limit` bytes at most. Each member keeps its type. */
-export function fitRecord(json: string, limit: number): string {
-  const record = JSON.parse(json) as DecisionRecord;
+export function fitRecord(whole: string, limit: number): string {
+  const record = JSON.parse(whole) as DecisionRecord;
+  let fitted = whole;
   for (const partsOf of [singleValues, wholeMembers, wholeLists]) {
-    let excess = bytesOf(record) - limit;
-    const parts = partsOf(record).map((part) => ({ part, bytes: bytesOf(part.value) }));
-    for (const { part, bytes } of parts.sort((a, b) => b.bytes - a.bytes)) {
+    let excess = Buffer.byteLength(fitted) - limit;
+    const parts = partsOf(record).map(measure);
+    for (const { part, json, bytes } of parts.sort((a, b) => b.bytes - a.bytes)) {
       if (excess <= 0 || bytes <= MIN_CUT_BYTES) break;
-      part.replace(noteOf(part.value));
+      part.replace(noteOf(typeof part.value === "string" ? part.value : json));
       excess -= bytes - MIN_CUT_BYTES;
     }
+    fitted = JSON.stringify(record);
   }
-  return JSON.stringify(record);
+  return fitted;
 }
 
 /** The member `name` of `owner`. `standIn` gives the note the member's type. */

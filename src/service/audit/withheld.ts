@@ -10,9 +10,13 @@ function holdsPlaceholder(value: unknown): boolean {
   return text.includes(MASKED) || text.includes(CUT_PREFIX);
 }
 
+/** Another policy could need the paths that were left out. */
+const isAbridged = (facts: DecisionRecord["facts"]): boolean =>
+  facts?.resolutions.some(({ abridged }) => abridged !== undefined) === true;
+
 /** Nothing that a judgement reads was masked or cut. */
 export function isComplete({ cut, task, audience, narrow, caller, resolved, facts }: DecisionRecord): boolean {
-  return !cut && !holdsPlaceholder([task, audience, narrow, caller, resolved, facts]);
+  return !cut && !isAbridged(facts) && !holdsPlaceholder([task, audience, narrow, caller, resolved, facts]);
 }
 
 /** The gates need something that the record no longer has. */
@@ -26,7 +30,7 @@ export function lacksFacts({ cut = {}, task, audience, narrow, caller, facts }: 
     Object.keys(task.context ?? {}),
   ];
   const perAction = task.actions.map(({ scope, omitted, args }) => [scope, omitted, Object.keys(args ?? {})]);
-  return "facts" in cut || "narrow" in cut || holdsPlaceholder([wholes, perAction]);
+  return "facts" in cut || "narrow" in cut || isAbridged(facts) || holdsPlaceholder([wholes, perAction]);
 }
 
 /** The names by which a rule would read a placeholder. */

@@ -30,5 +30,8 @@ export function grantsOf(
         opens: [],
         revocations: store.revocations().matching(chain),
       }),
+    decisive: policy.needsEveryPath
+      ? undefined
+      : (scope, reaches) => policy.decisivePaths(chain, question, scope, reaches),
   };
 }

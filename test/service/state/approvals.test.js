@@ -94,6 +94,18 @@ describe.each(["embedded", "PostgreSQL"])("on the %s store", (kind) => {
     expect(await service.outcome(call())).toBe("allow");
   });
 
+  test("it is bound to each link of a directory, also where they are too many to log", async () => {
+    const directory = `${data}/many-${kind}`;
+    mkdirSync(directory);
+    for (let n = 0; n < 400; n++) symlinkSync(`../${n}-${"x".repeat(200)}`, `${directory}/${n}`);
+    const request = rootOf().act("fs:read", { resource: directory, args: { amount: 750 } });
+    await answer(await ask(request), true);
+    symlinkSync("../a", `${directory}/another`);
+    expect(await service.outcome(request)).toBe(REQUIRED);
+    rmSync(`${directory}/another`);
+    expect(await service.outcome(request)).toBe("allow");
+  });
+
   test("nobody answers what they asked for or uses what they approved, and approves_for hides the rest", async () => {
     const request = paying(rootOf());
     const id = await ask(request);
