@@ -1,5 +1,6 @@
+import { createRequire } from "node:module";
 import Big from "big.js";
-import { visit } from "jsonc-parser";
+import type * as Jsonc from "jsonc-parser";
 import { InputError, withSubject } from "./errors.js";
 import { findJsonFault, JSON_FAULTS } from "./json.js";
 import { formatPath, type Path } from "./schema-errors.js";
@@ -48,6 +49,8 @@ function countMembers(value: unknown): number {
 function refuseAmbiguity(subject: string, text: string): void {
   const refusal = (path: Path, problem: string): InputError =>
     new InputError(`${subject} can be read in two ways: ${formatPath(path) || "it"} ${problem}`);
+  // Few texts come this far, and loading it is a twentieth of a command's time.
+  const { visit } = createRequire(import.meta.url)("jsonc-parser") as typeof Jsonc;
   const namesByDepth: Set<string>[] = [];
   visit(text, {
     onObjectBegin: () => void namesByDepth.push(new Set()),

@@ -1,4 +1,8 @@
-import { stringify } from "safe-stable-stringify";
+import { createRequire } from "node:module";
+import type * as Stable from "safe-stable-stringify";
+
+// To import it, Node would first scan it for its exports, which is a tenth of a command's time.
+const { stringify } = createRequire(import.meta.url)("safe-stable-stringify") as typeof Stable;
 
 /**
  * RFC 8785 is JSON.stringify with members sorted by UTF-16 code unit, which is what the library writes. A token's

@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { rootCertificates } from "node:tls";
 import type { Decision } from "../../core/api/types.js";
 import { codeOf, messageOf } from "../../core/base/errors.js";
 import { readText } from "../../core/base/files.js";
@@ -23,6 +22,8 @@ export interface ConnectionOptions {
 export function withRoots(ca: string | string[] | undefined): string[] | undefined {
   if (ca === undefined) return undefined;
   const extra = process.env.NODE_EXTRA_CA_CERTS;
+  // Importing them would cost every command that has no `ca`.
+  const { rootCertificates } = process.getBuiltinModule("node:tls");
   // Node has warned of a file that is missing, and goes on without it.
   return [...rootCertificates, ...(extra && existsSync(extra) ? [readText(extra)] : []), ...[ca].flat()];
 }

@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import type { Verdict } from "../../core/api/types.js";
 import { InputError, messageOf } from "../../core/base/errors.js";
 import type { Printer } from "../../core/builtins/host.js";
@@ -53,7 +53,7 @@ async function run(
       if (failure !== undefined) failures.push(`${path}: "${example.name}": ${failure}`);
       count++;
       // A server checks an edit between requests.
-      await nextTurn();
+      await setImmediate();
     }
   }
   if (failures.length > 0)
@@ -84,7 +84,7 @@ async function loadMustDeny(): Promise<[string, CaseFile][]> {
   for (const [path, text] of select(await builtInFiles(), isCaseFile)) {
     const file = parseCases(path, text);
     files.push([path, { ...file, cases: file.cases.filter(({ expect }) => expect.length > 0) }]);
-    await nextTurn();
+    await setImmediate();
   }
   return files;
 }

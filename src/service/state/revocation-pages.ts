@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import type { Revocation } from "../../core/api/types.js";
 import { badCursor } from "../../core/base/errors.js";
 import type { RevocationView } from "./revocation-view.js";
@@ -29,7 +29,7 @@ export async function pageOfRevocations(
   let next: string | undefined;
   let looked = 0;
   for (const { version, revocation } of view.newestFirst(cursor === undefined ? undefined : Number(cursor))) {
-    if (++looked % SLICE === 0) await nextTurn();
+    if (++looked % SLICE === 0) await setImmediate();
     if (!mentions(revocation, text)) continue;
     if (found.length === Math.min(limit, MAX_PAGE_SIZE)) {
       next = String(version + 1);
