@@ -1,4 +1,4 @@
-const MAX_NESTING = 64;
+export const MAX_NESTING = 64;
 
 export type JsonFault = "too_deep" | "lone_surrogate" | "non_finite" | "unsafe_integer";
 

@@ -1,6 +1,6 @@
-import { isCollection, isScalar, LineCounter, parseDocument, visit, type Document } from "yaml";
+import { Composer, isCollection, isScalar, Lexer, LineCounter, Parser, visit, type CST, type Document } from "yaml";
 import { InputError, withSubject } from "./errors.js";
-import { findJsonFault, JSON_FAULTS } from "./json.js";
+import { findJsonFault, JSON_FAULTS, MAX_NESTING } from "./json.js";
 import { INEXACT_INTEGER, isInexactInteger } from "./strict-json.js";
 
 interface ParsedYaml {
@@ -9,17 +9,31 @@ interface ParsedYaml {
   at: (offset: number) => string;
 }
 
-export function readYaml(name: string, text: string): ParsedYaml {
+/** Beside the collections that are open, the parser's stack holds the document and a scalar. */
+const MAX_PARSER_STACK = MAX_NESTING + 2;
+
+/** The library recurses without a limit, and Node can abort when its stack runs out. */
+function* shallowTokens(text: string, lineCounter: LineCounter, at: ParsedYaml["at"]): Generator<CST.Token> {
+  const parser = new Parser(lineCounter.addNewLine);
+  lineCounter.addNewLine(0);
+  for (const lexeme of new Lexer().lex(text)) {
+    yield* parser.next(lexeme);
+    if (parser.stack.length > MAX_PARSER_STACK)
+      throw new InputError(`${at(parser.offset)}: it ${JSON_FAULTS.too_deep}`);
+  }
+  yield* parser.end();
+}
+
+export function readYaml(name: string, given: string): ParsedYaml {
   const lineCounter = new LineCounter();
-  // YAML ends a line at a lone CR and the library does not, so a comment would hide the settings after it. Its own check
-  // for a repeated key compares each with all before it, which takes seconds for a large map.
-  const document = parseDocument(text.replace(/\r(?!\n)/g, "\n"), {
-    lineCounter,
-    prettyErrors: false,
-    merge: true,
-    uniqueKeys: false,
-  });
   const at = (offset: number): string => `${name}:${lineCounter.linePos(offset).line}`;
+  // YAML ends a line at a lone CR and the library does not, so a comment would hide the settings after it.
+  const text = given.replace(/\r(?!\n)/g, "\n");
+  // Its own check for a repeated key compares each with all before it, which takes seconds for a large map.
+  const composer = new Composer({ merge: true, uniqueKeys: false });
+  const [document, second] = composer.compose(shallowTokens(text, lineCounter, at));
+  if (!document) throw new InputError(`${name} is empty`);
+  if (second) throw new InputError(`${at(second.range[0])}: a second document starts here; a file can have only one`);
   if (document.errors.length > 0)
     throw new InputError(document.errors.map(({ pos, message }) => `${at(pos[0])}: ${message}`).join("\n"));
 
@@ -32,6 +46,10 @@ export function readYaml(name: string, text: string): ParsedYaml {
         if (names.has(String(key.value))) throw new InputError(`${at(key.range?.[0] ?? 0)}: Map keys must be unique`);
         names.add(String(key.value));
       }
+    },
+    Alias(_, { source, range }, ancestors) {
+      if (ancestors.some((ancestor) => isCollection(ancestor) && ancestor.anchor === source))
+        throw new InputError(`${at(range?.[0] ?? 0)}: *${source} is inside its own anchor, so it has no end`);
     },
     Scalar(_, { value: scalar, source = "", range }) {
       if (isInexactInteger(scalar, source))
