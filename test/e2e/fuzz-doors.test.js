@@ -103,6 +103,16 @@ test("the sidecar's agent gets no message whose chain or proof was touched, and 
   expect(sidecar.logged.filter(({ level }) => level !== "info")).toEqual([]);
 });
 
+test.each([
+  ["jsonrpc", (params) => ({ jsonrpc: "2.0", id: 1, method: "SendMessage", params })],
+  ["rest/message:send", (params) => params],
+])("at the sidecar's %s, a part that is null is the caller's fault and no outage", async (path, bodyOf) => {
+  const { sidecar } = await deploy(service);
+  const body = JSON.stringify(bodyOf({ message: { messageId: "m", role: "ROLE_USER", parts: [{ text: "a" }, null] } }));
+  const response = await fetch(`${sidecar.url}/a2a/${path}`, { method: "POST", body });
+  expect([response.status, (await response.json()).error.message]).toEqual([400, "message.parts[1] must be an object"]);
+});
+
 test("no baggage keeps a handle of its own beside the one that the sidecar gives", () => {
   fc.assert(
     fc.property(damageTo("a=1, HopGate-Task = stolen;p=1,hopgate-task=other,b=2"), (baggage) => {

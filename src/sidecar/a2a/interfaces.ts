@@ -3,6 +3,8 @@ import { AgentCard, Extensions, HTTP_EXTENSION_HEADER } from "@a2a-js/sdk";
 import type { A2ARequestHandler, ServerCallContext } from "@a2a-js/sdk/server";
 import { jsonRpcHandler, restHandler, UserBuilder } from "@a2a-js/sdk/server/express";
 import { Router, type RequestHandler } from "express";
+import { InputError } from "../../core/base/errors.js";
+import { isRecord } from "../../core/base/json.js";
 import { EXTENSION_URI } from "../../core/card/protocol.js";
 import { headersOf } from "../../sdk/a2a/call-context.js";
 import type { Binding } from "../../sdk/a2a/wire.js";
@@ -42,6 +44,16 @@ export function cardLeadingTo(url: string, card: AgentCard): AgentCard {
   return { ...whole, supportedInterfaces, capabilities: { ...whole.capabilities, extensions }, signatures: [] };
 }
 
+/** The SDK fails on a part that is null, and would answer as it does for an outage. */
+const requireSoundParts: RequestHandler = (request, _, next) => {
+  const body: unknown = request.body;
+  const params = isRecord(body) && isRecord(body.params) ? body.params : body;
+  const parts = isRecord(params) && isRecord(params.message) ? params.message.parts : undefined;
+  const odd = Array.isArray(parts) ? parts.findIndex((part) => !isRecord(part)) : -1;
+  if (odd >= 0) throw new InputError(`message.parts[${odd}] must be an object`);
+  next();
+};
+
 /** Serves both bindings in both versions of A2A, whichever the far end speaks. */
 export function a2aInterfaces(handlers: Record<Binding, A2ARequestHandler>, bodies: RequestHandler): Router {
   const router = Router();
@@ -51,7 +63,7 @@ export function a2aInterfaces(handlers: Record<Binding, A2ARequestHandler>, bodi
       next();
     };
     const options = { userBuilder: UserBuilder.noAuthentication, legacyCompat: { enabled: true } };
-    router.use(path, remember, bodies, handlerOf({ requestHandler: handlers[binding], ...options }));
+    router.use(path, remember, bodies, requireSoundParts, handlerOf({ requestHandler: handlers[binding], ...options }));
   }
   return router;
 }
