@@ -6,28 +6,16 @@ import { newDatabase, startPostgres } from "../kit/postgres.js";
 import { newAgent, newKey } from "../kit/tokens.js";
 import {
   ask,
+  compareRates,
   extend,
   load,
-  median,
   newService,
   parentOf,
   requestFile,
-  ROUNDS,
   SERVER_CORE,
   times,
   withService,
 } from "./harness.js";
-
-/** Each side gives a URL and the requests for one turn. */
-async function compare(name, base, variant) {
-  const pairs = [];
-  for (let round = 0; round <= ROUNDS; round++) pairs.push([await base(), await variant()]);
-  const measured = pairs.slice(1);
-  const rates = [0, 1].map((side) => median(measured.map((pair) => pair[side].rate)).toFixed(0));
-  console.log(
-    `${name}: ${rates[1]}/s against ${rates[0]}/s, ${median(measured.map(([a, b]) => b.rate / a.rate)).toFixed(2)} of it`,
-  );
-}
 
 const cycling = (service, bodies) =>
   (
@@ -65,11 +53,15 @@ try {
       const acts = cycling(service, asking("act", plain));
       for (const [name, rules] of Object.entries(REMEMBERING))
         await withService(newService({ ...config, policy_dir: scratch({ "site/a.rego": rules }) }), (other) =>
-          compare(`an act under ${name}, ${kind}`, acts, cycling(other, asking("act", plain))),
+          compareRates(`an act under ${name}, ${kind}`, acts, cycling(other, asking("act", plain))),
         );
-      await compare(`an act with a budget, ${kind}`, acts, cycling(service, asking("act", oneBudget)));
-      await compare(`an act with a budget on each hop, ${kind}`, acts, cycling(service, asking("act", threeBudgets)));
-      await compare(
+      await compareRates(`an act with a budget, ${kind}`, acts, cycling(service, asking("act", oneBudget)));
+      await compareRates(
+        `an act with a budget on each hop, ${kind}`,
+        acts,
+        cycling(service, asking("act", threeBudgets)),
+      );
+      await compareRates(
         `an act with a proof, ${kind}`,
         acts,
         fresh(service, 12_000, (n) =>
@@ -95,7 +87,7 @@ await withService(
     federations: [{ ca_file: ca.certFile, principals: [vendor.id] }],
   }),
   async (service) => {
-    await compare(
+    await compareRates(
       "a send to a known vendor, against a local one",
       cycling(service, asking("send", plain)),
       cycling(service, asking("send", chainsWith([], { to: vendor, card }), { target })),
@@ -109,7 +101,7 @@ await withService(
           }),
         ),
       );
-    await compare("a new hop signed with ES256, against Ed25519", newHops("Ed25519"), newHops("ES256"));
+    await compareRates("a new hop signed with ES256, against Ed25519", newHops("Ed25519"), newHops("ES256"));
   },
 );
 
@@ -131,7 +123,7 @@ times(100_000, (n) =>
 db.run("COMMIT");
 db.close();
 await Promise.all([empty, full].map((service) => service.start({ launcher: SERVER_CORE })));
-await compare(
+await compareRates(
   "an act with 100,000 revocations stored",
   cycling(empty, asking("act", plain)),
   cycling(full, asking("act", plain)),

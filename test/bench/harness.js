@@ -116,3 +116,12 @@ export async function compare(what, sides, turns, time = (side) => side()) {
   );
   console.log(`${what}: ${median(unguarded).toFixed(2)} ms unguarded; ${added.join(", ")}`);
 }
+
+/** The two sides take turns, after `warmUps` that do not count. Each runs one load. `unit` follows the ratio. */
+export async function compareRates(what, base, variant, { unit = "of it", warmUps = 1 } = {}) {
+  const pairs = [];
+  for (let round = -warmUps; round < ROUNDS; round++) pairs.push([(await base()).rate, (await variant()).rate]);
+  const measured = pairs.slice(warmUps);
+  const [theirs, ours] = [0, 1].map((side) => median(measured.map((rates) => rates[side])).toFixed(0));
+  console.log(`${what}: ${ours}/s against ${theirs}/s, ${median(measured.map(([a, b]) => b / a)).toFixed(2)} ${unit}`);
+}

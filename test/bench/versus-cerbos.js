@@ -5,14 +5,13 @@ import { once } from "node:events";
 import { eventually, freePort, scratch } from "../kit/machine.js";
 import {
   ask,
+  compareRates,
   data,
   extend,
   load,
-  median,
   newService,
   parentOf,
   requestFile,
-  ROUNDS,
   SERVER_CORE,
   times,
   withService,
@@ -59,18 +58,14 @@ const checks = requestFile(times(10_000, (n) => check(n)));
 try {
   const tooMany = { method: "POST", body: JSON.stringify(check(0, 2001)) };
   await eventually(async () => assert.match(await (await fetch(url, tooMany)).text(), /EFFECT_DENY/));
-  await withService(newService(), async (service) => {
-    const pairs = [];
-    for (let round = 0; round <= ROUNDS; round++)
-      pairs.push([
-        await load(url, checks, 4, "cycle", "EFFECT_ALLOW"),
-        await load(`${service.url}/v1/decide`, calls, 4),
-      ]);
-    const measured = pairs.slice(1);
-    const [theirs, ours] = [0, 1].map((side) => median(measured.map((pair) => pair[side].rate)).toFixed(0));
-    const ratio = median(measured.map(([a, b]) => b.rate / a.rate)).toFixed(2);
-    console.log(`a tool call: ${ours}/s against ${theirs}/s, ${ratio} times Cerbos, which does less`);
-  });
+  await withService(newService(), (service) =>
+    compareRates(
+      "a tool call",
+      () => load(url, checks, 4, "cycle", "EFFECT_ALLOW"),
+      () => load(`${service.url}/v1/decide`, calls, 4),
+      { unit: "times Cerbos, which does less" },
+    ),
+  );
 } finally {
   if (cerbos.kill()) await once(cerbos, "exit");
 }

@@ -1,5 +1,5 @@
 // Two workers against one, each side free to use both cores. The load takes its part of one of them.
-import { ask, extend, load, median, newService, parentOf, requestFile, ROUNDS, times } from "./harness.js";
+import { ask, compareRates, extend, load, newService, parentOf, requestFile, times } from "./harness.js";
 
 const BUDGET = [{ key: "max_rows", max_subtree: 1e15 }];
 const acts = (extra) => {
@@ -19,17 +19,12 @@ const workloads = {
 const services = await Promise.all([1, 2].map((workers) => newService({ workers }).start()));
 try {
   for (const [name, { mode, requests }] of Object.entries(workloads)) {
-    const pairs = [];
-    for (let round = -2; round < ROUNDS; round++) {
-      const file = requests();
-      const rates = [];
-      for (const { url } of services) rates.push((await load(`${url}/v1/decide`, file, 2, mode)).rate);
-      if (round >= 0) pairs.push(rates);
-    }
-    const [one, two] = [0, 1].map((side) => median(pairs.map((rates) => rates[side])).toFixed(0));
-    console.log(
-      `${name}: ${two}/s against ${one}/s, ${median(pairs.map(([a, b]) => b / a)).toFixed(2)} times one worker`,
+    const [one, two] = services.map(
+      ({ url }) =>
+        () =>
+          load(`${url}/v1/decide`, requests(), 2, mode),
     );
+    await compareRates(name, one, two, { unit: "times one worker", warmUps: 2 });
   }
 } finally {
   await Promise.all(services.map((service) => service.stop()));
