@@ -1,11 +1,12 @@
 import { LRUCache } from "lru-cache";
 import { sha256 } from "../base/encoding.js";
 import type { VerifiedChain } from "./chain.js";
+import { DigestTable } from "./digest-table.js";
 import { tailOf, type Token } from "./token.js";
 
 const MAX_KEPT_BYTES = 64 << 20;
-/** Each takes about 150 bytes. */
-const REMEMBERED_SIGNATURES = 60_000;
+/** Each takes 86 bytes. */
+const REMEMBERED_SIGNATURES = 80_000;
 
 interface Entry {
   readonly token: Token;
@@ -35,7 +36,7 @@ function sizeOf({ token, derived }: Entry): number {
  * The time, revocations, totals, files and decisions are never remembered.
  */
 export class ChainMemory {
-  readonly #signers = new LRUCache<string, string>({ max: REMEMBERED_SIGNATURES });
+  readonly #signers = new DigestTable(REMEMBERED_SIGNATURES);
   readonly #kept = new LRUCache<string, Entry>({ maxSize: MAX_KEPT_BYTES, sizeCalculation: sizeOf });
 
   /** The thumbprint of the key that verified the token with this digest before. */
@@ -76,6 +77,7 @@ export class ChainMemory {
 
   /** What `compute` gives for the chain that ends in `token`. It is remembered if that token is kept. */
   derive<T>(token: Token, name: string, owner: object, compute: () => T): T {
+    if (!this.#kept.has(token.tail)) return compute();
     const known = this.#entryOf(token)?.derived.get(name);
     if (known?.owner === owner) return known.value as T;
     const value = compute();

@@ -49,7 +49,7 @@ export class TokenChecker {
         signer = typeof keys === "string" ? undefined : await findSigner(token, keys, [token.alg]);
         if (!signer) return { fault: `token ${hop}: its signature does not verify` };
       }
-      this.#memory.rememberSigner(digest, signer?.thumbprint ?? "unchecked");
+      this.#memory.rememberSigner(digest, signer?.thumbprint ?? token.id);
     }
     this.#memory.keepUnverified(chain.tokens.slice(0, -1));
     const reason = this.#hops.judge(chain).reasons.find(({ gate }) => gate === "intersection");
