@@ -48,21 +48,25 @@ export function openDirectory(real: string): Dir {
   return opendirSync(real, { bufferSize: 512 });
 }
 
-/** The usual case, in few system calls: an existing file with no symlink on the way. One serves one request. */
+/** The usual case, in few system calls: an existing file with no symlink on the way. */
 export class PlainFiles {
-  /** The files of a request are mostly neighbours. */
-  #lastDirectory: string | undefined;
+  /** Shared by the requests that arrived together, whose files are often neighbours. It is emptied before another is read. */
+  readonly #realDirectories = new Set<string>();
 
   has(path: string): boolean {
     try {
-      if (lstatSync(path, { throwIfNoEntry: false })?.isFile() !== true) return false;
-      const directory = posix.dirname(path);
-      if (directory !== this.#lastDirectory && realpathSync.native(directory) !== directory) return false;
-      this.#lastDirectory = directory;
-      return true;
+      return lstatSync(path, { throwIfNoEntry: false })?.isFile() === true && this.#isReal(posix.dirname(path));
     } catch {
       return false;
     }
+  }
+
+  #isReal(directory: string): boolean {
+    if (this.#realDirectories.has(directory)) return true;
+    if (realpathSync.native(directory) !== directory) return false;
+    if (this.#realDirectories.size === 0) process.nextTick(() => this.#realDirectories.clear());
+    this.#realDirectories.add(directory);
+    return true;
   }
 }
 

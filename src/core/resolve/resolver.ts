@@ -39,6 +39,7 @@ interface Found {
 export class Resolver {
   readonly #roots: string[];
   readonly #zones: Set<string>;
+  readonly #plainFiles = new PlainFiles();
 
   /** Without `roots` it reads no disk, and takes each path to be what it says. Only for a policy's test cases. */
   constructor(
@@ -55,13 +56,12 @@ export class Resolver {
       literal ??= [...grants.paths(), ...this.#roots].filter(hasSpecialCharacter);
       return literal;
     };
-    const plainFiles = new PlainFiles();
-    const named = actions.map((action) => this.#name(action, context, literalPaths, plainFiles));
+    const named = actions.map((action) => this.#name(action, context, literalPaths));
     const found = named.some(({ unexpanded }) => unexpanded) ? await this.#expandAll(actions, named, grants) : named;
     return { resolutions: found.map(({ resolution }) => resolution), opens: found.map(({ opens }) => opens) };
   }
 
-  #name(action: Action, context: Context | undefined, literalPaths: () => string[], plainFiles: PlainFiles): Found {
+  #name(action: Action, context: Context | undefined, literalPaths: () => string[]): Found {
     const form = actionForm(action.scope);
     if (action.resource === undefined) return nothing(form, null);
     try {
@@ -72,7 +72,7 @@ export class Resolver {
       }
       const named = parseNamedPath(resource, action, literalPaths);
       if (action.resolved) return asGiven(named, action.resolved);
-      if (!this.roots || (this.#namesOnePath(named) && plainFiles.has(named.base))) return plainFile(named.base);
+      if (!this.roots || (this.#namesOnePath(named) && this.#plainFiles.has(named.base))) return plainFile(named.base);
       return { ...plainFile(named.base), unexpanded: named };
     } catch (error) {
       return nothing(form, wordProblem(action, error));

@@ -138,6 +138,19 @@ test("a file that becomes a symlink is seen by the next decision", async () => {
   expect((await read("reports/swap")).allow).toBe(false);
 });
 
+test("a directory that becomes a symlink is seen by each request that comes after", async () => {
+  mkdirSync(`${data}/reports/moving`);
+  writeFileSync(`${data}/reports/moving/key`, "");
+  const readTogether = async () => {
+    const decisions = await Promise.all(Array.from({ length: 16 }, () => read("reports/moving/key")));
+    return new Set(decisions.map(outcomeOf));
+  };
+  expect(await readTogether()).toEqual(new Set(["allow"]));
+  rmSync(`${data}/reports/moving`, { recursive: true });
+  symlinkSync("../secrets", `${data}/reports/moving`);
+  expect(await readTogether()).toEqual(new Set(["scope/scope_not_granted"]));
+});
+
 test("a request may visit 100,000 entries and no more, and lets others run meanwhile", async () => {
   const big = scratch({ "many/0": "" });
   for (let n = 1; n < 10_000; n++) linkSync(`${big}/many/0`, `${big}/many/${n}`);
