@@ -1,5 +1,4 @@
 import { compactVerify } from "jose/jws/compact/verify";
-import { fromBase64url } from "../base/encoding.js";
 import { ed25519, PUBLIC_KEY_BYTES, SIGNATURE_BYTES } from "./ed25519.js";
 import type { Jws } from "./jws.js";
 import type { VerifyingKey } from "./verifying-key.js";
@@ -20,11 +19,24 @@ export async function findSigner(
   return undefined;
 }
 
+/** The one spelling of 64 bytes. */
+const ED25519_SIGNATURE = /^[\w-]{85}[AQgw]$/;
+const ED25519_KEY = /^[\w-]{43}$/;
+
+// Each check writes over these. Making them anew would be a hundredth of a new chain.
+const signatureBytes = Buffer.alloc(SIGNATURE_BYTES);
+const keyBytes = Buffer.alloc(PUBLIC_KEY_BYTES);
+const messageBytes = Buffer.alloc(16 << 10);
+
 function verifyEd25519({ signingInput, signature }: Jws, key: VerifyingKey): boolean {
-  const bytes = fromBase64url(signature);
-  const publicKey = Buffer.from(key.jwk.x as string, "base64url");
-  if (bytes?.length !== SIGNATURE_BYTES || publicKey.length !== PUBLIC_KEY_BYTES) return false;
-  return ed25519.verify(bytes, Buffer.from(signingInput), publicKey);
+  const x = key.jwk.x as string;
+  if (!ED25519_SIGNATURE.test(signature) || !ED25519_KEY.test(x)) return false;
+  signatureBytes.write(signature, "base64url");
+  keyBytes.write(x, "base64url");
+  // UTF-8 takes three bytes for a code unit at most.
+  const fits = 3 * signingInput.length <= messageBytes.length;
+  const message = fits ? messageBytes.subarray(0, messageBytes.write(signingInput)) : Buffer.from(signingInput);
+  return ed25519.verify(signatureBytes, message, keyBytes);
 }
 
 async function verifyWithJose({ signingInput, signature, alg }: Jws, key: VerifyingKey): Promise<boolean> {
