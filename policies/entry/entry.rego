@@ -24,27 +24,25 @@ import data.hopgate.scope.decisive
 import data.settings
 
 # METADATA
-# description: Asked once for each token, root first. It depends on signed bytes alone, so the service caches it.
+# description: |
+#   Asked once for each token, root first. It depends on signed bytes alone, so the service caches it. Most hops pass
+#   and only narrow, and then the service has most of the answer in the token.
 # entrypoint: true
-hop := {
+hop := {"as_signed": {"max_depth": through.max_depth, "root_mins": through.root_mins}} if {
+	derivation.verdict == "pass"
+	depth.verdict == "pass"
+	attenuation.verdict == "pass"
+	through := authority.through_hop
+	token := input.hop.token
+	through.scopes == token.scopes
+	through.constraints == token.constraints
+	through.expires_at == token.exp
+} else := {
 	"intersection": derivation.verdict,
 	"depth": depth.verdict,
 	"attenuation": attenuation.verdict,
-	"authority": {
-		"scopes": _unless_signed(through.scopes, input.hop.token.scopes),
-		"constraints": _unless_signed(through.constraints, input.hop.token.constraints),
-		"expires_at": through.expires_at,
-		"max_depth": through.max_depth,
-		"root_mins": through.root_mins,
-	},
-} if {
-	through := authority.through_hop
+	"authority": authority.through_hop,
 }
-
-# Most hops only narrow, and the service has the token's own lists, so they are not written out again.
-_unless_signed(met, signed) := "as_signed" if {
-	met == signed
-} else := met
 
 # METADATA
 # description: Asked for every request, and never cached.

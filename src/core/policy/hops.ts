@@ -36,26 +36,24 @@ export class HopJudge {
 
   #judgeHop(chain: Chain, index: number, above: ChainVerdict | undefined): ChainVerdict {
     const result = this.engine.evaluate("hop", { hop: hopInput(chain, index, above) });
+    if (isRecord(result) && isRecord(result.as_signed))
+      return {
+        authority: signedAuthority(chain.tokens[index] as Token, result.as_signed),
+        reasons: above?.reasons ?? [],
+      };
     if (!isRecord(result) || !isRecord(result.authority)) throw new EvaluationError("it gave no authority");
     const findings = new Findings();
     for (const gate of HOP_GATES) findings.addVerdict(gate, result[gate]);
     return {
-      authority: authorityOf(result.authority, chain.tokens[index] as Token),
+      authority: result.authority as Authority,
       reasons: [...(above?.reasons ?? []), ...findings.listReasons()],
     };
   }
 }
 
-/** The policy writes this for a list that the intersection leaves as the token has it. */
-const AS_SIGNED = "as_signed";
-
-function authorityOf(result: Record<string, unknown>, token: Token): Authority {
-  const { scopes, constraints } = result;
-  return {
-    ...result,
-    scopes: scopes === AS_SIGNED ? token.scopes : scopes,
-    constraints: constraints === AS_SIGNED ? token.constraints : constraints,
-  } as Authority;
+/** For a hop that passed every gate, and whose own grant is the intersection. The policy gives the rest. */
+function signedAuthority({ scopes, constraints, exp }: Token, rest: Record<string, unknown>): Authority {
+  return { scopes, constraints, expires_at: exp, max_depth: rest.max_depth, root_mins: rest.root_mins } as Authority;
 }
 
 function hopInput({ tokens, profile }: Chain, index: number, above: ChainVerdict | undefined): HopInput {

@@ -112,7 +112,8 @@ function* pathsIn(value, path = []) {
 test("a fact that the schema requires cannot go missing and turn a refusal into a pass", () => {
   const passes = (result) =>
     Object.entries(result).every(
-      ([gate, verdict]) => ["authority", "narrowed"].includes(gate) || typeof verdict === "string" || verdict.waived,
+      ([gate, verdict]) =>
+        ["authority", "as_signed", "narrowed"].includes(gate) || typeof verdict === "string" || verdict.waived,
     );
   const isRequired = (path) => {
     const owner = path
