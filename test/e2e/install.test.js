@@ -43,7 +43,7 @@ function background(command, args, cwd, listen) {
   const child = spawn(command, args, {
     cwd,
     detached: true,
-    stdio: ["ignore", "pipe", "ignore"],
+    stdio: ["ignore", "pipe", "pipe"],
     env: { ...process.env, ...env, HOPGATE_LISTEN: listen },
   });
   afterThisTest(() => child.exitCode === null && process.kill(-child.pid, "SIGKILL") && once(child, "exit"));
@@ -53,7 +53,9 @@ function background(command, args, cwd, listen) {
 async function expectWorkingCommand(project) {
   await must("npx", ["--no", "hopgate", "init"], project);
   const listen = `127.0.0.1:${await freePort()}`;
-  background("npx", ["--no", "hopgate", "serve"], project, listen);
+  let said = "";
+  background("npx", ["--no", "hopgate", "serve"], project, listen).stderr.on("data", (chunk) => (said += chunk));
+  await eventually(() => expect(said).toContain('"listening"'));
   await eventually(async () => expect((await fetch(`http://${listen}/readyz`)).status).toBe(200));
   expect((await fetch(`http://${listen}/console/main.js`)).status).toBe(200);
 }
@@ -143,6 +145,15 @@ test("every locked package runs on the oldest Node that hopgate does", () => {
   const oldest = semver.minVersion(packages[""].engines.node);
   const unfit = Object.entries(packages).filter(([, { engines }]) => !semver.satisfies(oldest, engines?.node ?? "*"));
   expect(unfit.map(([path]) => path)).toEqual([]);
+});
+
+test("a dependency with a binary is pinned, since one for a later Node would crash an install that has no lock file", () => {
+  const { dependencies, optionalDependencies } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
+  const withBinary = Object.entries({ ...dependencies, ...optionalDependencies }).filter(([name]) =>
+    readdirSync(join(ROOT, "node_modules", name), { recursive: true }).some((path) => path.endsWith(".node")),
+  );
+  expect(withBinary.map(([name]) => name)).toContain("sodium-native");
+  expect(withBinary.filter(([, range]) => !semver.valid(range))).toEqual([]);
 });
 
 test("what npm start runs prints two curl commands: one is allowed, and one refused with a remedy", async () => {
