@@ -36,11 +36,8 @@ export class HopJudge {
 
   #judgeHop(chain: Chain, index: number, above: ChainVerdict | undefined): ChainVerdict {
     const result = this.engine.evaluate("hop", { hop: hopInput(chain, index, above) });
-    if (isRecord(result) && isRecord(result.as_signed))
-      return {
-        authority: signedAuthority(chain.tokens[index] as Token, result.as_signed),
-        reasons: above?.reasons ?? [],
-      };
+    if (isRecord(result) && "as_signed" in result)
+      return { authority: signedAuthority(chain.tokens[index] as Token, result), reasons: above?.reasons ?? [] };
     if (!isRecord(result) || !isRecord(result.authority)) throw new EvaluationError("it gave no authority");
     const findings = new Findings();
     for (const gate of HOP_GATES) findings.addVerdict(gate, result[gate]);
@@ -52,7 +49,11 @@ export class HopJudge {
 }
 
 /** For a hop that passed every gate, and whose own grant is the intersection. The policy gives the rest. */
-function signedAuthority({ scopes, constraints, exp }: Token, rest: Record<string, unknown>): Authority {
+function signedAuthority({ scopes, constraints, exp }: Token, result: Record<string, unknown>): Authority {
+  const rest = result.as_signed;
+  if (Object.keys(result).length > 1) throw new EvaluationError("it gave two kinds of answer");
+  if (!isRecord(rest) || typeof rest.max_depth !== "number" || !Array.isArray(rest.root_mins))
+    throw new EvaluationError("it gave no authority");
   return { scopes, constraints, expires_at: exp, max_depth: rest.max_depth, root_mins: rest.root_mins } as Authority;
 }
 

@@ -57,10 +57,11 @@ test.each([
 
 const evaluate = Engine.prototype.evaluate;
 const GATES = {
-  hop: ["intersection", "depth", "attenuation", "authority"],
+  hop: ["as_signed", "intersection", "depth", "attenuation", "authority"],
   request: ["intersection", "holder", "freshness", "context", "scope", "endpoint"],
   charges: ["charged", "amounts"],
 };
+const DAMAGED_VALUES = [undefined, true, { waived: [] }];
 const faults = Object.entries(GATES).flatMap(([entry, members]) => [
   [
     entry,
@@ -71,7 +72,7 @@ const faults = Object.entries(GATES).flatMap(([entry, members]) => [
   ],
   [entry, "gives true", () => true],
   ...members.flatMap((member) =>
-    [undefined, true, { waived: [] }].map((value) => [
+    DAMAGED_VALUES.map((value) => [
       entry,
       `gives ${JSON.stringify(value)} for ${member}`,
       (result) => ({ ...result, [member]: value }),
@@ -79,14 +80,42 @@ const faults = Object.entries(GATES).flatMap(([entry, members]) => [
   ),
 ]);
 
+/** Has the policy's answers at one entry point changed on their way out. */
+function alterAnswers(altered, alter) {
+  jest.spyOn(Engine.prototype, "evaluate").mockImplementation(function (entry, input) {
+    const result = evaluate.call(this, entry, input);
+    return entry === altered ? alter(result, input) : result;
+  });
+}
+
 test.each([
   ...faults,
+  ...["max_depth", "root_mins"].flatMap((member) =>
+    DAMAGED_VALUES.map((value) => [
+      "hop",
+      `gives ${JSON.stringify(value)} for as_signed.${member}`,
+      ({ as_signed: rest }) => ({ as_signed: { ...rest, [member]: value } }),
+    ]),
+  ),
   ["request", "leaves the holder unchecked", (result) => ({ ...result, holder: "not_checked" })],
   ["request", "gives no reason", (result) => ({ ...result, scope: [] })],
 ])("the entry point %s %s: no allow", async (broken, _, damage) => {
-  jest.spyOn(Engine.prototype, "evaluate").mockImplementation(function (entry, input) {
-    const result = evaluate.call(this, entry, input);
-    return entry === broken ? damage(result) : result;
-  });
+  alterAnswers(broken, damage);
   expect((await service.post(request())).body.allow).toBe(false);
+});
+
+/** What the policy answers for a hop that passes, and whose own grant is not the intersection. */
+function inFull({ as_signed: rest }, { hop: { token } }) {
+  const authority = { scopes: token.scopes, constraints: token.constraints, expires_at: token.exp, ...rest };
+  return { intersection: "pass", depth: "pass", attenuation: "pass", authority };
+}
+
+test("a hop's full answer allows only while each of its members is sound", async () => {
+  alterAnswers("hop", inFull);
+  expect(await service.outcome(request())).toBe("allow");
+  for (const member of GATES.hop)
+    for (const value of DAMAGED_VALUES) {
+      alterAnswers("hop", (result, input) => ({ ...inFull(result, input), [member]: value }));
+      expect([member, value, (await service.post(request())).body.allow]).toEqual([member, value, false]);
+    }
 });
