@@ -14,7 +14,7 @@ RUN apt-get update && apt-get install -y --no-install-recommends openssl nftable
 COPY --from=opa /opa /usr/local/bin/opa
 COPY --from=build /app/node_modules /app/node_modules
 COPY --from=build /app/dist /app/dist
-COPY package.json openapi.yaml /app/
+COPY package.json /app/
 COPY policies /app/policies
 COPY scripts/health-check.mjs /app/
 

@@ -5,6 +5,7 @@ import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
 import openapiTS, { astToString } from "openapi-typescript";
+import { parse } from "yaml";
 
 const copy = (from, to, wanted) =>
   cpSync(from, to, { recursive: true, filter: (path) => statSync(path).isDirectory() || wanted.test(path) });
@@ -22,6 +23,7 @@ try {
   process.exit(1);
 }
 chmodSync("dist/cli/main.js", 0o755);
+writeFileSync("dist/core/api/openapi.json", JSON.stringify(parse(readFileSync("openapi.yaml", "utf8"))));
 copy("src/sdk/mcp/maps", "dist/sdk/mcp/maps", /\.yaml$/);
 
 // The console is one script, so that replicas of two versions cannot each serve a part of it.

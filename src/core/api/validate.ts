@@ -1,8 +1,7 @@
-import { Ajv2020 } from "ajv/dist/2020.js";
-import { parse } from "yaml";
+import { Ajv2020, type ValidateFunction } from "ajv/dist/2020.js";
 import { InputError } from "../base/errors.js";
 import { packagePath, readText } from "../base/files.js";
-import { describeSchemaErrors, formatPath } from "../base/schema-errors.js";
+import { AJV_OPTIONS, describeSchemaErrors, formatPath } from "../base/schema-errors.js";
 import type { components, operations } from "./generated.js";
 
 type Schemas = components["schemas"];
@@ -13,14 +12,17 @@ interface Operation {
   parameters?: { name: string; in: string; schema: object }[];
 }
 
-const definition = parse(readText(packagePath("openapi.yaml"))) as { paths: Record<string, Record<string, Operation>> };
-const OPTIONS = { strict: false, verbose: true, validateSchema: false, meta: false };
-const bodies = new Ajv2020(OPTIONS).addSchema(definition, "api");
-const queries = new Ajv2020({ ...OPTIONS, coerceTypes: true });
+// The build writes it from openapi.yaml, which would take a seventh of the service's start to parse.
+const definition = JSON.parse(readText(packagePath("dist/core/api/openapi.json"))) as {
+  paths: Record<string, Record<string, Operation>>;
+};
+const bodies = new Ajv2020(AJV_OPTIONS).addSchema(definition, "api");
+const queries = new Ajv2020({ ...AJV_OPTIONS, coerceTypes: true });
 
 function checker<T>(ajv: Ajv2020, schema: object, subject: string): (value: unknown) => T {
-  const validate = ajv.compile<T>(schema);
+  let validate: ValidateFunction<T> | undefined;
   return (value) => {
+    validate ??= ajv.compile<T>(schema);
     if (validate(value)) return value;
     const problems = describeSchemaErrors(validate.errors ?? []);
     throw new InputError(problems.map(({ path, message }) => `${formatPath(path) || subject} ${message}`).join("; "));

@@ -4,7 +4,7 @@ import { decodeText } from "./encoding.js";
 import { withSubject } from "./errors.js";
 import { parseStrictJson } from "./strict-json.js";
 
-/** A file that ships in the package, such as `openapi.yaml`. */
+/** A file that ships in the package, such as `policies/default.wasm`. */
 export function packagePath(path: string): string {
   return fileURLToPath(new URL(`../../../${path}`, import.meta.url));
 }

@@ -1,6 +1,15 @@
-import type { ErrorObject } from "ajv";
+import type { ErrorObject, Options } from "ajv";
 import { closest, distance } from "fastest-levenshtein";
 import { quote } from "./errors.js";
+
+/** The schemas are our own, so they are not checked. Optimizing takes a third of a compilation, and V8 does it again. */
+export const AJV_OPTIONS: Options = {
+  verbose: true,
+  strict: false,
+  validateSchema: false,
+  meta: false,
+  code: { optimize: false },
+};
 
 export type Path = (string | number)[];
 
@@ -24,7 +33,7 @@ export function suggestion(word: unknown, known: readonly string[]): string {
     : "";
 }
 
-/** Words the errors of an Ajv instance that has `verbose` on. */
+/** Words the errors of an Ajv instance that has AJV_OPTIONS. */
 export function describeSchemaErrors(errors: ErrorObject[]): Problem[] {
   return errors.filter(({ keyword }) => keyword !== "if").map(describe);
 }

@@ -2,17 +2,10 @@ import type { Static, TSchema } from "@sinclair/typebox";
 import { Ajv } from "ajv";
 import { isNode } from "yaml";
 import { InputError } from "./errors.js";
-import { describeSchemaErrors, formatPath, type Path, type Problem } from "./schema-errors.js";
+import { AJV_OPTIONS, describeSchemaErrors, formatPath, type Path, type Problem } from "./schema-errors.js";
 import { readYaml } from "./yaml.js";
 
-const ajv = new Ajv({
-  allErrors: true,
-  verbose: true,
-  useDefaults: true,
-  strict: false,
-  validateSchema: false,
-  meta: false,
-});
+const ajv = new Ajv({ ...AJV_OPTIONS, allErrors: true, useDefaults: true });
 
 export interface YamlFile<T> {
   /** Of type T only where `problems` has nothing to say. Defaults are filled in. */
