@@ -1,4 +1,16 @@
-import { Composer, isCollection, isScalar, Lexer, LineCounter, Parser, visit, type CST, type Document } from "yaml";
+import {
+  Composer,
+  isAlias,
+  isCollection,
+  isScalar,
+  Lexer,
+  LineCounter,
+  Parser,
+  visit,
+  type CST,
+  type Document,
+  type Node,
+} from "yaml";
 import { InputError, withSubject } from "./errors.js";
 import { findJsonFault, JSON_FAULTS, MAX_NESTING } from "./json.js";
 import { INEXACT_INTEGER, isInexactInteger } from "./strict-json.js";
@@ -11,6 +23,10 @@ interface ParsedYaml {
 
 /** Beside the collections that are open, the parser's stack holds the document and a scalar. */
 const MAX_PARSER_STACK = MAX_NESTING + 2;
+/** For each of these, the library reads the whole document again. */
+const MAX_ALIASES_IN_ANCHORS = 500;
+/** The library reads others as text, or as what JSON loses: a `!!set` of blocked names would be empty. */
+const JSON_TAGS = /^(?:!|tag:yaml\.org,2002:(?:map|seq|str|int|float|bool|null))$/;
 
 /** The library recurses without a limit, and Node can abort when its stack runs out. */
 function* shallowTokens(text: string, lineCounter: LineCounter, at: ParsedYaml["at"]): Generator<CST.Token> {
@@ -22,6 +38,47 @@ function* shallowTokens(text: string, lineCounter: LineCounter, at: ParsedYaml["
       throw new InputError(`${at(parser.offset)}: it ${JSON_FAULTS.too_deep}`);
   }
   yield* parser.end();
+}
+
+function refuseUnsoundNodes(document: Document, at: ParsedYaml["at"]): void {
+  const refusal = ({ range }: Node, problem: string): InputError =>
+    new InputError(`${at(range?.[0] ?? 0)}: ${problem}`);
+  let aliasesInAnchors = 0;
+  const refuseOddTag = (node: Node): void => {
+    if (node.tag === undefined || JSON_TAGS.test(node.tag)) return;
+    const tag = node.tag.replace("tag:yaml.org,2002:", "!!");
+    throw refusal(node, `the tag ${tag} has no meaning in JSON; write a plain map, list or value`);
+  };
+  visit(document, {
+    Seq: (_, list) => refuseOddTag(list),
+    Map(_, map) {
+      refuseOddTag(map);
+      const names = new Set<string>();
+      for (const { key } of map.items) {
+        if (isCollection(key)) throw refusal(key, "a key cannot be a list or a map");
+        if (isAlias(key)) throw refusal(key, "a key cannot be an alias; write it out");
+        // A merge key's value is a symbol.
+        if (!isScalar(key) || typeof key.value === "symbol") continue;
+        const name = key.value === null ? "" : String(key.value as string);
+        if (names.has(name)) throw refusal(key, "Map keys must be unique");
+        names.add(name);
+      }
+    },
+    Alias(_, alias, ancestors) {
+      const anchors = ancestors.filter(isCollection).flatMap(({ anchor }) => anchor ?? []);
+      if (anchors.includes(alias.source))
+        throw refusal(alias, `*${alias.source} is inside its own anchor, so it has no end`);
+      if (anchors.length > 0 && ++aliasesInAnchors > MAX_ALIASES_IN_ANCHORS)
+        throw refusal(alias, `more than ${MAX_ALIASES_IN_ANCHORS} aliases are inside anchors; write some of them out`);
+    },
+    Scalar(_, scalar) {
+      const { value, source = "" } = scalar;
+      refuseOddTag(scalar);
+      // Under a `%YAML 1.1` directive.
+      if (value instanceof Date) throw refusal(scalar, `${source} would be read as a date; quote it`);
+      if (isInexactInteger(value, source)) throw refusal(scalar, `${source} ${INEXACT_INTEGER}`);
+    },
+  });
 }
 
 export function readYaml(name: string, given: string): ParsedYaml {
@@ -37,25 +94,7 @@ export function readYaml(name: string, given: string): ParsedYaml {
   if (document.errors.length > 0)
     throw new InputError(document.errors.map(({ pos, message }) => `${at(pos[0])}: ${message}`).join("\n"));
 
-  visit(document, {
-    Map(_, { items }) {
-      const names = new Set<string>();
-      for (const { key } of items) {
-        if (isCollection(key)) throw new InputError(`${at(key.range?.[0] ?? 0)}: a key cannot be a list or a map`);
-        if (!isScalar(key) || key.source === "<<") continue;
-        if (names.has(String(key.value))) throw new InputError(`${at(key.range?.[0] ?? 0)}: Map keys must be unique`);
-        names.add(String(key.value));
-      }
-    },
-    Alias(_, { source, range }, ancestors) {
-      if (ancestors.some((ancestor) => isCollection(ancestor) && ancestor.anchor === source))
-        throw new InputError(`${at(range?.[0] ?? 0)}: *${source} is inside its own anchor, so it has no end`);
-    },
-    Scalar(_, { value: scalar, source = "", range }) {
-      if (isInexactInteger(scalar, source))
-        throw new InputError(`${at(range?.[0] ?? 0)}: ${source} ${INEXACT_INTEGER}`);
-    },
-  });
+  refuseUnsoundNodes(document, at);
   const value: unknown = withSubject(name, () => document.toJS({ maxAliasCount: 10_000 }) as unknown);
   if (value === null) throw new InputError(`${name} is empty`);
   const fault = findJsonFault(value, false);

@@ -19,7 +19,21 @@ test.each([
   ["b: 1\nc: &c {<<: *c}", "a.yaml:2: *c is inside its own anchor"],
   ["b: 1\n---\nb: 2", "a.yaml:2: a second document starts here"],
   ["# Nothing yet", "a.yaml is empty"],
+  ["&k mode: strict\n*k : lax", "a.yaml:2: a key cannot be an alias"],
+  ["a: {'<<': 1, '<<': 2}", "a.yaml:1: Map keys must be unique"],
+  ["~: 1\n'': 2", "a.yaml:2: Map keys must be unique"],
+  ["blocked: !!set {ann: null, bob: null}", "a.yaml:1: the tag !!set has no meaning in JSON"],
+  ["blocked: !!omap [ann: 1]", "a.yaml:1: the tag !!omap has no meaning in JSON"],
+  ["a: 1\nblocked: !include names.yaml", "a.yaml:2: the tag !include has no meaning in JSON"],
+  ["a: !!binary aGk=", "a.yaml:1: the tag !!binary has no meaning in JSON"],
+  ["%YAML 1.1\n---\nfreeze: 2027-01-01", "a.yaml:3: 2027-01-01 would be read as a date"],
+  [`a: &a 1\nb: &b [${"*a, ".repeat(501)}]`, "a.yaml:2: more than 500 aliases are inside anchors"],
   ["%NONSENSE\n]", "a.yaml:2: "],
 ])("file %# is refused with its cause", (text, message) => {
   expect(() => readYaml("a.yaml", text)).toThrow(message);
+});
+
+test("aliases, merges and the tags of JSON's own types are read", () => {
+  const text = "a: &a {x: !!str 1}\nb: &b !!map {y: !!seq [*a]}\nc: {<<: [*a, *b], z: ! 2}";
+  expect(readYaml("a.yaml", text).value.c).toEqual({ x: "1", y: [{ x: "1" }], z: "2" });
 });
