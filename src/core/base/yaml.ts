@@ -58,8 +58,8 @@ function refuseUnsoundNodes(document: Document, at: ParsedYaml["at"]): void {
         if (isCollection(key)) throw refusal(key, "a key cannot be a list or a map");
         if (isAlias(key)) throw refusal(key, "a key cannot be an alias; write it out");
         // A merge key's value is a symbol.
-        if (!isScalar(key) || typeof key.value === "symbol") continue;
-        const name = key.value === null ? "" : String(key.value as string);
+        if (!isScalar<string | number | boolean | symbol | null>(key) || typeof key.value === "symbol") continue;
+        const name = String(key.value ?? "");
         if (names.has(name)) throw refusal(key, "Map keys must be unique");
         names.add(name);
       }

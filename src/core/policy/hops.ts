@@ -54,7 +54,8 @@ function signedAuthority({ scopes, constraints, exp }: Token, result: Record<str
   if (Object.keys(result).length > 1) throw new EvaluationError("it gave two kinds of answer");
   if (!isRecord(rest) || typeof rest.max_depth !== "number" || !Array.isArray(rest.root_mins))
     throw new EvaluationError("it gave no authority");
-  return { scopes, constraints, expires_at: exp, max_depth: rest.max_depth, root_mins: rest.root_mins } as Authority;
+  const rootMins = rest.root_mins as Authority["root_mins"];
+  return { scopes, constraints, expires_at: exp, max_depth: rest.max_depth, root_mins: rootMins };
 }
 
 function hopInput({ tokens, profile }: Chain, index: number, above: ChainVerdict | undefined): HopInput {
