@@ -76,7 +76,7 @@ async function downloadCerbos(bin) {
   mkdirSync(bin, { recursive: true });
   execFileSync("npm", [
     "install",
-    "--silent",
+    "--loglevel=error",
     "--ignore-scripts",
     "--prefix",
     bin,
