@@ -10,12 +10,13 @@ import {
   type CST,
   type Document,
   type Node,
+  type Scalar,
 } from "yaml";
 import { InputError, withSubject } from "./errors.js";
 import { findJsonFault, JSON_FAULTS, MAX_NESTING } from "./json.js";
 import { INEXACT_INTEGER, isInexactInteger } from "./strict-json.js";
 
-interface ParsedYaml {
+export interface ParsedYaml {
   document: Document;
   value: unknown;
   at: (offset: number) => string;
@@ -27,6 +28,11 @@ const MAX_PARSER_STACK = MAX_NESTING + 2;
 const MAX_ALIASES_IN_ANCHORS = 500;
 /** The library reads others as text, or as what JSON loses: a `!!set` of blocked names would be empty. */
 const JSON_TAGS = /^(?:!|tag:yaml\.org,2002:(?:map|seq|str|int|float|bool|null))$/;
+
+export const isMergeKey = (key: unknown): key is Scalar => isScalar(key) && typeof key.value === "symbol";
+
+/** What a key is called in JSON. */
+export const nameOfKey = (key: Scalar): string => String((key as Scalar<string | number | boolean | null>).value ?? "");
 
 /** The library recurses without a limit, and Node can abort when its stack runs out. */
 function* shallowTokens(text: string, lineCounter: LineCounter, at: ParsedYaml["at"]): Generator<CST.Token> {
@@ -57,9 +63,8 @@ function refuseUnsoundNodes(document: Document, at: ParsedYaml["at"]): void {
       for (const { key } of map.items) {
         if (isCollection(key)) throw refusal(key, "a key cannot be a list or a map");
         if (isAlias(key)) throw refusal(key, "a key cannot be an alias; write it out");
-        // A merge key's value is a symbol.
-        if (!isScalar<string | number | boolean | symbol | null>(key) || typeof key.value === "symbol") continue;
-        const name = String(key.value ?? "");
+        if (!isScalar(key) || isMergeKey(key)) continue;
+        const name = nameOfKey(key);
         if (names.has(name)) throw refusal(key, "Map keys must be unique");
         names.add(name);
       }
@@ -100,21 +105,4 @@ export function readYaml(name: string, given: string): ParsedYaml {
   const fault = findJsonFault(value, false);
   if (fault) throw new InputError(`${name} ${JSON_FAULTS[fault]}`);
   return { document, value, at };
-}
-
-/** YAML 1.1, which OPA reads, takes these for booleans and numbers, and 1.2 for text or other numbers. */
-const READ_DIFFERENTLY = /^(?:[yYnN]|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF|[-+]?(?:0\d+|0b[01_]+|\d[\d.]*_[\d_.]*))$/;
-
-/** Reads YAML of any shape, which must mean the same to OPA. */
-export function parseYamlData(name: string, text: string): unknown {
-  const { document, value, at } = readYaml(name, text);
-  visit(document, {
-    Scalar(_, { type, source = "", range }) {
-      if (type === "PLAIN" && READ_DIFFERENTLY.test(source))
-        throw new InputError(
-          `${at(range?.[0] ?? 0)}: versions of YAML read ${source} differently; quote it, or write true, false or a plain number`,
-        );
-    },
-  });
-  return value;
 }

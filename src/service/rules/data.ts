@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { InputError } from "../../core/base/errors.js";
 import { isRecord } from "../../core/base/json.js";
 import { parseStrictJson } from "../../core/base/strict-json.js";
-import { parseYamlData } from "../../core/base/yaml.js";
+import { parseYamlData } from "../../core/base/yaml-data.js";
 import type { Files } from "./source.js";
 
 /** As JSON. In WASM it takes up to twenty times that, of 256 MiB. */
