@@ -106,8 +106,10 @@ export async function migratePostgres(
     if (applied > 0 && !hadRow) await client.query("INSERT INTO hopgate_meta VALUES ($1, 0)", [applied]);
     for (const migration of MIGRATIONS.slice(applied)) await client.query(migration);
 
+    // A statement that waited for the lock would see a revocation's counter but not its row, and take that for a loss.
+    await client.query("SELECT 1 FROM hopgate_meta FOR UPDATE");
     const { rows } = await client.query<{ id: string | null; gone: boolean }>(
-      `SELECT store_id AS id, ${REVOCATIONS_GONE} AS gone FROM hopgate_meta FOR UPDATE`,
+      `SELECT store_id AS id, ${REVOCATIONS_GONE} AS gone FROM hopgate_meta`,
     );
     const [{ id: foundId, gone }] = rows as [(typeof rows)[number]];
     const earlierStore = !hadRow || gone ? "emptied" : { id: foundId ?? undefined };

@@ -1,4 +1,5 @@
 import { expect, test } from "@jest/globals";
+import pg from "pg";
 import { certificate, server } from "../../kit/endpoints.js";
 import { afterThisTest, startService } from "../../kit/lifecycle.js";
 import { eventually } from "../../kit/machine.js";
@@ -14,6 +15,35 @@ test("replicas that start at once on an empty database all come up", async () =>
   const replicas = await Promise.all([0, 1, 2].map(() => startService({ store }, issuer)));
   for (const replica of replicas) expect((await replica.call("GET", "/readyz")).status).toBe(200);
   expect(await query(store, "SELECT schema_version FROM hopgate_meta")).toEqual([{ schema_version: 2 }]);
+});
+
+test("a replica that starts while another commits a revocation comes up, and has it", async () => {
+  const store = await newDatabase();
+  const first = await startService({ store }, issuer);
+  const chain = first.chain.grant(["crm.read"]);
+  // The revocation takes its version, and then waits in its commit.
+  const blocker = new pg.Client(store);
+  afterThisTest(() => blocker.end());
+  await blocker.connect();
+  await blocker.query(`SELECT pg_advisory_lock(1);
+    CREATE FUNCTION hold() RETURNS trigger SET lock_timeout = 0 LANGUAGE plpgsql
+      AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END';
+    CREATE CONSTRAINT TRIGGER hold AFTER INSERT ON hopgate_revocations INITIALLY DEFERRED
+      FOR EACH ROW EXECUTE FUNCTION hold()`);
+  const waitsFor = (lock) =>
+    eventually(async () => {
+      const waiting = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = $1";
+      expect(await query(store, waiting, [lock])).toHaveLength(1);
+    });
+
+  const revoking = first.call("POST", "/v1/revocations", { grantee: chain.holder.id });
+  await waitsFor("advisory");
+  const starting = startService({ store }, issuer);
+  await waitsFor("transactionid");
+  await blocker.query("SELECT pg_advisory_unlock(1)");
+
+  const [second] = await Promise.all([starting, revoking]);
+  expect(await second.outcome(chain.act())).toBe("freshness/revoked");
 });
 
 test("a replica that is cut off stops allowing before a revocation is answered, and recovers by itself", async () => {
