@@ -41,7 +41,7 @@ function disputeOver(scalar: Scalar, isKey: boolean): string | undefined {
   const { type, tag, value, source = "" } = scalar;
   if (tag !== undefined)
     return TEXT_TAGS.includes(tag) ? undefined : "readers of YAML differ on tagged values; leave the tag out";
-  if (type !== "PLAIN" || typeof value === "symbol") return undefined;
+  if (type !== "PLAIN" || isMergeKey(scalar)) return undefined;
   const isNumberToOpaAlone =
     typeof value === "string" && !source.startsWith("_") && OPA_NUMBER.test(source.replaceAll("_", ""));
   if (OLD_BOOLEAN.test(source) || LEADING_ZERO.test(source) || isNumberToOpaAlone)

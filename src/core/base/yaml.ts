@@ -29,7 +29,8 @@ const MAX_ALIASES_IN_ANCHORS = 500;
 /** The library reads others as text, or as what JSON loses: a `!!set` of blocked names would be empty. */
 const JSON_TAGS = /^(?:!|tag:yaml\.org,2002:(?:map|seq|str|int|float|bool|null))$/;
 
-export const isMergeKey = (key: unknown): key is Scalar => isScalar(key) && typeof key.value === "symbol";
+/** The library gives a plain `<<` a symbol for its value. */
+export const isMergeKey = (key: unknown): key is Scalar<symbol> => isScalar(key) && typeof key.value === "symbol";
 
 /** What a key is called in JSON. */
 export const nameOfKey = (key: Scalar): string => String((key as Scalar<string | number | boolean | null>).value ?? "");
@@ -65,6 +66,8 @@ function refuseUnsoundNodes(document: Document, at: ParsedYaml["at"]): void {
         if (isAlias(key)) throw refusal(key, "a key cannot be an alias; write it out");
         if (!isScalar(key) || isMergeKey(key)) continue;
         const name = nameOfKey(key);
+        // The library would merge it, whatever its tag says.
+        if (name === "<<" && key.type === "PLAIN") throw refusal(key, "a << cannot have a tag; quote it if it is text");
         if (names.has(name)) throw refusal(key, "Map keys must be unique");
         names.add(name);
       }

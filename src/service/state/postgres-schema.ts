@@ -39,6 +39,9 @@ const MIGRATION_LOCK = "29396026043561061";
 const TIMEOUT_MS = 2000;
 const RESTORE_BATCH = 5000;
 
+/** Whoever adds a revocation holds this until it commits. */
+const LOCK_COUNTER = "SELECT 1 FROM hopgate_meta FOR UPDATE";
+
 export const CHANNEL = "hopgate_revocations";
 
 /** True of a store whose revocations have been deleted from under its counter. */
@@ -107,7 +110,7 @@ export async function migratePostgres(
     for (const migration of MIGRATIONS.slice(applied)) await client.query(migration);
 
     // A statement that waited for the lock would see a revocation's counter but not its row, and take that for a loss.
-    await client.query("SELECT 1 FROM hopgate_meta FOR UPDATE");
+    await client.query(LOCK_COUNTER);
     const { rows } = await client.query<{ id: string | null; gone: boolean }>(
       `SELECT store_id AS id, ${REVOCATIONS_GONE} AS gone FROM hopgate_meta`,
     );
@@ -138,7 +141,7 @@ async function readVersion(client: pg.Client): Promise<{ applied: number; hadRow
 
 /** Adds the revocations that the store has never had, inside the caller's transaction. Returns how many that was. */
 export async function insertMissing(client: pg.ClientBase, revocations: readonly PastRevocation[]): Promise<number> {
-  await client.query("SELECT 1 FROM hopgate_meta FOR UPDATE");
+  await client.query(LOCK_COUNTER);
   let added = 0;
   for (let start = 0; start < revocations.length; start += RESTORE_BATCH) {
     const batch = revocations.slice(start, start + RESTORE_BATCH);

@@ -20,6 +20,8 @@ test.each([
   ["b: 1\n---\nb: 2", "a.yaml:2: a second document starts here"],
   ["# Nothing yet", "a.yaml is empty"],
   ["&k mode: strict\n*k : lax", "a.yaml:2: a key cannot be an alias"],
+  ["a: {!!str <<: {x: 1}}", "a.yaml:1: a << cannot have a tag"],
+  ["a: {! <<: {x: 1}}", "a.yaml:1: a << cannot have a tag"],
   ["a: {'<<': 1, '<<': 2}", "a.yaml:1: Map keys must be unique"],
   ["~: 1\n'': 2", "a.yaml:2: Map keys must be unique"],
   ["blocked: !!set {ann: null, bob: null}", "a.yaml:1: the tag !!set has no meaning in JSON"],
