@@ -9,6 +9,9 @@ import { parse } from "yaml";
 
 const copy = (from, to, wanted) =>
   cpSync(from, to, { recursive: true, filter: (path) => statSync(path).isDirectory() || wanted.test(path) });
+const crediting = (name, licensePath) => ({
+  js: `/*! This file includes ${name}.\n\n${readFileSync(licensePath, "utf8")}*/`,
+});
 
 writeFileSync(
   "src/core/api/generated.ts",
@@ -16,7 +19,8 @@ writeFileSync(
 );
 rmSync("dist", { recursive: true, force: true });
 try {
-  execFileSync(process.execPath, [createRequire(import.meta.url).resolve("typescript/bin/tsc")], {
+  // `npm run lint` checks the types. Here that would be most of a build, which an install from git runs twice.
+  execFileSync(process.execPath, [createRequire(import.meta.url).resolve("typescript/bin/tsc"), "--noCheck"], {
     stdio: ["ignore", 2, 2],
   });
 } catch {
@@ -26,6 +30,16 @@ chmodSync("dist/cli/main.js", 0o755);
 writeFileSync("dist/core/api/openapi.json", JSON.stringify(parse(readFileSync("openapi.yaml", "utf8"))));
 copy("src/sdk/mcp/maps", "dist/sdk/mcp/maps", /\.yaml$/);
 
+// A few of TypeBox's builders are used, and loading its 200 modules would be a fifth of a command's start.
+await build({
+  entryPoints: ["src/core/base/schema.ts"],
+  outdir: "dist/core/base",
+  bundle: true,
+  format: "esm",
+  sourcemap: true,
+  banner: crediting("parts of TypeBox", "node_modules/@sinclair/typebox/license"),
+});
+
 // The console is one script, so that replicas of two versions cannot each serve a part of it.
 rmSync("dist/console", { recursive: true });
 await build({
@@ -33,7 +47,7 @@ await build({
   outdir: "dist/console",
   bundle: true,
   format: "esm",
-  banner: { js: `/*! This file includes Preact.\n\n${readFileSync("node_modules/preact/LICENSE", "utf8")}*/` },
+  banner: crediting("Preact", "node_modules/preact/LICENSE"),
 });
 for (const name of ["index.html", "icon.svg"]) cpSync(`src/console/${name}`, `dist/console/${name}`);
 
