@@ -2,9 +2,11 @@
 import { expect, test } from "@jest/globals";
 import { DEFAULT_CONFIG } from "../../../dist/service/rules/cases.js";
 import { compilePolicy } from "../../../dist/service/rules/compile.js";
-import { builtInFiles } from "../../../dist/service/rules/source.js";
+import { buildWasm } from "../../../dist/service/rules/opa.js";
+import { runMustDeny } from "../../../dist/service/rules/run-cases.js";
+import { builtInFiles, isRule, select } from "../../../dist/service/rules/source.js";
 
-const files = await builtInFiles();
+const files = select(await builtInFiles(), isRule);
 
 test.each([
   [
@@ -42,9 +44,15 @@ test.each([
   ["entry/entry.rego", "freshness.verdict", '"pass"'],
 ])("%s without %j is rejected", async (path, sound, broken) => {
   expect(files.get(path)).toContain(sound);
-  await expect(
-    compilePolicy(new Map([[path, files.get(path).replace(sound, broken)]]), DEFAULT_CONFIG),
-  ).rejects.toThrow("The policy would weaken a gate");
+  const wasm = await buildWasm(new Map(files).set(path, files.get(path).replace(sound, broken)));
+  await expect(runMustDeny(wasm)).rejects.toThrow("The policy would weaken a gate");
+});
+
+test("a team's weaker gate is held to those cases", async () => {
+  const weaker = files.get("depth/depth.rego").replace("\t_within_bound\n", "");
+  await expect(compilePolicy(new Map([["depth/depth.rego", weaker]]), DEFAULT_CONFIG)).rejects.toThrow(
+    "The policy would weaken a gate",
+  );
 });
 
 test("a stricter gate is accepted, and reported as a replacement", async () => {
