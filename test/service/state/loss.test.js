@@ -64,7 +64,6 @@ test.each([
   await expectOutOfService(service, request);
   await service.stop();
   for (let attempt = 0; attempt < 2; attempt++) await expectNoStart(service, /store reset --yes/);
-  expect((await service.cli("store", "reset")).status).toBe(2);
   expect((await service.cli("store", "reset", "--yes")).status).toBe(0);
   await service.start();
   expect([await service.outcome(request), await service.outcome(revoked.request)]).toEqual([
@@ -81,6 +80,7 @@ test("with the store_id that init writes, a state directory that is gone is noti
   rmSync(join(cwd, "state"), { recursive: true });
   expect(await cli(["serve"], { cwd })).toMatchObject({ status: 2, stderr: expect.stringMatching(/is missing/) });
   cpSync(await anotherStore(), join(cwd, "state/store.db"));
+  expect((await cli(["store", "reset"], { cwd })).status).toBe(2);
   expect(await cli(["serve"], { cwd })).toMatchObject({ status: 2, stderr: expect.stringMatching(/another store/) });
   const { json } = await cli(["store", "reset", "--yes", "--json"], { cwd });
   expect([json.store_id === id, idIn()]).toEqual([false, json.store_id]);
@@ -188,7 +188,9 @@ test("the store of a stopped service is whole in its one file", async () => {
 
 describe.each(["embedded", "postgres"])("restoring a backup of the %s store", (kind) => {
   async function restoredAfter(work) {
-    const service = await startService({ workers: 2, store: kind === "postgres" ? await newDatabase() : undefined });
+    // Reading several workers' logs is the same for both stores.
+    const workers = kind === "embedded" ? 2 : 1;
+    const service = await startService({ workers, store: kind === "postgres" ? await newDatabase() : undefined });
     await revokeOne(service);
     await service.stop();
     const backup = kind === "embedded" && readFileSync(storeOf(service));
