@@ -1,5 +1,6 @@
 import {
   Composer,
+  CST,
   isAlias,
   isCollection,
   isScalar,
@@ -7,7 +8,6 @@ import {
   LineCounter,
   Parser,
   visit,
-  type CST,
   type Document,
   type Node,
   type Scalar,
@@ -24,6 +24,8 @@ export interface ParsedYaml {
 
 /** Beside the collections that are open, the parser's stack holds the document and a scalar. */
 const MAX_PARSER_STACK = MAX_NESTING + 2;
+/** The library looks each alias up among all the aliases and anchors before it. */
+const MAX_ALIASES = 10_000;
 /** For each of these, the library reads the whole document again. */
 const MAX_ALIASES_IN_ANCHORS = 500;
 /** The library reads others as text, or as what JSON loses: a `!!set` of blocked names would be empty. */
@@ -35,11 +37,17 @@ export const isMergeKey = (key: unknown): key is Scalar<symbol> => isScalar(key)
 /** What a key is called in JSON. */
 export const nameOfKey = (key: Scalar): string => String((key as Scalar<string | number | boolean | null>).value ?? "");
 
-/** The library recurses without a limit, and Node can abort when its stack runs out. */
-function* shallowTokens(text: string, lineCounter: LineCounter, at: ParsedYaml["at"]): Generator<CST.Token> {
+/** Stops at the first token past a limit. The library recurses without one, and Node can abort when its stack runs out. */
+function* boundedTokens(text: string, lineCounter: LineCounter, at: ParsedYaml["at"]): Generator<CST.Token> {
   const parser = new Parser(lineCounter.addNewLine);
+  const counts = { alias: 0, anchor: 0 };
   lineCounter.addNewLine(0);
   for (const lexeme of new Lexer().lex(text)) {
+    const type = CST.tokenType(lexeme);
+    if ((type === "alias" || type === "anchor") && ++counts[type] > MAX_ALIASES)
+      throw new InputError(
+        `${at(parser.offset)}: it has more than ${MAX_ALIASES} aliases or anchors; write it as JSON`,
+      );
     yield* parser.next(lexeme);
     if (parser.stack.length > MAX_PARSER_STACK)
       throw new InputError(`${at(parser.offset)}: it ${JSON_FAULTS.too_deep}`);
@@ -96,14 +104,15 @@ export function readYaml(name: string, given: string): ParsedYaml {
   const text = given.replace(/\r(?!\n)/g, "\n");
   // Its own check for a repeated key compares each with all before it, which takes seconds for a large map.
   const composer = new Composer({ merge: true, uniqueKeys: false });
-  const [document, second] = composer.compose(shallowTokens(text, lineCounter, at));
+  const [document, second] = composer.compose(boundedTokens(text, lineCounter, at));
   if (!document) throw new InputError(`${name} is empty`);
   if (second) throw new InputError(`${at(second.range[0])}: a second document starts here; a file can have only one`);
   if (document.errors.length > 0)
     throw new InputError(document.errors.map(({ pos, message }) => `${at(pos[0])}: ${message}`).join("\n"));
 
   refuseUnsoundNodes(document, at);
-  const value: unknown = withSubject(name, () => document.toJS({ maxAliasCount: 10_000 }) as unknown);
+  // This bounds what aliases of aliases expand to. It counts the anchor as one.
+  const value: unknown = withSubject(name, () => document.toJS({ maxAliasCount: MAX_ALIASES + 1 }) as unknown);
   if (value === null) throw new InputError(`${name} is empty`);
   const fault = findJsonFault(value, false);
   if (fault) throw new InputError(`${name} ${JSON_FAULTS[fault]}`);

@@ -35,6 +35,17 @@ test.each([
   expect(() => readYaml("a.yaml", text)).toThrow(message);
 });
 
+test("10,000 aliases are read, and one more alias or anchor is refused before the rest is parsed", () => {
+  const aliases = (count) => `- &a 1\n${"- *a\n".repeat(count)}`;
+  expect(readYaml("a.yaml", aliases(10_000)).value).toHaveLength(10_001);
+  expect(() => readYaml("a.yaml", `${aliases(10_001)}]`)).toThrow("a.yaml:10002: it has more than 10000 aliases");
+  expect(() => readYaml("a.yaml", "- &a 1\n".repeat(10_001))).toThrow("a.yaml:10001: it has more than 10000");
+});
+
+test("a * or & in text is no alias or anchor", () => {
+  expect(readYaml("a.yaml", "- '*a'\n- |\n  &a\n- a *b # *c\n".repeat(10_001)).value).toHaveLength(30_003);
+});
+
 test("aliases, merges and the tags of JSON's own types are read", () => {
   const text = "a: &a {x: !!str 1}\nb: &b !!map {y: !!seq [*a]}\nc: {<<: [*a, *b], z: ! 2}";
   expect(readYaml("a.yaml", text).value.c).toEqual({ x: "1", y: [{ x: "1" }], z: "2" });
