@@ -1,15 +1,4 @@
-import {
-  isAlias,
-  isMap,
-  isScalar,
-  isSeq,
-  visit,
-  type Alias,
-  type Node,
-  type Pair,
-  type Scalar,
-  type YAMLMap,
-} from "yaml";
+import { isMap, isScalar, isSeq, visit, type Pair, type Scalar } from "yaml";
 import { InputError, quote } from "./errors.js";
 import { isMergeKey, nameOfKey, readYaml, type ParsedYaml } from "./yaml.js";
 
@@ -52,42 +41,31 @@ function disputeOver(scalar: Scalar, isKey: boolean): string | undefined {
   return undefined;
 }
 
+function namesMergedFrom(source: unknown): string[] {
+  if (isSeq(source)) return source.items.flatMap(namesMergedFrom);
+  return isMap(source) ? source.items.flatMap(namesSetBy) : [];
+}
+
+function namesSetBy({ key, value }: Pair): string[] {
+  if (isMergeKey(key)) return namesMergedFrom(value);
+  return isScalar(key) ? [nameOfKey(key)] : [];
+}
+
 /** Where a merge brings a key that its map has by then, OPA takes the merged value and the library keeps the earlier one. */
 function refuseDisputedMerges({ document, at }: ParsedYaml): void {
-  const anchored = new Map<string, Node>();
-  const targets = new Map<Alias, Node | undefined>();
-  const mergingMaps: YAMLMap[] = [];
-  // The library would read the whole document again to resolve each alias.
   visit(document, {
-    Alias(_, alias) {
-      targets.set(alias, anchored.get(alias.source));
-    },
-    Value(_, node) {
-      if (node.anchor) anchored.set(node.anchor, node);
-      if (isMap(node) && node.items.some(({ key }) => isMergeKey(key))) mergingMaps.push(node);
+    Map(_, { items }) {
+      if (!items.some(({ key }) => isMergeKey(key))) return;
+      const earlier = new Set<string>();
+      for (const pair of items) {
+        const names = namesSetBy(pair);
+        const repeated = names.find((name) => earlier.has(name));
+        if (isMergeKey(pair.key) && repeated !== undefined)
+          throw new InputError(
+            `${at(pair.key.range?.[0] ?? 0)}: << brings ${quote(repeated)} again, and readers of YAML differ on which value counts; write << once, first in its map`,
+          );
+        for (const name of names) earlier.add(name);
+      }
     },
   });
-
-  const namesMergedFrom = (source: unknown): string[] => {
-    if (isAlias(source)) return namesMergedFrom(targets.get(source));
-    if (isSeq(source)) return source.items.flatMap(namesMergedFrom);
-    return isMap(source) ? source.items.flatMap(namesSetBy) : [];
-  };
-  const namesSetBy = ({ key, value }: Pair): string[] => {
-    if (isMergeKey(key)) return namesMergedFrom(value);
-    return isScalar(key) ? [nameOfKey(key)] : [];
-  };
-
-  for (const map of mergingMaps) {
-    const earlier = new Set<string>();
-    for (const pair of map.items) {
-      const names = namesSetBy(pair);
-      const repeated = names.find((name) => earlier.has(name));
-      if (isMergeKey(pair.key) && repeated !== undefined)
-        throw new InputError(
-          `${at(pair.key.range?.[0] ?? 0)}: << brings ${quote(repeated)} again, and readers of YAML differ on which value counts; write << once, first in its map`,
-        );
-      for (const name of names) earlier.add(name);
-    }
-  }
 }

@@ -1,9 +1,8 @@
 import type { Static, TSchema } from "@sinclair/typebox";
 import { Ajv } from "ajv";
 import { isNode } from "yaml";
-import { InputError } from "./errors.js";
 import { AJV_OPTIONS, describeSchemaErrors, formatPath, type Path, type Problem } from "./schema-errors.js";
-import { readYaml } from "./yaml.js";
+import { listingFaults, MAX_LISTED_FAULTS, readYaml } from "./yaml.js";
 
 const ajv = new Ajv({ ...AJV_OPTIONS, allErrors: true, useDefaults: true });
 
@@ -11,7 +10,7 @@ export interface YamlFile<T> {
   /** Of type T only where `problems` has nothing to say. Defaults are filled in. */
   value: T;
   problems: Problem[];
-  /** Throws all of `problems` as one error, each with its line, if there are any. */
+  /** Throws `problems` as one error, each with its line, if there are any. */
   refuse(problems: Problem[]): void;
 }
 
@@ -33,12 +32,13 @@ export function parseYaml<Schema extends TSchema>(
     problems: validate(value) ? [] : describeSchemaErrors(validate.errors ?? []),
     refuse(problems) {
       const located = problems
+        .slice(0, MAX_LISTED_FAULTS)
         .map((problem) => ({ ...problem, offset: offsetOf(problem.path) }))
         .sort((a, b) => a.offset - b.offset);
       const lines = located.map(
         ({ offset, path, message }) => `${at(offset)}: ${formatPath(path) || "the file"} ${message}`,
       );
-      if (lines.length > 0) throw new InputError(lines.join("\n"));
+      if (lines.length > 0) throw listingFaults(lines, problems.length);
     },
   };
 }

@@ -1,6 +1,5 @@
 import {
   Composer,
-  CST,
   isAlias,
   isCollection,
   isScalar,
@@ -8,6 +7,7 @@ import {
   LineCounter,
   Parser,
   visit,
+  type CST,
   type Document,
   type Node,
   type Scalar,
@@ -15,8 +15,10 @@ import {
 import { InputError, withSubject } from "./errors.js";
 import { findJsonFault, JSON_FAULTS, MAX_NESTING } from "./json.js";
 import { INEXACT_INTEGER, isInexactInteger } from "./strict-json.js";
+import { expandAliases, type Refusal } from "./yaml-aliases.js";
 
 export interface ParsedYaml {
+  /** With its aliases expanded. */
   document: Document;
   value: unknown;
   at: (offset: number) => string;
@@ -24,10 +26,8 @@ export interface ParsedYaml {
 
 /** Beside the collections that are open, the parser's stack holds the document and a scalar. */
 const MAX_PARSER_STACK = MAX_NESTING + 2;
-/** The library looks each alias up among all the aliases and anchors before it. */
-const MAX_ALIASES = 10_000;
-/** For each of these, the library reads the whole document again. */
-const MAX_ALIASES_IN_ANCHORS = 500;
+/** Of a file's faults, this many are listed. */
+export const MAX_LISTED_FAULTS = 100;
 /** The library reads others as text, or as what JSON loses: a `!!set` of blocked names would be empty. */
 const JSON_TAGS = /^(?:!|tag:yaml\.org,2002:(?:map|seq|str|int|float|bool|null))$/;
 
@@ -37,17 +37,11 @@ export const isMergeKey = (key: unknown): key is Scalar<symbol> => isScalar(key)
 /** What a key is called in JSON. */
 export const nameOfKey = (key: Scalar): string => String((key as Scalar<string | number | boolean | null>).value ?? "");
 
-/** Stops at the first token past a limit. The library recurses without one, and Node can abort when its stack runs out. */
-function* boundedTokens(text: string, lineCounter: LineCounter, at: ParsedYaml["at"]): Generator<CST.Token> {
+/** The library recurses without a limit, and Node can abort when its stack runs out. */
+function* shallowTokens(text: string, lineCounter: LineCounter, at: ParsedYaml["at"]): Generator<CST.Token> {
   const parser = new Parser(lineCounter.addNewLine);
-  const counts = { alias: 0, anchor: 0 };
   lineCounter.addNewLine(0);
   for (const lexeme of new Lexer().lex(text)) {
-    const type = CST.tokenType(lexeme);
-    if ((type === "alias" || type === "anchor") && ++counts[type] > MAX_ALIASES)
-      throw new InputError(
-        `${at(parser.offset)}: it has more than ${MAX_ALIASES} aliases or anchors; write it as JSON`,
-      );
     yield* parser.next(lexeme);
     if (parser.stack.length > MAX_PARSER_STACK)
       throw new InputError(`${at(parser.offset)}: it ${JSON_FAULTS.too_deep}`);
@@ -55,10 +49,7 @@ function* boundedTokens(text: string, lineCounter: LineCounter, at: ParsedYaml["
   yield* parser.end();
 }
 
-function refuseUnsoundNodes(document: Document, at: ParsedYaml["at"]): void {
-  const refusal = ({ range }: Node, problem: string): InputError =>
-    new InputError(`${at(range?.[0] ?? 0)}: ${problem}`);
-  let aliasesInAnchors = 0;
+function refuseUnsoundNodes(document: Document, refusal: Refusal): void {
   const refuseOddTag = (node: Node): void => {
     if (node.tag === undefined || JSON_TAGS.test(node.tag)) return;
     const tag = node.tag.replace("tag:yaml.org,2002:", "!!");
@@ -80,13 +71,6 @@ function refuseUnsoundNodes(document: Document, at: ParsedYaml["at"]): void {
         names.add(name);
       }
     },
-    Alias(_, alias, ancestors) {
-      const anchors = ancestors.filter(isCollection).flatMap(({ anchor }) => anchor ?? []);
-      if (anchors.includes(alias.source))
-        throw refusal(alias, `*${alias.source} is inside its own anchor, so it has no end`);
-      if (anchors.length > 0 && ++aliasesInAnchors > MAX_ALIASES_IN_ANCHORS)
-        throw refusal(alias, `more than ${MAX_ALIASES_IN_ANCHORS} aliases are inside anchors; write some of them out`);
-    },
     Scalar(_, scalar) {
       const { value, source = "" } = scalar;
       refuseOddTag(scalar);
@@ -97,6 +81,11 @@ function refuseUnsoundNodes(document: Document, at: ParsedYaml["at"]): void {
   });
 }
 
+export function listingFaults(listed: string[], total: number): InputError {
+  const rest = total > listed.length ? [`and ${total - listed.length} more`] : [];
+  return new InputError([...listed, ...rest].join("\n"));
+}
+
 export function readYaml(name: string, given: string): ParsedYaml {
   const lineCounter = new LineCounter();
   const at = (offset: number): string => `${name}:${lineCounter.linePos(offset).line}`;
@@ -104,15 +93,16 @@ export function readYaml(name: string, given: string): ParsedYaml {
   const text = given.replace(/\r(?!\n)/g, "\n");
   // Its own check for a repeated key compares each with all before it, which takes seconds for a large map.
   const composer = new Composer({ merge: true, uniqueKeys: false });
-  const [document, second] = composer.compose(boundedTokens(text, lineCounter, at));
+  const [document, second] = composer.compose(shallowTokens(text, lineCounter, at));
   if (!document) throw new InputError(`${name} is empty`);
   if (second) throw new InputError(`${at(second.range[0])}: a second document starts here; a file can have only one`);
-  if (document.errors.length > 0)
-    throw new InputError(document.errors.map(({ pos, message }) => `${at(pos[0])}: ${message}`).join("\n"));
+  const errors = document.errors.slice(0, MAX_LISTED_FAULTS).map(({ pos, message }) => `${at(pos[0])}: ${message}`);
+  if (errors.length > 0) throw listingFaults(errors, document.errors.length);
 
-  refuseUnsoundNodes(document, at);
-  // This bounds what aliases of aliases expand to. It counts the anchor as one.
-  const value: unknown = withSubject(name, () => document.toJS({ maxAliasCount: MAX_ALIASES + 1 }) as unknown);
+  const refusal: Refusal = ({ range }, problem) => new InputError(`${at(range?.[0] ?? 0)}: ${problem}`);
+  refuseUnsoundNodes(document, refusal);
+  expandAliases(document, refusal);
+  const value: unknown = withSubject(name, () => document.toJS() as unknown);
   if (value === null) throw new InputError(`${name} is empty`);
   const fault = findJsonFault(value, false);
   if (fault) throw new InputError(`${name} ${JSON_FAULTS[fault]}`);
