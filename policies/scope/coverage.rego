@@ -63,8 +63,15 @@ _granted_as_named(action) if {
 # Whoever grants every host means the internet, and not the machine or the network that the agent runs in.
 _needs_own_grant(action) if {
 	action.as_address
-	named := object.remove(authority.effective.scopes, [concat("", [action.scope, ":*"])])
-	not scopes.covers(scopes.index(named), concat(":", [action.scope, action.named]), action.form)
+	not _has_own_grant(action)
+}
+
+# The intersection cannot say: it keeps an address that one side names and the other covers only by `*`.
+_has_own_grant(action) if {
+	every held in array.concat([input.holder_scopes], [narrow.scopes | some narrow in input.narrow]) {
+		named := object.remove(held, [concat("", [action.scope, ":*"])])
+		scopes.covers(scopes.index(named), concat(":", [action.scope, action.named]), action.form)
+	}
 }
 
 # For each action, the paths that it leads to and may not. There can be many to try, so that is done once.

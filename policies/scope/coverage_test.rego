@@ -50,5 +50,12 @@ test_a_scope_is_usable_on_any_resource_and_an_address_only_by_its_own_grant if {
 	]
 	coverage.usable == [0, 2, 3] with input as _request
 		with input.chain.authority.scopes as held
+		with input.holder_scopes as held
 		with input.actions as actions
+}
+
+test_no_address_is_usable_without_the_holders_own_scopes if {
+	coverage.usable == [] with input as _request
+		with input.chain.authority.scopes as {"net:egress:10.0.0.1": "network"}
+		with input.actions as [_address("10.0.0.1")]
 }

@@ -59,3 +59,27 @@ cases:
     grants: [{ scopes: ["net:egress:*", "net:egress:10.1.2.4"] }]
     task: { actions: [{ scope: "net:egress", resource: 10.1.2.3, as: address }] }
     expect: [scope_not_granted]
+  - name: a private address whose zone only the parent names, beneath a grant of every host
+    grants: [{ scopes: ["net:egress:*", "net:egress:internal", "task:delegate"] }, { scopes: ["net:egress:*"] }]
+    task: &private { actions: [{ scope: "net:egress", resource: 10.1.2.3, as: address }] }
+    expect: [scope_not_granted]
+  - name: a private address that only a narrow names
+    grants: [{ scopes: ["net:egress:*"] }]
+    narrow: { scopes: ["net:egress:10.1.2.3"] }
+    task: *private
+    expect: [scope_not_granted]
+  - name: a private address under a narrow to every host
+    grants: [{ scopes: ["net:egress:internal"] }]
+    narrow: { scopes: ["net:egress:*"] }
+    task: *private
+    expect: [scope_not_granted]
+  - name: a private address that the grant and the narrow both name
+    grants: [{ scopes: ["net:egress:internal"] }]
+    narrow: { scopes: ["net:egress:*", "net:egress:10.1.2.3"] }
+    task: *private
+    expect: []
+  - name: a private address under a narrow that has no scopes
+    grants: [{ scopes: ["net:egress:internal"] }]
+    narrow: { constraints: [] }
+    task: *private
+    expect: []

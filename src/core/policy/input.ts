@@ -94,6 +94,8 @@ const Request = object({
   context: Context,
   chain: Chain,
   actions: list(Action),
+  /** The last token's own, given if an action is `as_address`. */
+  holder_scopes: optional(Scopes),
   narrow: object({ client: Narrow, request: Narrow }),
   proof: orNull(ProofFact),
   caller: optional(

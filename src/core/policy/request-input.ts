@@ -38,6 +38,7 @@ export class RequestInputs {
       audience: question.audience,
       context: question.task.context ?? {},
       actions: actionInputs(question, facts.resolutions),
+      holder_scopes: question.task.actions.some(({ as }) => as === "address") ? chain.last.scopes : undefined,
       narrow: this.narrowsOf(question, chain.profile),
       proof: facts.proof ?? null,
       caller: question.caller && {

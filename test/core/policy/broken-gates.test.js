@@ -30,6 +30,8 @@ test.each([
   ["freshness/freshness.rego", "token.iat > revocation", "token.iat >= revocation"],
   ["context/context.rego", "input.context[name] == value", "is_string(value)"],
   ["scope/coverage.rego", "\tcount(_escapes[position]) == 0\n} else", "} else"],
+  ["scope/coverage.rego", "[input.holder_scopes]", "[input.chain.authority.scopes]"],
+  ["scope/coverage.rego", "[narrow.scopes | some narrow in input.narrow]", "[]"],
   ["scope/scope.rego", "\tbounds.passed\n", ""],
   ["scope/budgets.rego", '\tbudget.next_signed_by == "issuer"\n', "\tbudget.next_signed_by\n"],
   ["endpoint/checks.rego", "default certificate_trusted := false", "default certificate_trusted := true"],
