@@ -44,3 +44,9 @@ export function quote(value: unknown, maxLength = 200): string {
   const text = value === undefined ? "nothing" : JSON.stringify(value);
   return text.length > maxLength ? `${text.slice(0, maxLength).toWellFormed()}…` : text;
 }
+
+/** One a line, and then how many of `total` are left out. */
+export function listFaults(listed: string[], total: number): string {
+  const rest = total > listed.length ? [`and ${total - listed.length} more`] : [];
+  return [...listed, ...rest].join("\n");
+}

@@ -8,8 +8,8 @@ const MAX_ANCESTORS = 1 + 2 * MAX_NESTING;
 export type Refusal = (node: Node, problem: string) => Error;
 
 /**
- * Puts each anchored node in the place of its aliases. The library would search the document for each alias, so that a
- * few thousand took many seconds.
+ * Puts each anchored node in the place of its aliases. The library would search the document for each alias, which takes
+ * many seconds for a few thousand.
  */
 export function expandAliases(document: Document, refusal: Refusal): void {
   const anchored = new Map<string, Node>();

@@ -1,8 +1,9 @@
 import type { Static, TSchema } from "@sinclair/typebox";
 import { Ajv } from "ajv";
 import { isNode } from "yaml";
+import { InputError, listFaults } from "./errors.js";
 import { AJV_OPTIONS, describeSchemaErrors, formatPath, type Path, type Problem } from "./schema-errors.js";
-import { listingFaults, MAX_LISTED_FAULTS, readYaml } from "./yaml.js";
+import { MAX_LISTED_FAULTS, readYaml } from "./yaml.js";
 
 const ajv = new Ajv({ ...AJV_OPTIONS, allErrors: true, useDefaults: true });
 
@@ -38,7 +39,7 @@ export function parseYaml<Schema extends TSchema>(
       const lines = located.map(
         ({ offset, path, message }) => `${at(offset)}: ${formatPath(path) || "the file"} ${message}`,
       );
-      if (lines.length > 0) throw listingFaults(lines, problems.length);
+      if (lines.length > 0) throw new InputError(listFaults(lines, problems.length));
     },
   };
 }

@@ -12,7 +12,7 @@ import {
   type Node,
   type Scalar,
 } from "yaml";
-import { InputError, withSubject } from "./errors.js";
+import { InputError, listFaults, withSubject } from "./errors.js";
 import { findJsonFault, JSON_FAULTS, MAX_NESTING } from "./json.js";
 import { INEXACT_INTEGER, isInexactInteger } from "./strict-json.js";
 import { expandAliases, type Refusal } from "./yaml-aliases.js";
@@ -81,11 +81,6 @@ function refuseUnsoundNodes(document: Document, refusal: Refusal): void {
   });
 }
 
-export function listingFaults(listed: string[], total: number): InputError {
-  const rest = total > listed.length ? [`and ${total - listed.length} more`] : [];
-  return new InputError([...listed, ...rest].join("\n"));
-}
-
 export function readYaml(name: string, given: string): ParsedYaml {
   const lineCounter = new LineCounter();
   const at = (offset: number): string => `${name}:${lineCounter.linePos(offset).line}`;
@@ -97,7 +92,7 @@ export function readYaml(name: string, given: string): ParsedYaml {
   if (!document) throw new InputError(`${name} is empty`);
   if (second) throw new InputError(`${at(second.range[0])}: a second document starts here; a file can have only one`);
   const errors = document.errors.slice(0, MAX_LISTED_FAULTS).map(({ pos, message }) => `${at(pos[0])}: ${message}`);
-  if (errors.length > 0) throw listingFaults(errors, document.errors.length);
+  if (errors.length > 0) throw new InputError(listFaults(errors, document.errors.length));
 
   const refusal: Refusal = ({ range }, problem) => new InputError(`${at(range?.[0] ?? 0)}: ${problem}`);
   refuseUnsoundNodes(document, refusal);

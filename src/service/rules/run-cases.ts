@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import type { Verdict } from "../../core/api/types.js";
-import { InputError, messageOf } from "../../core/base/errors.js";
+import { InputError, listFaults, messageOf } from "../../core/base/errors.js";
 import type { Printer } from "../../core/builtins/host.js";
 import { builtInBundle, type Bundle } from "../../core/policy/bundle.js";
 import { Policy } from "../../core/policy/policy.js";
@@ -56,12 +56,7 @@ async function run(
       await setImmediate();
     }
   }
-  if (failures.length > 0)
-    throw new InputError(
-      [heading, ...failures.slice(0, 20), ...(failures.length > 20 ? [`and ${failures.length - 20} more`] : [])].join(
-        "\n",
-      ),
-    );
+  if (failures.length > 0) throw new InputError(`${heading}\n${listFaults(failures.slice(0, 20), failures.length)}`);
   return count;
 }
 
