@@ -64,6 +64,7 @@ test.each([
   await expectOutOfService(service, request);
   await service.stop();
   for (let attempt = 0; attempt < 2; attempt++) await expectNoStart(service, /store reset --yes/);
+  expect((await service.cli("store", "reset")).status).toBe(2);
   expect((await service.cli("store", "reset", "--yes")).status).toBe(0);
   await service.start();
   expect([await service.outcome(request), await service.outcome(revoked.request)]).toEqual([
@@ -80,7 +81,6 @@ test("with the store_id that init writes, a state directory that is gone is noti
   rmSync(join(cwd, "state"), { recursive: true });
   expect(await cli(["serve"], { cwd })).toMatchObject({ status: 2, stderr: expect.stringMatching(/is missing/) });
   cpSync(await anotherStore(), join(cwd, "state/store.db"));
-  expect((await cli(["store", "reset"], { cwd })).status).toBe(2);
   expect(await cli(["serve"], { cwd })).toMatchObject({ status: 2, stderr: expect.stringMatching(/another store/) });
   const { json } = await cli(["store", "reset", "--yes", "--json"], { cwd });
   expect([json.store_id === id, idIn()]).toEqual([false, json.store_id]);
