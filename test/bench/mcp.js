@@ -1,11 +1,15 @@
-// The official filesystem server and client: directly, through the proxy, and with the guard in the client's process.
+// The official filesystem server and client: directly, through the proxy, with the guard in the client's process, and
+// through a relay that judges nothing, which shows what the machine charges for the processes alone.
 import assert from "node:assert/strict";
+import { fork } from "node:child_process";
+import { once } from "node:events";
 import { writeFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
 import { Hopgate } from "../../dist/sdk/index.js";
 import { guardTransport } from "../../dist/sdk/mcp/index.js";
 import { official, proxyOf, SDKS } from "../kit/mcp.js";
 import { TOKENS } from "../kit/service.js";
-import { compare, data, extend, memoryMb, newService, parentOf, ROUNDS, timeEach, times } from "./harness.js";
+import { ask, compare, data, extend, memoryMb, newService, parentOf, ROUNDS, timeEach, times } from "./harness.js";
 
 const { Stdio, newClient } = SDKS[2];
 const chain = extend(parentOf(0), 0);
@@ -20,11 +24,16 @@ const direct = () => new Stdio({ command, args, stderr: "ignore", maxBufferSize:
 const agent = { id: chain.holder.id, key: chain.holder.key.privateJwk };
 const gate = new Hopgate({ url: service.url, token: TOKENS.runtime, agent });
 const setUp = { chain, tools: "filesystem", server: [command, ...args], options: ["--context", "tenant=acme"] };
+const idle = fork(new URL("plain-agent.mjs", import.meta.url));
+const [{ webUrl }] = await once(idle, "message");
+const relay = [fileURLToPath(new URL("bare-relay.mjs", import.meta.url)), webUrl, JSON.stringify(ask("act", chain, 0))];
 const transports = {
   unguarded: direct,
   proxy: () => new Stdio({ ...proxyOf(service, setUp), maxBufferSize: 64 << 20 }),
   guardTransport: () =>
     guardTransport(gate, direct(), { tools: "filesystem", task: { chain: chain.tokens, context: { tenant: "acme" } } }),
+  "a bare relay": () =>
+    new Stdio({ command: process.execPath, args: [...relay, command, ...args], maxBufferSize: 64 << 20 }),
 };
 
 async function connect(open) {
@@ -54,5 +63,6 @@ try {
   console.log(`the proxy's memory: ${before} MB, and at most ${memoryMb(sides.proxy.pid, "VmHWM")} with those`);
 } finally {
   await Promise.all(Object.values(sides).map(({ client }) => client.close()));
+  idle.disconnect();
   await service.stop();
 }
