@@ -26,6 +26,7 @@ import { CA, certificate, server } from "../kit/endpoints.js";
 import { serviceForAll, startService } from "../kit/lifecycle.js";
 import { eventually, freePort, sleep } from "../kit/machine.js";
 import { fileOf } from "../kit/mcp.js";
+import { postWithEach } from "../kit/repeated-header.js";
 import { client } from "../kit/service.js";
 import { newIssuer, newKey, now, signJws } from "../kit/tokens.js";
 import { deploy, LOOPBACK, startSidecar } from "./deploy.js";
@@ -124,6 +125,9 @@ test("with login, a person's token stands in for a chain, and stays with the sid
   expect((await rpc(url, "GetTask", { id }, as("alice"))).result.id).toBe(id);
   expect((await rpc(url, "GetTask", { id }, as("bob"))).error.code).toBe(-32001);
   expect((await rpc(url, "SendMessage", paramsOf())).error.code).toBe(-31403);
+  const both = [as("alice").authorization, as("bob").authorization];
+  const asBoth = await postWithEach(both, url, { jsonrpc: "2.0", id: 1, method: "GetTask", params: { id } });
+  expect(asBoth.body.error?.message).toMatch(/login_refused/);
   expect(agent.host.seen.filter(({ headers }) => headers.authorization)).toEqual([]);
 });
 

@@ -55,6 +55,8 @@ export async function listen(
     headersTimeout: 10_000,
     connectionsCheckingInterval: 5000,
     keepAliveTimeout: 75_000,
+    // Node would keep the first of two Authorization or Host headers, where a proxy in front may have gone by the last.
+    joinDuplicateHeaders: true,
   };
   let closing = false;
   const handle = (request: IncomingMessage, response: ServerResponse): void => {

@@ -79,10 +79,20 @@ export async function guardServer(
     declaration,
     onRefusal,
   };
+  const identity = identityMiddleware(cards, agent.id, cardKey, certificate);
   return {
     jsonRpc: guardHandler(parts, card as unknown as AgentCard, "jsonRpc"),
     rest: guardHandler(parts, card as unknown as AgentCard, "rest"),
-    middleware: identityMiddleware(cards, agent.id, cardKey, certificate),
+    middleware: takesLogins ? withEveryAuthorization(identity) : identity,
     card,
+  };
+}
+
+/** Node keeps only the first of several, so the guard could not tell that a request speaks for two people. */
+function withEveryAuthorization(middleware: Middleware): Middleware {
+  return (request, response, next) => {
+    const { authorization = [] } = request.headersDistinct;
+    if (authorization.length > 1) request.headers.authorization = authorization.join(", ");
+    middleware(request, response, next);
   };
 }

@@ -142,8 +142,12 @@ export class Admission {
 
   /** The caller's bearer token as a chain, with the context that it pins, and as the user whose tasks it may touch. */
   async #logIn(authorization: unknown): Promise<Pick<IncomingTask, "envelope" | "user"> | undefined> {
-    const token = typeof authorization === "string" ? /^bearer +(\S+)$/i.exec(authorization)?.[1] : undefined;
-    if (!this.takesLogins || token === undefined) return undefined;
+    if (!this.takesLogins || typeof authorization !== "string" || !/\bbearer\b/i.test(authorization)) return undefined;
+    const token = /^bearer +(\S+)$/i.exec(authorization)?.[1];
+    if (token === undefined)
+      throw refusalOf("AttestationInvalid", [
+        { code: "login_refused", message: "Authorization must be given once, as Bearer and one token" },
+      ]);
     const chain = await this.client.login(token);
     const { sub, ctx } = parseWithoutVerifying(chain).root;
     return { envelope: { chain, task: { context: ctx, actions: [] } }, user: sub };

@@ -35,7 +35,7 @@ export function authenticate(
 ): ClientConfig {
   const token = /^bearer +(\S+)$/i.exec(headers.authorization ?? "")?.[1];
   if (token === undefined)
-    throw new InputError("The request needs the header Authorization: Bearer <a client's token>", 401);
+    throw new InputError("The request needs the header Authorization: Bearer <a client's token>, once", 401);
   const client = service.configured.clients.authenticate(token, role);
   connections.claim(socket, client.id);
   return client;

@@ -2,6 +2,7 @@ import { request as httpRequest } from "node:http";
 import { describe, expect, test } from "@jest/globals";
 import { serviceForAll, startService } from "../../kit/lifecycle.js";
 import { assertMatches, definition } from "../../kit/openapi.js";
+import { postWithEach } from "../../kit/repeated-header.js";
 import { TOKENS } from "../../kit/service.js";
 import { now } from "../../kit/tokens.js";
 
@@ -137,6 +138,14 @@ test.each([
 ])("%s %s with the token %s is %i", async (method, path, token, status) =>
   expect((await service.call(method, path, undefined, token)).status).toBe(status),
 );
+
+test("a second Authorization header is 401, whatever it holds", async () => {
+  const own = `Bearer ${TOKENS.runtime}`;
+  const post = (...values) => postWithEach(values, `${service.url}/v1/decide`, valid);
+  expect((await post(own)).body.allow).toBe(true);
+  for (const second of [own, `Bearer ${TOKENS.gateway}`, "Basic YTpi", ""])
+    expect(await post(own, second)).toMatchObject({ status: 401, body: { detail: expect.stringContaining("once") } });
+});
 
 test("only an enforcer may give resolved", async () => {
   expect(

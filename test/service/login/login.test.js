@@ -16,6 +16,7 @@ import { generateKey, Hopgate, publicKey } from "../../../dist/sdk/index.js";
 import { afterThisTest } from "../../kit/lifecycle.js";
 import { cli, listening, scratch, sleep } from "../../kit/machine.js";
 import { mutationsOf } from "../../kit/mutations.js";
+import { postWithEach } from "../../kit/repeated-header.js";
 import { LARGE_PAYMENT } from "../../kit/rules.js";
 import { client, Service, TOKENS } from "../../kit/service.js";
 import { newIssuer, now } from "../../kit/tokens.js";
@@ -278,6 +279,7 @@ test("an agent that takes logins keeps its users' tasks apart, and takes no root
   const guard = await guardServer(gate, new DefaultRequestHandler(card, new InMemoryTaskStore(), executor), {
     login: true,
   });
+  app.use(guard.middleware);
   app.use("/a2a", jsonRpcHandler({ requestHandler: guard.jsonRpc, userBuilder: UserBuilder.noAuthentication }));
   const call = async (token, method, params) => {
     const headers = { "content-type": "application/json", "a2a-version": "1.0", authorization: `Bearer ${token}` };
@@ -299,6 +301,9 @@ test("an agent that takes logins keeps its users' tasks apart, and takes no root
   };
   expect((await call(another, "SendMessage", message(stolen))).error.message).toMatch(/holder_binding_failed/);
   expect((await call("not-a-token", "SendMessage", message())).error.message).toMatch(/login_refused/);
+  const send = { jsonrpc: "2.0", id: 1, method: "SendMessage", params: message() };
+  const asBoth = await postWithEach([`Bearer ${own}`, `Bearer ${another}`], url, send);
+  expect(asBoth.body.error?.message).toMatch(/login_refused/);
   expect([results, guard.card.capabilities.extensions[0].required]).toEqual([["ran"], false]);
 });
 
