@@ -1,16 +1,17 @@
 // A system without sodium-native verifies by the same rules.
-import { createHash, generateKeyPairSync, sign } from "node:crypto";
+import { createHash, sign } from "node:crypto";
 import { expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { loadNative, loadWebAssembly } from "../../../dist/core/keys/ed25519.js";
 import { startService } from "../../kit/lifecycle.js";
 import { cli } from "../../kit/machine.js";
 import { newDatabase } from "../../kit/postgres.js";
+import { newKey } from "../../kit/tokens.js";
 
 const builds = [await loadNative(), await loadWebAssembly()];
 const verdicts = (...args) => builds.map((build) => build.verify(...args));
-const { privateKey } = generateKeyPairSync("ed25519");
-const { d, x } = privateKey.export({ format: "jwk" });
+const { privateKey, privateJwk } = newKey();
+const { d, x } = privateJwk;
 const [seed, publicKey] = [d, x].map((part) => Buffer.from(part, "base64url"));
 
 const GROUP_ORDER = 2n ** 252n + 27742317777372353535851937790883648493n;

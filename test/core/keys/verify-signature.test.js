@@ -1,10 +1,10 @@
-import { generateKeyPairSync, sign } from "node:crypto";
+import { sign } from "node:crypto";
 import { expect, test } from "@jest/globals";
 import { findSigner } from "../../../dist/core/keys/verify-signature.js";
 import { toVerifyingKey } from "../../../dist/core/keys/verifying-key.js";
+import { newKey } from "../../kit/tokens.js";
 
-const { publicKey, privateKey } = generateKeyPairSync("ed25519");
-const jwk = publicKey.export({ format: "jwk" });
+const { jwk, privateKey } = newKey();
 
 function signed(signingInput) {
   return {
